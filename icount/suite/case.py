@@ -1,0 +1,42 @@
+"""A case: one benchmark with its parameters filled in, ready to measure."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from icount.thresholds import Thresholds
+
+
+@dataclass(frozen=True)
+class Snippet:
+    """Python source and the line of the YAML file where its first line stands."""
+
+    source: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Case:
+    """What to measure. `load_cases` makes these."""
+
+    id: str
+    file: Path
+    stmt: Snippet
+    definition_hash: str
+    """Changes when, and only when, an edit could change what is measured."""
+    params: Mapping[str, Any] = field(default_factory=dict)
+    setup: tuple[Snippet, ...] = ()
+    before_each: Snippet | None = None
+    context: Snippet | None = None
+    imports: tuple[str, ...] = ()
+    path: tuple[Path, ...] = ()
+    requires: tuple[str, ...] = ()
+    threads: int = 1
+    cold: bool = False
+    timeout: float | None = None
+    """Seconds that one measurement of the case may take; None leaves it to the run."""
+    tags: tuple[str, ...] = ()
+    weight: float = 1.0
+    aliases: tuple[str, ...] = ()
+    thresholds: Thresholds = field(default_factory=Thresholds)
