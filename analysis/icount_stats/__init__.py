@@ -1,0 +1,37 @@
+"""Benchmark statistics: numbers in, verdicts out.
+
+Throughout, larger values are worse, a `change` is new/old - 1, and a `threshold` is a fraction
+that applies symmetrically on the log scale: regressed above 1 + t, improved below 1/(1 + t).
+`cases` is the number of cases judged together, among which false alarms are shared out.
+A figure that does not exist is None, never NaN. Invalid input raises ValueError.
+"""
+
+from icount_stats.exact import judge_exact
+from icount_stats.paired import DEFAULT_MAX_PAIRS, MOST_PAIRS, judge_pairs, looks
+from icount_stats.planning import detectable_change, pairs_needed, settling_threshold
+from icount_stats.shape import outliers, two_modes
+from icount_stats.summary import Estimate, geometric_mean, median_interval
+from icount_stats.unpaired import MIN_RUNS, judge_runs, judge_unpaired
+from icount_stats.verdict import Judgement, PairedJudgement, Verdict
+
+__all__ = [
+    "DEFAULT_MAX_PAIRS",
+    "MIN_RUNS",
+    "MOST_PAIRS",
+    "Estimate",
+    "Judgement",
+    "PairedJudgement",
+    "Verdict",
+    "detectable_change",
+    "geometric_mean",
+    "judge_exact",
+    "judge_pairs",
+    "judge_runs",
+    "judge_unpaired",
+    "looks",
+    "median_interval",
+    "outliers",
+    "pairs_needed",
+    "settling_threshold",
+    "two_modes",
+]
