@@ -43,13 +43,13 @@ def two_modes(samples: Samples) -> tuple[float, float] | None:
 
 
 def _outlier_cutoff(count: int) -> float:
-    """In median absolute deviations: 5 SD, and more where few samples pin the spread poorly."""
-    return 7.4 + 25 / (count - 3)
+    """In median absolute deviations: 7 SD, and more where few samples pin the spread poorly."""
+    return 10.4 + 18 / (count - 3)
 
 
 def _mode_cutoff(count: int) -> float:
     """In mean absolute deviations. Halves of one normal lie 3 apart, or more by luck when few."""
-    return 4.5 + 45 / (count - 3)
+    return 4.5 + 33 / (count - 3)
 
 
 def _featureless(values: list[float]) -> bool:
