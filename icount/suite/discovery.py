@@ -1,0 +1,74 @@
+"""From what the user named (files, folders, built-in suites) to YAML files."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from icount.errors import InputError
+from icount.suite.faults import did_you_mean
+
+_SUFFIXES = (".yaml", ".yml")
+
+
+def find_files(definitions: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """The files in the order given, each once, spelled as the user would recognise them."""
+    files: dict[str, Path] = {}
+    for definition in definitions:
+        path = _locate(os.fspath(definition))
+        for file in _files_in(path) if path.is_dir() else [path]:
+            files.setdefault(os.path.realpath(file), file)
+    if not files:
+        raise InputError(
+            f"no definitions given: name a YAML file, a folder or a built-in suite "
+            f"({', '.join(_built_in_suites())})"
+        )
+    return list(files.values())
+
+
+def _locate(name: str) -> Path:
+    if os.path.exists(name):
+        return Path(name)
+    suites = _built_in_suites()
+    if name in suites:
+        return suites[name]
+    folder = os.path.dirname(name)
+    try:
+        beside = [os.path.join(folder, entry) for entry in os.listdir(folder or ".")]
+    except (OSError, ValueError):
+        beside = []
+    candidates = [path for path in beside if path.endswith(_SUFFIXES) or os.path.isdir(path)]
+    hint = did_you_mean(name, [*candidates, *suites])
+    raise InputError(
+        f"{name or repr(name)}: no such file, folder or built-in suite: "
+        + (hint or f"the built-in suites are {', '.join(suites)}")
+    )
+
+
+def _built_in_suites() -> dict[str, Path]:
+    package = Path(__file__).resolve().parents[1]
+    # An editable install holds a copy made at install time, so the checkout's folder comes first.
+    checkout = package.parent / "definitions"
+    in_checkout = checkout.is_dir() and (package.parent / "pyproject.toml").is_file()
+    folder = checkout if in_checkout else package / "definitions"
+    return {
+        entry.stem: entry
+        for entry in sorted(folder.glob("[!._]*"))
+        if entry.is_dir() or entry.suffix in _SUFFIXES
+    }
+
+
+def _files_in(folder: Path) -> list[Path]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: cannot be read: {error.strerror}")
+
+    files = []
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        files += [
+            Path(parent, name)
+            for name in names
+            if name.lower().endswith(_SUFFIXES) and not name.startswith(".")
+        ]
+    if not files:
+        raise InputError(f"{folder}: holds no *.yaml or *.yml file: name a folder of definitions")
+    return sorted(files)

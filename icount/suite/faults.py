@@ -1,0 +1,30 @@
+"""Faults in a definition, and the words that go with them."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class Fault(ValueError):
+    """A cause and a way out, at a line of the file in hand.
+
+    A ValueError, so that pydantic gathers those of all fields instead of stopping at the first.
+    """
+
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+def quote(text: str, limit: int = 60) -> str:
+    """The user's text, short and safe to print in a message."""
+    short = text if len(text) <= limit else text[:limit] + "..."
+    return "'" + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in short) + "'"
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+    """A question that names up to three of `known`, if any is close to `word`."""
+    by_lower = {name.lower(): name for name in known}
+    near = difflib.get_close_matches(word.lower(), by_lower, n=3)
+    if not near:
+        return None
+    return f"did you mean {' or '.join(quote(by_lower[name], 200) for name in near)}?"

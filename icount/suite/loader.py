@@ -1,0 +1,109 @@
+"""Definitions to cases: the steps in order, and the checks that span benchmarks and files."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from icount.errors import InputError
+from icount.suite.case import Case
+from icount.suite.discovery import find_files
+from icount.suite.expansion import Origin, case_count, expand
+from icount.suite.faults import Fault, quote
+from icount.suite.limits import MAX_CASES, MAX_FAULTS_SHOWN
+from icount.suite.nodes import Scalar, Table
+from icount.suite.parser import parse_yaml
+from icount.suite.selection import select
+from icount.suite.text import read_text
+from icount.suite.validation import validate
+
+
+@dataclass
+class _Suite:
+    cases: list[Case] = field(default_factory=list)
+    places: dict[str, str] = field(default_factory=dict)
+    """The `file:line` that claimed each id and alias."""
+
+
+def load_cases(
+    *definitions: str | os.PathLike[str], patterns: Sequence[str] = (), tags: Sequence[str] = ()
+) -> list[Case]:
+    """The cases of files, folders and built-in suites, in the order of their definition.
+
+    A case is kept if it matches any of `patterns` and has any of `tags`. Raises InputError,
+    with one `file:line: cause` a line, if any file has a fault or nothing is selected.
+    """
+    suite = _Suite()
+    messages: list[str] = []
+    for file in find_files(definitions):
+        faults: list[Fault] = []
+        try:
+            _add_file(file, suite, faults)
+        except Fault as fault:
+            faults.append(fault)
+        faults.sort(key=lambda fault: fault.line)
+        # A fault under an anchor is met again at each alias.
+        messages += dict.fromkeys(f"{file}:{fault.line}: {fault}" for fault in faults)
+    if len(messages) > MAX_FAULTS_SHOWN:
+        messages[MAX_FAULTS_SHOWN:] = [f"and {len(messages) - MAX_FAULTS_SHOWN:,} more"]
+    if messages:
+        raise InputError("\n".join(messages))
+    return select(suite.cases, _as_list(patterns), _as_list(tags))
+
+
+def _as_list(texts: Sequence[str]) -> Sequence[str]:
+    # A string passes for a sequence of strings, and a lone `*` among its letters selects all.
+    return [texts] if isinstance(texts, str) else texts
+
+
+def _add_file(file: Path, suite: _Suite, faults: list[Fault]) -> None:
+    root = parse_yaml(read_text(file), faults)
+    definitions = validate(root, faults)
+    if definitions is None:
+        return
+    absolute = file.resolve()
+    origin = Origin(absolute, _folders(definitions.path, absolute.parent, faults), definitions)
+    assert isinstance(root, Table)
+    benchmarks = root.values["benchmarks"]
+    assert isinstance(benchmarks, Table)
+    total = len(suite.cases)
+    for name, benchmark in definitions.benchmarks.items():
+        total += case_count(benchmark)
+        if total > MAX_CASES:
+            raise Fault(
+                benchmarks.key_lines[name],
+                f"{quote(name)} brings the suite to {total:,} cases, over the limit of "
+                f"{MAX_CASES:,}: use fewer values, or list the rows that matter under `params`",
+            )
+    for name, benchmark in definitions.benchmarks.items():
+        line = benchmarks.key_lines[name]
+        try:
+            for case in expand(name, line, benchmark, origin):
+                _add_case(case, f"{file}:{line}", line, suite)
+        except Fault as fault:
+            faults.append(fault)
+
+
+def _folders(entries: Sequence[Scalar], base: Path, faults: list[Fault]) -> tuple[Path, ...]:
+    folders = []
+    for entry in entries:
+        folder = os.path.realpath(base / entry.text)
+        if not os.path.isdir(folder):
+            hint = "write it with /" if "\\" in entry.text else "give it relative to this file"
+            faults.append(Fault(entry.line, f"path: there is no folder {folder}: {hint}"))
+        folders.append(Path(folder))
+    return tuple(dict.fromkeys(folders))
+
+
+def _add_case(case: Case, place: str, line: int, suite: _Suite) -> None:
+    for name in (case.id, *case.aliases):
+        if (first := suite.places.get(name)) is not None:
+            if name != case.id:
+                what, hint = "alias", 'an alias must lead to one case, as in "old[n={n}]"'
+            elif first == place:
+                what, hint = "id", "remove the repeated value from `params` or `threads`"
+            else:
+                what, hint = "id", "rename one of the benchmarks"
+            raise Fault(line, f"the {what} {quote(name, 200)} is already used at {first}: {hint}")
+        suite.places[name] = place
+    suite.cases.append(case)

@@ -1,0 +1,182 @@
+"""The keys of a definition file: how each is read, and how editors are told about it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    PlainValidator,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core.core_schema import WithDefaultSchema
+
+from icount.suite import fields
+from icount.suite.faults import Fault
+from icount.suite.limits import MAX_THREADS
+from icount.suite.nodes import Node, Scalar, Table, expected
+from icount.suite.params import Params, read_params
+from icount.suite.snippets import Code, read_code
+from icount.thresholds import Thresholds
+
+_Schema = dict[str, Any]
+_TEXT: _Schema = {"type": "string"}
+_POSITIVE: _Schema = {"type": "number", "exclusiveMinimum": 0}
+_THRESHOLD: _Schema = {"type": "string", "pattern": r"[0-9.] *(%|[xX]|instr)"}
+
+
+def _one_or_many(item: _Schema) -> _Schema:
+    return {"anyOf": [item, {"type": "array", "items": item}]}
+
+
+_TEXTS = _one_or_many(_TEXT)
+
+
+class _Key:
+    """An annotation that gives a field its reader, and its entry in the JSON Schema."""
+
+    def __init__(self, read: Callable[[Any], Any], schema: _Schema, description: str) -> None:
+        self._reader = PlainValidator(read)
+        self._schema = WithJsonSchema({"description": description, **schema})
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return self._reader.__get_pydantic_core_schema__(Any, handler)
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
+        return self._schema.__get_pydantic_json_schema__(schema, handler)
+
+
+def _code(key: str, description: str) -> _Key:
+    return _Key(partial(read_code, key), _TEXT, description)
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _unwrap(cls, node: Node) -> dict[str, Node]:
+        if not isinstance(node, Table):
+            required = next(key for key, info in cls.model_fields.items() if info.is_required())
+            raise expected(f"keys such as `{required}:`", node)
+        # A key without a value, as when its lines are commented out, counts as left out.
+        return {
+            key: value
+            for key, value in node.values.items()
+            if not (isinstance(value, Scalar) and value.is_null and key in cls.model_fields)
+        }
+
+
+class Benchmark(_Section):
+    """A statement to measure: one case for each row of parameters and each thread count."""
+
+    stmt: Annotated[Code, _code("stmt", "The Python that is measured.")]
+    setup: Annotated[Code | None, _code("setup", "Unmeasured Python, run once first.")] = None
+    before_each: Annotated[
+        Code | None, _code("before_each", "Unmeasured Python, run before every call.")
+    ] = None
+    context: Annotated[
+        Code | None, _code("context", "A context manager, like torch.inference_mode().")
+    ] = None
+    params: Annotated[
+        Params,
+        _Key(
+            read_params,
+            _one_or_many({"type": "object"}),
+            "Variables: lists of values to cross, or a list of rows.",
+        ),
+    ] = Params()
+    threads: Annotated[
+        tuple[int, ...],
+        _Key(
+            fields.read_threads,
+            _one_or_many({"type": "integer", "minimum": 1, "maximum": MAX_THREADS}),
+            "torch's intra-op threads; 1 unless given.",
+        ),
+    ] = (1,)
+    tags: Annotated[tuple[str, ...], _Key(fields.read_tags, _TEXTS, "Labels for --tag.")] = ()
+    threshold: Annotated[
+        Thresholds,
+        _Key(
+            fields.read_threshold,
+            {
+                "anyOf": [
+                    _THRESHOLD,
+                    {
+                        "type": "object",
+                        "properties": {"instructions": _THRESHOLD, "time": _THRESHOLD},
+                        "additionalProperties": False,
+                    },
+                ]
+            },
+            "The largest change that does not matter: 1%, 1.3x or 20instr.",
+        ),
+    ] = Thresholds()
+    cold: Annotated[
+        bool, _Key(fields.read_flag, {"type": "boolean"}, "Measure the first call.")
+    ] = False
+    timeout: Annotated[
+        float | None,
+        _Key(
+            fields.read_timeout,
+            {"anyOf": [_POSITIVE, _TEXT]},
+            "The longest that one measurement may take: 30, 30s or 2m.",
+        ),
+    ] = None
+    requires: Annotated[
+        tuple[str, ...],
+        _Key(fields.read_requires, _TEXTS, "Skip unless the build has: cuda, scipy, torch>=2.5."),
+    ] = ()
+    weight: Annotated[
+        float, _Key(fields.read_weight, _POSITIVE, "Each case's share in a suite's summary.")
+    ] = 1.0
+    aliases: Annotated[
+        tuple[Scalar, ...],
+        _Key(fields.read_aliases, _TEXTS, "Former names or ids; {n} stands for the value of n."),
+    ] = ()
+
+
+class Definitions(_Section):
+    """A file of icount benchmarks."""
+
+    imports: Annotated[
+        tuple[str, ...],
+        _Key(fields.read_imports, _TEXTS, "Modules loaded once, and in scope like torch."),
+    ] = ()
+    path: Annotated[
+        tuple[Scalar, ...],
+        _Key(fields.read_path, _TEXTS, "Folders added to sys.path, relative to this file."),
+    ] = ()
+    setup: Annotated[
+        Code | None, _code("setup", "Unmeasured Python, run before each benchmark's own setup.")
+    ] = None
+    benchmarks: dict[str, Benchmark]
+
+    @field_validator("benchmarks", mode="before")
+    @classmethod
+    def _by_name(cls, node: Node) -> dict[str, Node]:
+        if not isinstance(node, Table):
+            raise expected("benchmarks by name, like `add: {stmt: x + y}`", node)
+        if not node.values:
+            raise Fault(node.line, "there are none: add one like `add: {stmt: x + y}`")
+        return node.values
+
+
+class _EditorSchema(GenerateJsonSchema):
+    """Leaves out the defaults, which are internal values, and the titles, which repeat the keys."""
+
+    def default_schema(self, schema: WithDefaultSchema) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def definition_schema() -> dict[str, Any]:
+    """The JSON Schema of a definition file, for editors. The loader checks more than it can."""
+    schema = Definitions.model_json_schema(schema_generator=_EditorSchema)
+    return {"$schema": _EditorSchema.schema_dialect, **schema}

@@ -1,0 +1,167 @@
+"""YAML text to nodes.
+
+The tree is built here from PyYAML's events, since its own composer has no limit on depth or on
+aliases, and overflows the C stack on deep nesting.
+"""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from icount.suite.faults import Fault, quote
+from icount.suite.limits import CHARACTERS_A_VALUE, MAX_DEPTH, MAX_VALUES
+from icount.suite.nodes import Items, Node, Scalar, Table, expected, one_or_many
+from icount.suite.yaml_hints import check_typography, explain_yaml_error
+
+_LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
+_CUT = re.compile(r"[ \t]+#|,")
+_ANCHOR_ALONE = re.compile(r"&\S+\s*(#.*)?")
+
+
+def parse_yaml(text: str, faults: list[Fault]) -> Node:
+    """The document's tree. Faults that leave it readable go to `faults`; others are raised."""
+    lines = text.split("\n")
+    try:
+        return _Composer(yaml.parse(text, _LOADER), lines, faults).document()
+    except yaml.MarkedYAMLError as error:
+        raise explain_yaml_error(error, lines) from None
+
+
+@dataclass(frozen=True)
+class _Anchored:
+    node: Node
+    values: int
+    height: int
+
+
+@dataclass
+class _Composer:
+    events: Iterator[Any]
+    lines: list[str]
+    faults: list[Fault]
+    anchors: dict[str, _Anchored] = field(default_factory=dict)
+    values: int = 0
+    deepest: int = 0
+
+    def document(self) -> Node:
+        roots = []
+        for event in self.events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                root = self._node(next(self.events), 0)
+                if isinstance(root, Scalar) and root.is_null:
+                    continue
+                roots.append(root)
+                if len(roots) > 1:
+                    raise Fault(
+                        root.line,
+                        "a second YAML document: remove the `---` above, or use a second file",
+                    )
+        if not roots:
+            raise Fault(1, "the file is empty: start with `benchmarks: {NAME: {stmt: CODE}}`")
+        return roots[0]
+
+    def _node(self, event: Any, depth: int) -> Node:
+        line = event.start_mark.line + 1
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(str(event.anchor), line, depth)
+        if event.tag is not None:
+            raise Fault(line, f"YAML tags are not read: remove {quote(event.tag)} or add quotes")
+        values_before, deepest_before = self.values, self.deepest
+        self.deepest = 0
+        self._charge(1 + len(getattr(event, "value", "")) // CHARACTERS_A_VALUE, depth, line)
+        node: Node
+        if isinstance(event, yaml.ScalarEvent):
+            node = self._scalar(event)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            node = Items(list(self._children(depth)), line)
+        else:
+            node = self._table(line, depth)
+        if event.anchor:
+            size, height = self.values - values_before, self.deepest - depth
+            self.anchors[event.anchor] = _Anchored(node, size, height)
+        self.deepest = max(self.deepest, deepest_before)
+        return node
+
+    def _children(self, depth: int) -> Iterator[Node]:
+        for event in self.events:
+            if isinstance(event, yaml.CollectionEndEvent):
+                return
+            yield self._node(event, depth + 1)
+
+    def _alias(self, name: str, line: int, depth: int) -> Node:
+        if name not in self.anchors:
+            raise Fault(
+                line,
+                f"no anchor &{name} ends before the alias *{name}: define it first, "
+                "or quote the text if it is not an alias",
+            )
+        anchored = self.anchors[name]
+        self._charge(anchored.values, depth + anchored.height, line)
+        return anchored.node
+
+    def _charge(self, values: int, depth: int, line: int) -> None:
+        self.values += values
+        self.deepest = max(self.deepest, depth)
+        if depth > MAX_DEPTH:
+            raise Fault(line, f"nesting is over the limit of {MAX_DEPTH} levels: flatten the value")
+        if self.values > MAX_VALUES:
+            raise Fault(
+                line,
+                f"with its aliases written out, the file is over the limit of {MAX_VALUES:,} "
+                "values: build large data in `setup`, or split the file",
+            )
+
+    def _table(self, line: int, depth: int) -> Table:
+        table = Table({}, {}, line)
+        seen: dict[str, int] = {}
+        children = self._children(depth)
+        for key in children:
+            value = next(children)
+            if not isinstance(key, Scalar):
+                raise expected("a name before the colon (quote one that starts with [ or {)", key)
+            if key.text in seen:
+                message = f"duplicate key {quote(key.text)}, first on line {seen[key.text]}"
+                self.faults.append(Fault(key.line, f"{message}: rename or remove one"))
+                continue
+            seen[key.text] = key.line
+            if key.text == "<<" and not key.style:
+                _merge(value, table)
+            else:
+                table.values[key.text] = value
+                table.key_lines[key.text] = key.line
+        return table
+
+    def _scalar(self, event: Any) -> Scalar:
+        style = event.style or ""
+        row, column = event.start_mark.line, event.start_mark.column
+        end = event.end_mark
+        if not event.value:
+            return Scalar("", row + 1, style)
+        if event.anchor and _ANCHOR_ALONE.fullmatch(self.lines[row], column):
+            row, column = row + 1, 0
+        if style in ("|", ">"):
+            row, column = row + 1, 0
+        unfolded = None
+        # Text that starts beside its key is wrapped on purpose, as YAML writers do it.
+        if style in ("", ">") and end.line > row and not self.lines[row][:column].strip():
+            written = textwrap.dedent("\n".join(self.lines[row : end.line + (end.column > 0)]))
+            unfolded = written if "\n" in written.strip() else None
+        cut_short = not style and bool(_CUT.match(self.lines[end.line], end.column))
+        scalar = Scalar(event.value, row + 1, style, unfolded, cut_short)
+        if not style and not scalar.text.isascii():
+            check_typography(scalar)
+        return scalar
+
+
+def _merge(sources: Node, table: Table) -> None:
+    """A table's own keys outrank merged ones, and an earlier source outranks a later one."""
+    for source in one_or_many(sources):
+        if not isinstance(source, Table):
+            raise expected("the alias of a mapping after `<<:`, like `<<: *base`", source)
+        for key, value in source.values.items():
+            table.values.setdefault(key, value)
+            table.key_lines.setdefault(key, source.key_lines[key])

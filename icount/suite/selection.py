@@ -1,0 +1,53 @@
+"""Choosing cases by id, pattern and tag."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from icount.errors import InputError
+from icount.suite.case import Case
+from icount.suite.faults import did_you_mean, quote
+
+
+def matches(case_id: str, pattern: str) -> bool:
+    """Whether `pattern` selects the case: by its whole id, or by its benchmark's name.
+
+    `*` stands for any text and `?` for one character. Brackets are literal.
+    """
+    glob = pattern.replace("[", "[[]")
+    return fnmatchcase(case_id, glob) or fnmatchcase(case_id, glob + "[[]*=*]")
+
+
+def select(cases: list[Case], patterns: Sequence[str], tags: Sequence[str]) -> list[Case]:
+    """The cases that match any of the patterns and have any of the tags.
+
+    Each pattern and tag must select something: a typo would otherwise shrink a CI gate unseen.
+    """
+    for pattern in patterns:
+        if not any(matches(case.id, pattern) for case in cases):
+            raise InputError(f"-k {quote(pattern, 200)} selects no case: {_near(pattern, cases)}")
+    known = sorted({tag for case in cases for tag in case.tags})
+    for tag in tags:
+        if tag not in known:
+            listing = f"the tags are {', '.join(known)}" if known else "these cases have no tags"
+            raise InputError(
+                f"no case has the tag {quote(tag)}: {did_you_mean(tag, known) or listing}"
+            )
+    chosen = [
+        case
+        for case in cases
+        if (not patterns or any(matches(case.id, pattern) for pattern in patterns))
+        and (not tags or any(tag in case.tags for tag in tags))
+    ]
+    if not chosen:
+        raise InputError(
+            f"no case both matches -k {' or '.join(patterns)} and has the tag "
+            f"{' or '.join(tags)}: leave out one of the two"
+        )
+    return chosen
+
+
+def _near(pattern: str, cases: list[Case]) -> str:
+    if pattern and any(matches(case.id, f"*{pattern}*") for case in cases):
+        return f"it must match a whole id or name; did you mean {quote(f'*{pattern}*', 200)}?"
+    known = (case.id if "[" in pattern else case.id.partition("[")[0] for case in cases)
+    return did_you_mean(pattern, known) or "`icount list` shows the ids"

@@ -1,0 +1,92 @@
+"""Python inside YAML: checked without being run."""
+
+import ast
+import functools
+import re
+import textwrap
+import warnings
+from dataclasses import dataclass
+
+from icount.suite.case import Snippet
+from icount.suite.faults import Fault
+from icount.suite.hashing import code_digest
+from icount.suite.nodes import Node, Scalar, describe
+from icount.suite.yaml_hints import CURLY_QUOTES, as_block
+
+
+@dataclass(frozen=True)
+class Code:
+    snippet: Snippet
+    digest: str
+
+
+def read_code(key: str, node: Node) -> Code | None:
+    """The code of `setup`, `stmt`, `before_each` or `context`; None if it is only comments."""
+    if not isinstance(node, Scalar):
+        raise Fault(node.line, f"YAML reads this as {describe(node)}, not as code: {as_block(key)}")
+    source = node.text.rstrip()
+    if source[:1] in (" ", "\t"):
+        source = textwrap.dedent(source)
+    try:
+        digest = _check(source, key)
+    except SyntaxError as error:
+        row = min(error.lineno or 1, source.count("\n") + 1) - 1
+        line = node.line + (row if node.style == "|" else 0)
+        # Python's own line numbers count from the start of the snippet.
+        cause = re.sub(r" \(detected at line \d+\)| on line \d+", "", error.msg)
+        raise Fault(line, f"{cause}: {_way_out(key, node, source, row, cause)}") from None
+    if node.unfolded is not None and _reads_differently(node.unfolded, digest, key):
+        raise Fault(node.line, f"YAML joins these lines, which changes the code: {as_block(key)}")
+    if digest is None and key == "stmt":
+        raise Fault(node.line, "there is no code to measure: give some, or `pass` for none")
+    return None if digest is None else Code(Snippet(source, node.line), digest)
+
+
+@functools.lru_cache(maxsize=1024)
+def _check(source: str, key: str) -> str | None:
+    mode = "eval" if key == "context" else "exec"
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tree = ast.parse(source, mode=mode)
+            # Only the compiler finds a `return`, `yield`, `break` or `continue` out of place.
+            compile(source, "<snippet>", mode, dont_inherit=True)
+    except (RecursionError, MemoryError):
+        raise SyntaxError("too deeply nested for Python") from None
+    except ValueError as error:
+        raise SyntaxError(str(error)) from None
+    if key in ("stmt", "before_each") and "import" in source:
+        _refuse_module_imports(tree)
+    return code_digest(tree) if getattr(tree, "body", None) else None
+
+
+def _refuse_module_imports(tree: ast.AST) -> None:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and (
+            node.module == "__future__" or node.names[0].name == "*"
+        ):
+            raise SyntaxError("this import cannot run in a function", ("", node.lineno, 1, ""))
+
+
+def _reads_differently(unfolded: str, digest: str | None, key: str) -> bool:
+    try:
+        return _check(unfolded, key) != digest
+    except SyntaxError:
+        return False
+
+
+def _way_out(key: str, node: Scalar, source: str, row: int, cause: str) -> str:
+    if "cannot run in a function" in cause:
+        return "move it to `setup`"
+    if "outside" in cause or "not properly in loop" in cause:
+        return "icount supplies the function and the loop, so write only the work to be done"
+    if "invalid character" in cause and any(mark in source for mark in CURLY_QUOTES):
+        return "replace the curly quotes with straight ones"
+    if node.cut_short and ("never closed" in cause or "unterminated" in cause):
+        return f"YAML ends unquoted code at ` #`, and inside braces at a comma; {as_block(key)}"
+    if node.unfolded is not None:
+        return f"YAML joins these lines into one; {as_block(key)}"
+    if key == "context":
+        return "write one expression, like torch.inference_mode()"
+    shown = source.split("\n")[row].strip()[:100]
+    return f"correct the Python in `{shown}`" if shown.isprintable() else "correct the Python"

@@ -1,0 +1,60 @@
+"""A tree of nodes checked against the model, with pydantic's errors put back on their lines."""
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from icount.suite.faults import Fault, did_you_mean, quote
+from icount.suite.model import Benchmark, Definitions
+from icount.suite.nodes import Node, Table
+
+
+def validate(root: Node, faults: list[Fault]) -> Definitions | None:
+    """The file's content, or None with all that is wrong added to `faults`."""
+    try:
+        return Definitions.model_validate(root)
+    except ValidationError as error:
+        details = error.errors(include_url=False, include_input=False)
+    # A misspelt `stmt` is one mistake, not an unknown key and a missing one.
+    with_unknown_keys = {e["loc"][:-1] for e in details if e["type"] == "extra_forbidden"}
+    faults += [
+        _fault(detail, root)
+        for detail in details
+        if not (detail["type"] == "missing" and detail["loc"][:-1] in with_unknown_keys)
+    ]
+    return None
+
+
+def _fault(detail: ErrorDetails, root: Node) -> Fault:
+    keys = [str(key) for key in detail["loc"]]
+    line = _line_of(keys, root)
+    if detail["type"] == "extra_forbidden":
+        return Fault(line, f"unknown key {quote(keys[-1])}: {_known_key(keys)}")
+    if detail["type"] == "missing" and len(keys) == 1:
+        return Fault(line, "the file has no benchmarks: add `benchmarks: {NAME: {stmt: CODE}}`")
+    if detail["type"] == "missing":
+        return Fault(line, f"benchmark {quote(keys[1])} has no statement: add `stmt: CODE`")
+    cause = detail.get("ctx", {}).get("error", detail["msg"])
+    place = f"benchmark {quote(keys[1])}: " if len(keys) == 2 else f"{keys[-1]}: " if keys else ""
+    return Fault(cause.line if isinstance(cause, Fault) else line, f"{place}{cause}")
+
+
+def _line_of(keys: list[str], root: Node) -> int:
+    """The line of the innermost of these nested keys that exists."""
+    node, line = root, root.line
+    for key in keys:
+        if not isinstance(node, Table) or key not in node.values:
+            break
+        line, node = node.key_lines[key], node.values[key]
+    return line
+
+
+def _known_key(keys: list[str]) -> str:
+    key, in_benchmark = keys[-1], len(keys) > 1
+    if in_benchmark and key in Definitions.model_fields:
+        return "it is a key of the file, so move it to the top level"
+    if not in_benchmark and key in Benchmark.model_fields:
+        return "it is a key of a benchmark, so move it under one"
+    if in_benchmark and key.count(")") > key.count("("):
+        return "inside braces a comma ends the value, so quote the code before it"
+    known = (Benchmark if in_benchmark else Definitions).model_fields
+    return did_you_mean(key, known) or f"the keys here are {', '.join(known)}"
