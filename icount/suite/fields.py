@@ -2,6 +2,8 @@
 
 import math
 import re
+from dataclasses import replace
+from typing import Any
 
 from icount.errors import InputError
 from icount.suite.faults import Fault, did_you_mean, quote
@@ -45,7 +47,7 @@ def read_aliases(node: Node) -> tuple[Scalar, ...]:
 def read_threads(node: Node) -> tuple[int, ...]:
     counts: list[int] = []
     for item in one_or_many(node) or [node]:
-        count = read_value(item)
+        count = _number(item)
         if type(count) is not int or not 1 <= count <= MAX_THREADS:
             raise expected(f"whole numbers from 1 to {MAX_THREADS}, like 2 or [1, 2]", item)
         counts.append(count)
@@ -90,8 +92,13 @@ def _threshold(node: Node, prefix: str) -> Thresholds:
         raise Fault(node.line, str(error).removeprefix("threshold ")) from None
 
 
+def _number(node: Node) -> Any:
+    """Quotes are ignored: for these keys, "2" can only mean 2."""
+    return read_value(replace(node, style="") if isinstance(node, Scalar) else node)
+
+
 def _positive(node: Node, what: str) -> float:
-    value = read_value(node)
+    value = _number(node)
     if type(value) not in (int, float) or not 0 < value < 1e300:
         raise expected(what, node)
     return float(value)

@@ -31,8 +31,10 @@ def _way_out(lines: list[str], row: int, context: str) -> str:
     indentation = line[: len(line) - len(line.lstrip())]
     if "\t" in indentation:
         return "indent with spaces, not tabs"
-    if not indentation.isascii():
-        return "indent with plain spaces, not no-break ones"
+    if any("\xa0" in near for near in lines[max(row - 1, 0) : row + 1]):
+        return "replace the no-break spaces, here or on the line above, with plain ones"
+    if line.startswith("```"):
+        return "remove the Markdown fence"
     if any(mark in line for mark in CURLY_QUOTES):
         return "replace the curly quotes with straight ones"
     if "quoted" in context:
