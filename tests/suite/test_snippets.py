@@ -1,0 +1,75 @@
+from collections.abc import Callable
+
+import pytest
+
+from icount.suite import Case, Snippet
+
+Load = Callable[..., list[Case]]
+Refusal = Callable[..., str]
+
+
+@pytest.mark.parametrize(
+    ("keys", "source", "line"),
+    [
+        ("stmt: x[0]", "x[0]", 3),
+        ("stmt: 1", "1", 3),
+        ("stmt: None", "None", 3),
+        ("stmt: x # comment", "x", 3),
+        ("stmt: ' [x, y]'", "[x, y]", 3),
+        ("stmt:\n  x + y", "x + y", 4),
+        ("stmt: f(x,\n  y)", "f(x, y)", 3),
+        ("stmt: |\n  a = x[1: 2]\n  b = a", "a = x[1: 2]\nb = a", 4),
+        ("stmt: |-  # why\n\n  # first\n  x", "\n# first\nx", 4),
+        ("stmt: &s |\n  x", "x", 4),
+        ("stmt: &s\n  |\n  x", "x", 5),
+        ("stmt: >\n  f(x,\n  y)", "f(x, y)", 4),
+        ("stmt: |\n  for i in x: break", "for i in x: break", 4),
+        ("stmt: |\n  def f(): return 1", "def f(): return 1", 4),
+        ("stmt: raise SystemExit('\\d')", "raise SystemExit('\\d')", 3),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_code_is_taken_as_text_with_its_first_line(
+    bench: Load, keys: str, source: str, line: int
+) -> None:
+    assert bench(keys)[0].stmt == Snippet(source, line)
+
+
+@pytest.mark.parametrize(
+    ("keys", "line", "message"),
+    [
+        ("stmt: [x, y]", 3, "YAML reads this as a list, not as code: write `stmt: |`"),
+        ("stmt: f({a: 1})", 3, "write `stmt: |`"),
+        ("stmt: x[1: 2]", 3, "write `stmt: |`"),
+        ("stmt: [x][0]", 3, "write `stmt: |`"),
+        ("stmt: 'a' + b", 3, "write `stmt: |`"),
+        ("stmt: f('a #b')", 3, "YAML ends unquoted code at ` #`"),
+        ("{stmt: f(x, y)}", 3, "inside braces a comma ends the value"),
+        ("stmt:\n  a = 1\n  b = 2", 4, "YAML joins these lines into one"),
+        ("stmt:\n  a = 1\n  for i in x: pass", 5, "write `stmt: |`"),
+        ("stmt:\n  f(x)\n  (a, b)", 4, "YAML joins these lines, which changes the code"),
+        ("stmt: >\n  a = 1  # one\n  b = 2", 4, "YAML joins these lines, which changes the code"),
+        ("stmt: >\n  a = = 1", 4, "correct the Python"),
+        ("stmt: |\n  a = 1\n  b = = 2", 5, "correct the Python in `b = = 2`"),
+        ("stmt: |\n  # to do", 4, "there is no code to measure"),
+        ("stmt: return x", 3, "icount supplies the function and the loop"),
+        ("stmt: yield x", 3, "icount supplies the function and the loop"),
+        ("stmt: break", 3, "icount supplies the function and the loop"),
+        ("stmt: x\nbefore_each: continue", 4, "icount supplies the function and the loop"),
+        ("stmt: |\n  x\n  from os import *", 5, "move it to `setup`"),
+        ("stmt: x\ncontext: a = 1", 4, "write one expression"),
+        ("stmt: x\nsetup: f(", 4, "setup: '(' was never closed"),
+        ("stmt: f(\u201ca\u201d)", 3, "replace the curly quotes"),
+        ('stmt: "x\\0"', 3, "null bytes"),
+    ],
+)
+def test_faulty_or_misread_code_gets_its_line_and_a_fix(
+    bench: Load, refusal: Refusal, keys: str, line: int, message: str
+) -> None:
+    error = refusal(bench, keys)
+    assert error.startswith(f"s.yaml:{line}: ")
+    assert message in error
+
+
+def test_setup_may_import_everything(bench: Load) -> None:
+    assert bench("stmt: x\nsetup: from os import *")[0].setup == (Snippet("from os import *", 4),)
