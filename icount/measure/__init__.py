@@ -1,0 +1,1 @@
+"""Starts and supervises workers: rehearsals, counts, timings and their scheduling."""

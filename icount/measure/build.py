@@ -1,0 +1,137 @@
+"""A build under test: its interpreter, and the environment that its workers get."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from icount.errors import InputError
+
+WORKER = Path(__file__).parent.parent / "worker"
+
+# Everything else is left out, since the mere size of the environment moves raw counts.
+_SEARCH_PATHS = ("LD_LIBRARY_PATH", "PYTHONPATH")
+_INHERITED = (
+    *_SEARCH_PATHS,
+    *("LD_PRELOAD", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE", "HOME", "USER"),
+    *("CONDA_PREFIX", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "ROCM_PATH"),
+)
+_SHELL_NOISE = ("_", "SHLVL", "PWD", "OLDPWD", "PATH", "GLIBC_TUNABLES")
+_TUNING_PREFIXES = ("TORCH", "PYTORCH_", "ATEN_", "MKL_", "ONEDNN_", "DNNL_", "GLIBC_TUNABLES")
+_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+# A parent that has started a thread pool cannot fork. Each case raises the count for itself.
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+_LAUNCH_SECONDS = 120
+_OLDEST_PYTHON = [3, 10]
+
+
+@dataclass(frozen=True)
+class Build:
+    label: str
+    """How messages name it."""
+    command: tuple[str, ...]
+    """The interpreter itself and its flags, with any launcher resolved."""
+    environ: Mapping[str, str]
+    given: Mapping[str, str]
+    """The variables that the user set, which outrank all others."""
+    hides_pymalloc: bool
+
+    def worker(self) -> list[str]:
+        return [*self.command, str(WORKER / "main.py")]
+
+    def environment(self, pinned: Mapping[str, str] | None = None) -> dict[str, str]:
+        return dict(sorted({**self.environ, **(pinned or {}), **self.given}.items()))
+
+    def withheld(self) -> list[str]:
+        """Variables of the caller's that would change what torch does, had they been passed on."""
+        passed = self.environment()
+        return sorted(n for n in os.environ if n.startswith(_TUNING_PREFIXES) and n not in passed)
+
+
+def locate(
+    python: str | os.PathLike[str] | None, env: Mapping[str, str] | None, side: str = ""
+) -> Build:
+    """Find out what `python`, an interpreter or a command that starts one, really runs."""
+    if sys.platform != "linux":
+        raise InputError("measuring needs Linux; stored runs can be compared anywhere")
+    text = os.fspath(python) if python is not None else sys.executable
+    label = f"{side} ({text})" if side else text
+    given = _absolute(env or {})
+    before = {**os.environ, **given}
+    found = _ask(_words(text, label), before, label)
+    if found["version"] < _OLDEST_PYTHON:
+        raise InputError(f"{label} is Python {'.'.join(map(str, found['version']))}: use 3.10+")
+    after: dict[str, str] = found["environ"]
+    # What a launcher sets is kept, as conda's activation scripts may set anything.
+    environ = _absolute(
+        {
+            name: value
+            for name, value in after.items()
+            if name in _INHERITED
+            or not (before.get(name) == value or name in _SHELL_NOISE or name.startswith("PYENV_"))
+        }
+    )
+    ours = before.get("PATH", "").split(os.pathsep)
+    added = [entry for entry in after.get("PATH", "").split(os.pathsep) if entry not in ours]
+    path = dict.fromkeys([os.path.dirname(found["executable"]), *added, *_SYSTEM_PATH])
+    environ |= {"PATH": os.pathsep.join(path), "LC_ALL": "C.UTF-8", **_ONE_THREAD}
+    # Asking whether there is a GPU must not start CUDA, which does not survive a fork.
+    environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
+    # A launcher may have extended a given search path.
+    given |= {name: environ[name] for name in _SEARCH_PATHS if name in given and name in environ}
+    command = (found["executable"], *found["flags"])
+    return Build(label, command, environ, given, found["hides_pymalloc"])
+
+
+def _words(text: str, label: str) -> list[str]:
+    try:
+        words = [text] if os.path.exists(text) else shlex.split(text)
+    except ValueError as error:
+        raise InputError(f"cannot start {label}: {error}") from None
+    words[:1] = map(os.path.expanduser, words[:1])
+    if words and os.path.isdir(words[0]) and os.path.exists(f"{words[0]}/bin/python"):
+        words[0] += "/bin/python"
+    if not words or not shutil.which(words[0]):
+        raise InputError(
+            f"cannot start {label}: no such program. Give an interpreter, such as "
+            ".venv/bin/python, or a command that starts one"
+        )
+    return words
+
+
+def _ask(words: list[str], environ: Mapping[str, str], label: str) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory(prefix="icount-") as scratch:
+        answer = Path(scratch, "answer.json")
+        try:
+            done = subprocess.run(
+                [*words, str(WORKER / "locate.py"), str(answer)],
+                env=environ,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=_LAUNCH_SECONDS,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise InputError(f"cannot start {label}: {error}") from None
+        if done.returncode or not answer.exists():
+            said = (done.stderr or done.stdout).strip()[-2000:] or "it printed nothing"
+            raise InputError(f"{label} did not run as Python (exit {done.returncode}): {said}")
+        return dict(json.loads(answer.read_text()))
+
+
+def _absolute(environ: Mapping[str, str]) -> dict[str, str]:
+    """Workers do not run in the caller's folder, so relative search paths would lose their aim."""
+    return {
+        name: os.pathsep.join(map(os.path.abspath, filter(None, value.split(os.pathsep))))
+        if name in _SEARCH_PATHS and value
+        else value
+        for name, value in environ.items()
+    }

@@ -1,0 +1,55 @@
+"""Lays a case's snippets out as one file for the worker, and maps its tracebacks back to YAML.
+
+The worker never learns the YAML file's name or line numbers, so moving a file moves no count.
+"""
+
+import re
+
+from icount.measure.process import Message
+from icount.suite.case import Case, Snippet
+
+_PLACE = re.compile(r'File "<case>", line (\d+)')
+
+
+def _snippets(case: Case) -> list[Snippet]:
+    return [s for s in (*case.setup, case.context, case.before_each, case.stmt) if s is not None]
+
+
+def _lines(snippet: Snippet) -> list[str]:
+    return snippet.source.rstrip("\n").split("\n")
+
+
+def for_worker(case: Case) -> Message:
+    lines: list[str] = []
+
+    def add(snippet: Snippet | None) -> list[int] | None:
+        if snippet is None:
+            return None
+        first = len(lines)
+        lines.extend(_lines(snippet))
+        return [first, len(lines)]
+
+    spans = {
+        "setup": [add(snippet) for snippet in case.setup],
+        "context": add(case.context),
+        "before_each": add(case.before_each),
+        "stmt": add(case.stmt),
+    }
+    return {
+        **spans,
+        "lines": [f"{line}\n" for line in lines],
+        "params": dict(sorted(case.params.items())),
+        "imports": case.imports,
+        "threads": case.threads,
+    }
+
+
+def in_users_terms(failure: str, case: Case) -> str:
+    numbers = [s.line + offset for s in _snippets(case) for offset in range(len(_lines(s)))]
+
+    def place(match: re.Match[str]) -> str:
+        index = int(match[1]) - 1
+        line = numbers[index] if 0 <= index < len(numbers) else case.stmt.line
+        return f'File "{case.file}", line {line}'
+
+    return _PLACE.sub(place, failure)

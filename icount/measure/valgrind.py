@@ -1,0 +1,115 @@
+"""Finds Valgrind and says how icount runs it. docs/counting.md gives the reason for each choice."""
+
+import contextlib
+import ctypes
+import os
+import platform
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from icount.errors import InputError, MeasurementError
+from icount.measure.build import Build
+from icount.profile import frames, pricing
+
+INSTALL = "`sudo apt-get install valgrind` or `conda install -c conda-forge valgrind`"
+_ADDR_NO_RANDOMIZE = 0x40000
+_QUERY = 0xFFFFFFFF
+_CHAIN_DEPTH = 1000  # more than any real stack, so that a chain always reaches its root
+
+_PINNED = {
+    "PYTHONHASHSEED": "0",
+    "OMP_WAIT_POLICY": "passive",  # a spinning thread adds instructions and no work
+    "KMP_BLOCKTIME": "0",
+    "CUDA_VISIBLE_DEVICES": "",
+}
+# Valgrind cannot run AVX-512, and the libraries must choose alike on every machine.
+_PINNED_X86 = {"ATEN_CPU_CAPABILITY": "avx2", "MKL_CBWR": "AVX2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
+
+
+@dataclass(frozen=True)
+class Valgrind:
+    path: str
+    version: str
+
+    @property
+    def release(self) -> tuple[int, ...]:
+        return tuple(map(int, re.findall(r"\d+", self.version)[:2]))
+
+    def command(self, scratch: Path, simulate: bool) -> list[str]:
+        folder = str(scratch).replace("%", "%%")
+        chains = (*pricing.ROUTINES, *frames.PATTERNS)
+        return [
+            self.path,
+            "--tool=callgrind",
+            "--command-line-only=yes",
+            "--quiet",
+            "--vgdb=no",
+            f"--log-file={folder}/%p.log",
+            f"--callgrind-out-file={folder}/%p",
+            "--instr-atstart=no",
+            "--dump-line=no",
+            "--compress-mangled=yes",
+            *(["--cache-sim=yes", "--branch-sim=yes"] if simulate else []),
+            *(f"--separate-callers{_CHAIN_DEPTH}={pattern}" for pattern in chains),
+        ]
+
+
+def find_valgrind(configured: str | os.PathLike[str] | None = None) -> Valgrind:
+    """The configured Valgrind, else the one in $ICOUNT_VALGRIND, else the one on PATH."""
+    wanted = os.fspath(configured or os.environ.get("ICOUNT_VALGRIND", ""))
+    path = shutil.which(os.path.expanduser(wanted) or "valgrind")
+    if path is None and wanted:
+        raise InputError(f"there is no Valgrind at {wanted}: check --valgrind and ICOUNT_VALGRIND")
+    if path is None:
+        raise MeasurementError(
+            f"counting needs Valgrind, and there is none on PATH. Install it with {INSTALL}, "
+            "name one with --valgrind, or use --measure time"
+        )
+    try:
+        done = subprocess.run(
+            [path, "--tool=callgrind", "--version"], capture_output=True, text=True, timeout=60
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise MeasurementError(f"{path} does not start: {error}") from None
+    version = re.match(r"valgrind-(\d\S*)", done.stdout)
+    if not version:
+        said = (done.stderr or done.stdout).strip()[:500]
+        raise MeasurementError(f"{path} is not a Valgrind with Callgrind. It said: {said!r}")
+    return Valgrind(os.path.abspath(path), version[1])
+
+
+def counting_environment(build: Build) -> dict[str, str]:
+    pinned = dict(_PINNED)
+    if platform.machine() == "x86_64" and " avx2" in Path("/proc/cpuinfo").read_text():
+        pinned |= _PINNED_X86
+    if build.hides_pymalloc:
+        pinned["PYTHONMALLOC"] = "malloc"
+    return build.environment(pinned)
+
+
+@contextlib.contextmanager
+def fixed_addresses() -> Iterator[bool]:
+    """Turn ASLR off for what this thread starts meanwhile. False where that is forbidden."""
+    personality = ctypes.CDLL(None).personality
+    personality.argtypes = [ctypes.c_ulong]
+    usual = personality(_QUERY)
+    allowed = usual != -1 and personality(usual | _ADDR_NO_RANDOMIZE) != -1
+    try:
+        yield allowed
+    finally:
+        if allowed:
+            personality(usual)
+
+
+def last_words(scratch: Path, pid: int) -> str:
+    """What Valgrind logged about a process, without its routine remarks."""
+    try:
+        text = (scratch / f"{pid}.log").read_text(errors="replace")
+    except OSError:
+        return ""
+    lines = [re.sub(r"^(==|--)\d+(==|--) ?", "", line) for line in text.splitlines()]
+    return "\n".join([line[:200] for line in lines if line.strip() and "position" not in line][:25])

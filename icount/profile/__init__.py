@@ -1,0 +1,1 @@
+"""Callgrind files, the call graphs in them, and cost by operator, component and function."""

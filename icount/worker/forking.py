@@ -1,0 +1,54 @@
+"""Turns a warm process into a parent whose every child starts from the very same memory."""
+
+import array
+import contextlib
+import ctypes
+import os
+import signal
+import socket
+
+from .channel import Channel
+
+_PR_SET_PDEATHSIG = 1
+_libc = ctypes.PyDLL(None)
+_libc.waitpid.restype = None
+
+
+def serve(channel: Channel, handoff_descriptor: int) -> Channel:
+    """Fork on order until the supervisor hangs up. Returns only in a child, with its channel.
+
+    An order is one integer: 0 forks, and a process id reaps that child. Serving one must leave no
+    trace, or a count would depend on the cases before it. `os.fork` runs Python hooks that shuffle
+    the allocator's free lists, so the hooks run once and the loop holds one object at a time.
+    """
+    handoff = socket.socket(fileno=handoff_descriptor)
+    orders = open(channel.socket.fileno(), "rb", buffering=0, closefd=False)  # noqa: SIM115
+    order = array.array("i", [0])
+    fork, waitpid = _libc.fork, _libc.waitpid
+    channel.send({})
+    ctypes.pythonapi.PyOS_BeforeFork()
+    while orders.readinto(order):
+        if order[0]:
+            waitpid(order[0], None, 0)
+        elif not fork():
+            ctypes.pythonapi.PyOS_AfterFork_Child()
+            channel.socket.close()
+            return _adopt(handoff)
+    raise EOFError
+
+
+def _adopt(handoff: socket.socket) -> Channel:
+    """Take the channel, error log and working folder that the supervisor has laid out."""
+    os.setpgid(0, 0)  # so that whatever the case starts can be ended with it
+    _libc.prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "wb", buffering=0) as score:
+        score.write(b"1000")  # if memory runs out, the case goes first
+    _, (descriptor, log, folder), _, _ = socket.recv_fds(handoff, 1, 3)
+    handoff.close()
+    os.dup2(log, 2)
+    os.fchdir(folder)
+    os.close(log)
+    os.close(folder)
+    channel = Channel(descriptor)
+    channel.socket.sendall(array.array("i", [os.getpid()]))
+    return channel

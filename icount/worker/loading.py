@@ -1,0 +1,105 @@
+"""Loads torch, and then a definition file's `path` and `imports`."""
+
+import importlib
+import importlib.machinery
+import importlib.metadata
+import importlib.util
+import operator
+import os
+import re
+import sys
+
+import torch
+
+from .channel import Channel, Message
+
+_COMPARISONS = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">": operator.gt,
+    "<": operator.lt,
+}
+
+
+class _Entries:
+    """Stands in for a folder's listing."""
+
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+
+    def __contains__(self, name: str) -> bool:
+        return os.path.lexists(os.path.join(self.folder, name))
+
+
+class _UnlistedFinder(importlib.machinery.FileFinder):
+    """Finds modules without listing the folder, so that a stray file there moves no count."""
+
+    def _fill_cache(self) -> None:
+        self._path_cache = _Entries(self.path)
+
+
+def start(request: Message, channel: Channel) -> None:
+    # OpenMP threads must never start before a fork: the child would wait for them for ever.
+    torch.set_num_threads(1)
+    for module in request["modules"]:
+        importlib.import_module(f".{module}", __package__)
+
+
+def load(request: Message, channel: Channel) -> None:
+    machinery = importlib.machinery
+    for folder in request["path"]:
+        sys.path_importer_cache[folder] = _UnlistedFinder(
+            folder,
+            (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+            (machinery.SourceFileLoader, machinery.SOURCE_SUFFIXES),
+            (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
+        )
+    sys.path[:0] = request["path"]
+    for name in request["imports"]:
+        __import__(name)
+
+
+def unmet(request: Message, channel: Channel) -> Message:
+    """Why this build does not meet the `requires` of a case; None where it does."""
+    sys.path[:0] = request["path"]
+    reasons = filter(None, map(_shortfall, request["requires"]))
+    return {"reason": next(reasons, None)}
+
+
+def version_of(name: str) -> str | None:
+    top = name.partition(".")[0]
+    version = getattr(sys.modules.get(top), "__version__", None)
+    if version is not None:
+        return str(version)
+    try:
+        return importlib.metadata.version(top)
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+def _shortfall(requirement: str) -> str | None:
+    if requirement == "cuda":
+        return None if torch.cuda.is_available() else "requires cuda, and there is no CUDA device"
+    name, *bound = re.split("(>=|<=|==|!=|>|<)", requirement)
+    try:
+        installed = name in sys.modules or importlib.util.find_spec(name) is not None
+    except ModuleNotFoundError:
+        installed = False
+    if not installed:
+        return f"requires {name}, which is not installed"
+    if not bound:
+        return None
+    __import__(name)
+    version = version_of(name)
+    if version is None:
+        return f"requires {requirement}, and {name} states no version"
+    wanted = _release(bound[1])
+    found = (_release(version) + (0,) * len(wanted))[: len(wanted)]
+    return None if _COMPARISONS[bound[0]](found, wanted) else f"requires {requirement}, not {version}"
+
+
+def _release(version: str) -> tuple[int, ...]:
+    digits = re.match(r"\d+(\.\d+)*", version)
+    return tuple(map(int, digits[0].split("."))) if digits else ()

@@ -1,0 +1,88 @@
+"""Times a case with torch's Timer, one block at a time, as the supervisor orders."""
+
+import itertools
+import os
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.utils import benchmark
+
+from .channel import Channel, Message
+from .program import Program
+
+# Shorter than a scheduler's time slice, so that most blocks escape a competing process.
+_BLOCK_SECONDS = 0.001
+_WARM_UP_SECONDS = 0.005
+# Timer.timeit makes two calls of its own first: worth it only in a block of many.
+_MANY_CALLS = 20
+
+
+class _Stopwatch:
+    """What Timer drives in place of timeit.Timer, which cannot leave `before_each` out."""
+
+    def __init__(self, globals: dict[str, Any], timer: Callable[[], float], **_: object) -> None:
+        program: Program = globals["program"]
+        self._clock = timer
+        self._each_call = bool(program.before_each)
+        self._loop = program.clocked_loop(timer) if self._each_call else program.loop(program.stmt)
+
+    def timeit(self, number: int) -> float:
+        if self._each_call:
+            return float(self._loop(number))
+        start = self._clock()
+        self._loop(number)
+        return self._clock() - start
+
+
+class _Timer(benchmark.Timer):  # type: ignore[misc]
+    _timer_cls = _Stopwatch
+
+    def __init__(self, program: Program) -> None:
+        super().__init__(globals={"program": program}, num_threads=torch.get_num_threads())
+
+    def per_call(self, calls: int) -> float:
+        seconds = self.timeit(calls).raw_times[0] if calls >= _MANY_CALLS else self._timeit(calls)
+        return float(seconds / calls)
+
+
+def measure(request: Message, channel: Channel) -> None:
+    """Set up and choose a block size; then answer each request with one block's time a call."""
+    cores = request["cores"]
+    os.sched_setaffinity(0, cores[: request["case"]["threads"]])
+    program = Program(request["case"])
+    os.sched_setaffinity(0, cores[: torch.get_num_threads()])  # the set-up may have changed it
+    timer = _Timer(program)
+    calls = 1 if request["cold"] else _block_size(timer)
+    channel.send({"calls": calls, "floor": _floor(1 if program.before_each else calls)})
+    while True:
+        channel.receive()
+        channel.send({"seconds": timer.per_call(calls)})
+
+
+def _block_size(timer: _Timer) -> int:
+    """Grow the block until it fills its time, which also warms the case up."""
+    timer.per_call(1)
+    calls, warm_at = 1, time.perf_counter() + _WARM_UP_SECONDS
+    while True:
+        start = time.perf_counter()
+        timer.per_call(calls)
+        now = time.perf_counter()  # not the timer's figure, which leaves `before_each` out
+        if now - start < _BLOCK_SECONDS / 2:
+            calls *= 2
+        elif now >= warm_at:
+            return max(1, round(calls * _BLOCK_SECONDS / (now - start)))
+
+
+def _floor(calls: int) -> float:
+    """The time a call that the loop and the clock alone account for."""
+    calls = min(calls, 1000)
+    samples = []
+    for _ in range(5):
+        start = benchmark.timer()
+        for _ in itertools.repeat(None, calls):
+            pass
+        samples.append(benchmark.timer() - start)
+    return float(max(statistics.median(samples), time.get_clock_info("perf_counter").resolution) / calls)

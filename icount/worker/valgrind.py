@@ -1,0 +1,42 @@
+"""Callgrind's client requests, issued from a few bytes of machine code: no compiler, no ptrace."""
+
+import ctypes
+import mmap
+import platform
+from collections.abc import Callable
+from functools import partial
+
+# A function of one argument, the request block, around the no-op that valgrind.h documents.
+_REQUEST = {
+    # mov rax,rdi; xor edx,edx; rol rdi,{3,13,61,51}; xchg rbx,rbx; mov rax,rdx; ret
+    "x86_64": "4889f8 31d2 48c1c703 48c1c70d 48c1c73d 48c1c733 4887db 4889d0 c3",
+    # mov x4,x0; mov x3,#0; ror x12,x12,#{3,13,51,61}; orr x10,x10,x10; mov x0,x3; ret
+    "aarch64": "e40300aa 030080d2 8c0dcc93 8c35cc93 8ccdcc93 8cf5cc93 4a010aaa e00303aa c0035fd6",
+}
+_CALLGRIND = ord("C") << 24 | ord("T") << 16
+_mappings: list[mmap.mmap] = []
+
+
+def executable(code: bytes) -> int:
+    """The address of `code`, which stays executable for the life of the process."""
+    mapping = mmap.mmap(
+        -1, len(code), mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC
+    )
+    mapping.write(code)
+    _mappings.append(mapping)
+    return ctypes.addressof(ctypes.c_char.from_buffer(mapping))
+
+
+if platform.machine() not in _REQUEST:
+    raise OSError(f"counts need x86_64 or aarch64, not {platform.machine()}: use --measure time")
+_issue = ctypes.PYFUNCTYPE(None)(executable(bytes.fromhex(_REQUEST[platform.machine()])))
+
+
+def _request(number: int) -> Callable[[], None]:
+    return partial(_issue, (ctypes.c_size_t * 6)(_CALLGRIND + number))
+
+
+dump = _request(0)
+zero = _request(1)
+start_instrumentation = _request(4)
+stop_instrumentation = _request(5)
