@@ -76,3 +76,8 @@ class Thresholds:
     def over(self, fallback: "Thresholds") -> "Thresholds":
         """These thresholds, with their gaps filled from `fallback`."""
         return Thresholds(self.instructions or fallback.instructions, self.time or fallback.time)
+
+    def __str__(self) -> str:
+        """What `parse` reads back; empty where there is no threshold."""
+        given = {"instructions": self.instructions, "time": self.time}
+        return ",".join(f"{metric}={value}" for metric, value in given.items() if value)

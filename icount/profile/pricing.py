@@ -6,7 +6,7 @@ since their size is real work.
 
 import fnmatch
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -70,7 +70,7 @@ def charges(graph: Graph, unpriced: Collection[str] = ()) -> list[Charge]:
     return found
 
 
-def priced_total(graph: Graph, found: list[Charge]) -> int:
+def priced_total(graph: Graph, found: Sequence[Charge]) -> int:
     return graph.total + sum(charge.price - charge.cost for charge in found)
 
 

@@ -3,12 +3,14 @@
 import array
 import ctypes
 import os
+from collections.abc import Callable
+from functools import partial
 
 import torch
 
-from . import valgrind
+from . import op_stubs, valgrind
 from .channel import Channel, Message
-from .program import Program
+from .program import Loop, Program
 
 # Run once in the parent, so that no child waits for Valgrind to translate the common paths.
 _WARM_UP_SETUP = """\
@@ -23,6 +25,7 @@ with torch.no_grad(): model(x)
 model(x).mean().backward()
 """
 _WARM_UP_CALLS = 10  # past the point where CPython specialises bytecode
+_SETTLING_WINDOWS = 300
 
 
 def warm_up(request: Message, channel: Channel) -> None:
@@ -44,6 +47,7 @@ def warm_up(request: Message, channel: Channel) -> None:
     )
     with torch.enable_grad():  # one of `imports` may have switched it off
         program.loop(program.stmt)(_WARM_UP_CALLS)
+    _settle_harness(program.loop([]))
     valgrind.zero()
 
 
@@ -59,23 +63,46 @@ def miss_type_cache(request: Message, channel: Channel) -> None:
 
 
 def count(request: Message, channel: Channel) -> None:
-    """Serve orders of two integers, a loop and its length, until the process is ended.
-
-    Every window runs the same harness code, so that of an empty loop can be subtracted. Before its
-    dump a window waits for the supervisor, which lets the other threads finish first.
-    """
+    """Set the case up, then serve orders of a loop and its length until the process is ended."""
     # Either way the same objects are made, so the choice moves no count.
     (valgrind.start_instrumentation, valgrind.stop_instrumentation)[request["heavy_setup"]]()
     program = Program(request["case"])
     valgrind.start_instrumentation()
-    bodies = [program.stmt, [], program.before_each, program.before_each + program.stmt]
-    loops = [program.loop(body) for body in bodies]
+    stubs = op_stubs.install(request["ops"], valgrind.executable)
+    stmt = program.loop(program.stmt)
+    before_each = program.loop(program.before_each) if program.before_each else stmt
+
+    def both(calls: int) -> None:
+        for _ in range(calls):
+            before_each(1)
+            stmt(1)
+
+    channel.send({"stubs": stubs})
     descriptor = channel.socket.fileno()
-    read = open(descriptor, "rb", buffering=0, closefd=False).readinto  # noqa: SIM115
-    write, dump = os.write, valgrind.dump
+    _serve([stmt, before_each, both], descriptor, descriptor, valgrind.dump)
+
+
+def _serve(loops: list[Loop], orders: int, answers: int, dump: Callable[[], None]) -> None:
+    """Every window runs the same code here, so that an empty loop's count can be subtracted.
+
+    Before its dump a window waits for the supervisor, which lets the other threads finish first.
+    """
+    read = open(orders, "rb", buffering=0, closefd=False).readinto  # noqa: SIM115
+    write = os.write
     order = array.array("i", [0, 0])
-    while write(descriptor, b"{}\n") and read(order):
+    while True:
+        if not read(order):
+            return
         loops[order[0]](order[1])
-        write(descriptor, b"{}\n")
+        write(answers, b"{}\n")
         read(order)
         dump()
+        write(answers, b"{}\n")
+
+
+def _settle_harness(loop: Loop) -> None:
+    """Let CPython finish specialising `_serve`, or early windows would cost more than late ones."""
+    with open(os.memfd_create("orders"), "r+b", buffering=0) as orders, open(os.devnull, "wb") as out:
+        orders.write(bytes(16 * _SETTLING_WINDOWS))
+        orders.seek(0)
+        _serve([loop], orders.fileno(), out.fileno(), partial(int))

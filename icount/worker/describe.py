@@ -34,6 +34,16 @@ def build(request: Message, channel: Channel) -> Message:
     }
 
 
+def operators(request: Message, channel: Channel) -> Message:
+    """The operator behind each C++ name: `add_Tensor` is `aten::add`."""
+    names = (name for name in torch._C._dispatch_get_all_op_names() if name.startswith("aten::"))
+    return {
+        "symbols": {
+            name.removeprefix("aten::").replace(".", "_"): name.partition(".")[0] for name in names
+        }
+    }
+
+
 def imports(request: Message, channel: Channel) -> Message:
     return {name: _origin(name) for name in request["imports"]}
 

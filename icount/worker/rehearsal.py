@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from . import drift
+from . import drift, op_stubs
 from .channel import Channel, Message
 from .program import Loop, Program
 
@@ -27,14 +27,17 @@ def rehearse(request: Message, channel: Channel) -> Message:
     others = _other_processes()
     loop(1)
     call_seconds = time.process_time() - started - setup_seconds
-    drifts = None
+    drifts, ops = None, []
     if not request["cold"]:
         others = _other_processes()  # what only the first call starts is never measured
         drifts = _drift(loop, partial(drift.snapshot, program.namespace, inputs))
+        if request["counted"]:
+            ops = op_stubs.called_by(partial(loop, 1))
     return {
         "setup_seconds": setup_seconds,
         "call_seconds": call_seconds,
         "drift": drifts,
+        "ops": ops,
         "child_process": _other_processes() != others,
     }
 

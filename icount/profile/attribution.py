@@ -1,0 +1,108 @@
+"""From a call graph to a profile: cost by function and by stack of operators, after pricing."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+
+from icount.profile.frames import Namer, Stack
+from icount.profile.graph import Graph
+from icount.profile.pricing import Charge, priced_total
+from icount.profile.profile import Profile, settle
+
+_MOST_HOPS = 50  # deeper than any allocator; it only ends the circling in a recursive one
+
+
+def attribute(graph: Graph, charges: Sequence[Charge], namer: Namer, repeats: int = 1) -> Profile:
+    functions, edges = _functions(graph, charges)
+    settle(functions, priced_total(graph, charges))
+    return Profile(
+        functions,
+        {node.name: node.library for node in graph.nodes},
+        edges,
+        _stacks(graph, charges, namer),
+        repeats,
+    )
+
+
+def _stacks(graph: Graph, charges: Sequence[Charge], namer: Namer) -> dict[Stack, list[int]]:
+    """A frame's own cost is that of its calls, less that of the frames that they call."""
+    stacks: dict[Stack, list[int]] = defaultdict(lambda: [0, 0], {(): [0, graph.total]})
+    for (_, callee), (calls, cost) in graph.edges.items():
+        node = graph.nodes[callee]
+        if namer.marks(node.name):
+            stack = namer.stack((*reversed(node.callers), node.name))
+            outer = namer.stack(reversed(node.callers))
+            if stack != outer:
+                stacks[stack][0] += calls
+                stacks[stack][1] += cost
+                stacks[outer][1] -= cost
+    for charge in charges:
+        stack = namer.stack(reversed(graph.nodes[charge.callee].callers))
+        stacks[stack][1] += charge.price - charge.cost
+    for figures in stacks.values():
+        figures[1] = max(0, figures[1])
+    settle(stacks, priced_total(graph, charges))
+    return dict(stacks)
+
+
+def _functions(
+    graph: Graph, charges: Sequence[Charge]
+) -> tuple[dict[str, list[int]], dict[tuple[str, str], list[int]]]:
+    nodes = graph.nodes
+    inclusive = list(graph.own)
+    for (caller, _), (_, cost) in graph.edges.items():
+        inclusive[caller] += cost
+    kept = _outside_priced_routines(graph, charges, inclusive)
+
+    functions: dict[str, list[int]] = {node.name: [0, 0, 0] for node in nodes}
+    edges: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0])
+    for index, node in enumerate(nodes):
+        functions[node.name][1] += round(graph.own[index] * kept[index])
+        if not node.recursive:
+            functions[node.name][2] += round(inclusive[index] * kept[index])
+    for (caller, callee), (calls, cost) in graph.edges.items():
+        if kept[caller]:
+            edge = edges[nodes[caller].name, nodes[callee].name]
+            edge[0] += round(calls * kept[caller])
+            edge[1] += round(cost * kept[caller])
+            functions[nodes[callee].name][0] += round(calls * kept[caller])
+
+    for charge in charges:
+        node, difference = nodes[charge.callee], charge.price - charge.cost
+        functions[node.name][1] += charge.price
+        functions[node.name][2] += charge.price
+        chain = (node.name, *(node.callers or [nodes[charge.caller].name]))
+        for name in set(chain[1:]) & functions.keys():
+            functions[name][2] += difference
+        for inner, outer in pairwise(chain):
+            if (outer, inner) in edges:
+                edges[outer, inner][1] += difference
+    for figures in edges.values():
+        figures[1] = max(0, figures[1])
+    return functions, dict(edges)
+
+
+def _outside_priced_routines(
+    graph: Graph, charges: Sequence[Charge], inclusive: list[int]
+) -> list[float]:
+    """The share of each node's cost that no price has replaced.
+
+    A helper such as memcpy is also called from realloc. What it calls in turn is split in
+    proportion, which moves cost between functions and never changes a total.
+    """
+    callees: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    for (caller, callee), (_, cost) in graph.edges.items():
+        callees[caller].append((callee, cost))
+    hidden = [0.0] * len(graph.nodes)
+    flow: dict[int, float] = defaultdict(float)
+    for charge in charges:
+        flow[charge.callee] += charge.cost
+    for _ in range(_MOST_HOPS):
+        arriving, flow = flow, defaultdict(float)
+        for node, amount in arriving.items():
+            if inclusive[node]:
+                share = min(amount / inclusive[node], 1 - hidden[node])
+                hidden[node] += share
+                for callee, cost in callees.get(node, ()) if share else ():
+                    flow[callee] += cost * share
+    return [0.0 if share > 1 - 1e-9 else 1 - share for share in hidden]

@@ -1,0 +1,1 @@
+"""The stored formats. Each carries a version, and every released version stays readable."""

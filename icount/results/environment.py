@@ -1,0 +1,78 @@
+"""What a run was measured on. A field is None where the source of the results did not say."""
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Record(BaseModel):
+    """Base of everything stored. Unknown keys are kept, so a copy of a file loses nothing."""
+
+    model_config = ConfigDict(frozen=True, extra="allow", allow_inf_nan=False, defer_build=True)
+
+
+class Torch(Record):
+    version: str
+    commit: str | None = None
+    file: str | None = None
+    cuda: str | None = None
+
+
+class Python(Record):
+    version: str
+    executable: str | None = None
+    compiler: str | None = None
+
+
+class Git(Record):
+    """The repository that holds the definitions, or else the working folder."""
+
+    commit: str
+    dirty: bool = False
+
+
+class Origin(Record):
+    """Where one of `imports` came from."""
+
+    file: str | None = None
+    version: str | None = None
+    digest: str | None = None
+    """A hash of the package's loaded code."""
+
+
+class Counting(Record):
+    engine: str
+    pricing: str
+    """The version of the price list, or `none`."""
+    dispatch: str
+    """The CPU level of the kernels that were counted."""
+    fixed_addresses: bool = True
+    allocator: str = "pymalloc"
+
+
+class Environment(Record):
+    torch: Torch | None = None
+    python: Python | None = None
+    libc: str | None = None
+    valgrind: str | None = None
+    cpu: str | None = None
+    arch: str | None = None
+    git: Git | None = None
+    imports: dict[str, Origin] = {}
+    env: dict[str, str] = {}
+    """The variables that the user gave, with secrets masked."""
+    counting: Counting | None = None
+    timing_dispatch: str | None = None
+    """The CPU level of the kernels that were timed."""
+
+    def flattened(self) -> dict[str, str]:
+        """Every known fact under a dotted name, such as `torch.version`."""
+        return _flatten("", self.model_dump(exclude_none=True))
+
+
+def _flatten(prefix: str, value: object) -> dict[str, str]:
+    if not isinstance(value, dict):
+        return {prefix[:-1]: str(value)}
+    return {
+        name: text
+        for key, item in value.items()
+        for name, text in _flatten(f"{prefix}{key}.", item).items()
+    }

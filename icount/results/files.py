@@ -1,0 +1,72 @@
+"""Reads text as editors save it, and writes files that are never left half-written."""
+
+import codecs
+import os
+import secrets
+import shutil
+from pathlib import Path
+
+from icount.errors import InputError
+
+
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def decode(data: bytes, source: str) -> str:
+    """UTF-8, or UTF-16 with its byte-order mark, which is what PowerShell's `>` writes."""
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return data.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{source}:{line}: not UTF-8 text") from None
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Refuse now what would be refused after minutes of measuring."""
+    target = Path(path).resolve()
+    if target.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder")
+    if _is_stream(path):
+        return
+    folder = next(parent for parent in target.parents if parent.exists())
+    if not folder.is_dir():
+        raise InputError(f"cannot write {path}: {folder} is not a folder")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise InputError(f"cannot write {path}: no permission to write in {folder}")
+
+
+def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
+    data = content.encode() if isinstance(content, str) else content
+    try:
+        if _is_stream(path):
+            Path(path).write_bytes(data)
+        else:
+            _replace(Path(path).resolve(), data)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _is_stream(path: str | os.PathLike[str]) -> bool:
+    """/dev/stdout or a pipe, which a rename would destroy."""
+    special = os.path.exists(path) and not os.path.isfile(path)
+    return special or os.fspath(path) == "/dev/stdout"
+
+
+def _replace(target: Path, data: bytes) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".icount-{secrets.token_hex(6)}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        os.replace(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,45 @@
+"""Opens a stored run. Nothing in the file is executed."""
+
+import json
+from typing import Any
+
+from pydantic import ValidationError
+
+from icount.errors import InputError
+from icount.results.run import FORMAT, Run
+
+
+def parse_json(text: str, source: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+        cause = "the file is cut off" if cut else f"not valid JSON: {error.msg}"
+        raise InputError(f"{source}:{error.lineno}: {cause}") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{source}: not valid JSON: nested too deeply, or a huge number") from None
+
+
+def is_run(document: Any) -> bool:
+    return isinstance(document, dict) and {"format", "cases", "environment"} <= document.keys()
+
+
+def as_run(document: dict[str, Any], source: str) -> Run:
+    version = document["format"]
+    if isinstance(version, int) and version > FORMAT:
+        raise InputError(
+            f"{source} has format {version}, and this icount reads up to {FORMAT}: upgrade icount"
+        )
+    try:
+        return Run.model_validate(document)
+    except ValidationError as error:
+        fault = error.errors(include_url=False)[0]
+        cause = fault["msg"].removeprefix("Value error, ")
+        raise InputError(f"{source}: {_place(document, fault['loc'])}{cause}") from None
+
+
+def _place(document: dict[str, Any], location: tuple[int | str, ...]) -> str:
+    if len(location) > 2 and location[0] == "cases":
+        name = document["cases"][location[1]].get("id")
+        return f"case '{name}': {'.'.join(map(str, location[2:]))}: "
+    return f"{'.'.join(map(str, location))}: " if location else ""

@@ -1,0 +1,143 @@
+"""A run: the measurements of one build, with the raw samples that every verdict derives from."""
+
+import os
+import statistics
+from collections import Counter
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, model_validator
+
+from icount.errors import InputError
+from icount.results.environment import Environment, Record
+from icount.results.files import write_atomically
+from icount.thresholds import Thresholds
+from icount_stats import MOST_PAIRS
+
+FORMAT = 1
+
+Positive = Annotated[float, Field(gt=0, strict=True)]
+NonNegative = Annotated[float, Field(ge=0, strict=True)]
+
+
+def _checked_threshold(text: str) -> str:
+    try:
+        Thresholds.parse(text)
+    except InputError as error:
+        raise ValueError(str(error)) from None
+    return text
+
+
+class Note(Record):
+    """A caveat on a measurement. `code` is for programs; `text` says what to do about it."""
+
+    code: str
+    text: str
+
+
+class Count(Record):
+    per_call: NonNegative
+    """The priced count, which is the one that gates."""
+    raw_per_call: NonNegative | None = None
+    spread: NonNegative = 0.0
+    """How far repeated windows lay apart, where threads make the count inexact."""
+    simulated: dict[str, float] | None = None
+    """Cache and branch events a call, under Callgrind's names. Never gated."""
+    profile: str | None = Field(default=None, repr=False)
+    """What `explain` reads: see icount.profile.codec."""
+
+
+class Process(Record):
+    """The blocks that one fresh process timed."""
+
+    calls: int = Field(default=1, ge=1)
+    """Calls in each block."""
+    samples_ns: list[Positive] = Field(min_length=1)
+    """Each block's time a call. In an A/B, the two sides' blocks at one index were adjacent."""
+
+    @property
+    def median_ns(self) -> float:
+        return statistics.median(self.samples_ns)
+
+
+class Timing(Record):
+    median_ns: Positive
+    """The median over processes of each one's median."""
+    low_ns: Positive | None = None
+    high_ns: Positive | None = None
+    settled: bool | None = None
+    processes: list[Process] = Field(default=[], repr=False)
+
+
+class Result(Record):
+    """One case of a run. Only a case whose status is `ok` has figures."""
+
+    id: str = Field(min_length=1)
+    status: Literal["ok", "failed", "skipped"] = "ok"
+    reason: str | None = None
+    instructions: Count | None = None
+    time: Timing | None = None
+    notes: list[Note] = []
+    definition: str | None = None
+    """A hash of all in the definition that decides what is measured."""
+    threads: int = Field(default=1, ge=1)
+    tags: list[str] = []
+    weight: NonNegative = 1.0
+    aliases: list[str] = []
+    threshold: Annotated[str, AfterValidator(_checked_threshold)] | None = None
+    """The case's own, as on the command line: `instructions=0.5%,time=5%`."""
+
+    @model_validator(mode="after")
+    def _figures_fit_the_status(self) -> "Result":
+        measured = self.instructions is not None or self.time is not None
+        if measured != (self.status == "ok"):
+            raise ValueError(f"'{self.id}' is {self.status}, yet has {'' if measured else 'no '}figures")
+        return self
+
+    def noted(self, code: str) -> bool:
+        return any(note.code == code for note in self.notes)
+
+
+class Pairing(Record):
+    """Marks the two runs of one A/B, whose processes at one index were interleaved."""
+
+    id: str
+    side: Literal["a", "b"]
+    cases: int = Field(ge=1)
+    """How many cases share the false-alarm rate."""
+    max_pairs: int = Field(ge=1, le=MOST_PAIRS)
+    threshold: Annotated[str, AfterValidator(_checked_threshold)] | None = None
+    """What the A/B was given, which `compare` falls back on."""
+
+
+class Run(Record):
+    format: Literal[1] = 1
+    created: str | None = None
+    """In ISO 8601, UTC."""
+    complete: bool = True
+    """False where the run was interrupted."""
+    environment: Environment = Environment()
+    pairing: Pairing | None = None
+    warnings: list[str] = []
+    cases: list[Result]
+
+    @model_validator(mode="after")
+    def _ids_are_unique(self) -> "Run":
+        for name, count in Counter(case.id for case in self.cases).most_common(1):
+            if count > 1:
+                raise ValueError(f"the id '{name}' appears {count} times")
+        return self
+
+    def __getitem__(self, id: str) -> Result:
+        for case in self.cases:
+            if case.id == id:
+                return case
+        raise KeyError(id)
+
+    def to_json(self) -> str:
+        """One line a case: readable, without a line for every sample."""
+        head = self.model_dump_json(indent=2, exclude={"cases"}).removesuffix("\n}")
+        cases = ",".join(f"\n    {case.model_dump_json()}" for case in self.cases)
+        return f'{head},\n  "cases": [{cases}\n  ]\n}}\n'
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(path, self.to_json())
