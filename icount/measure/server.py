@@ -45,6 +45,7 @@ class Server:
         """Start importing torch and the worker's `modules`, without waiting for it."""
         self._root = Worker.launch(command, environ).allow(_IMPORT_SECONDS)
         self._root.tell("loading.start", modules=modules)
+        self.pid = self._root.pid
         self._prepare = prepare
         self._started = False
         self._parents: dict[Preload, Worker | WorkerFailed] = {}

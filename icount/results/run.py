@@ -3,7 +3,7 @@
 import os
 import statistics
 from collections import Counter
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -86,11 +86,17 @@ class Result(Record):
     threshold: Annotated[str, AfterValidator(_checked_threshold)] | None = None
     """The case's own, as on the command line: `instructions=0.5%,time=5%`."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_failure_is_never_a_number(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and fields.get("status", "ok") != "ok":
+            return {**fields, "instructions": None, "time": None}
+        return fields
+
     @model_validator(mode="after")
-    def _figures_fit_the_status(self) -> "Result":
-        measured = self.instructions is not None or self.time is not None
-        if measured != (self.status == "ok"):
-            raise ValueError(f"'{self.id}' is {self.status}, yet has {'' if measured else 'no '}figures")
+    def _a_success_has_figures(self) -> "Result":
+        if self.status == "ok" and self.instructions is None and self.time is None:
+            raise ValueError(f"'{self.id}' is ok, yet has neither `instructions` nor `time`")
         return self
 
     def noted(self, code: str) -> bool:

@@ -70,7 +70,7 @@ def count(request: Message, channel: Channel) -> None:
     valgrind.start_instrumentation()
     stubs = op_stubs.install(request["ops"], valgrind.executable)
     stmt = program.loop(program.stmt)
-    before_each = program.loop(program.before_each) if program.before_each else stmt
+    before_each = program.loop(program.before_each)
 
     def both(calls: int) -> None:
         for _ in range(calls):

@@ -15,7 +15,6 @@ _CODE_SUFFIXES = (".py", ".so")
 
 
 def build(request: Message, channel: Channel) -> Message:
-    capability = getattr(getattr(torch.backends, "cpu", None), "get_cpu_capability", None)
     return {
         "torch": {
             "version": str(torch.__version__),
@@ -30,8 +29,13 @@ def build(request: Message, channel: Channel) -> Message:
         },
         "libc": " ".join(platform.libc_ver()).strip() or None,
         "arch": platform.machine(),
-        "dispatch": capability() if capability else "unknown",
+        **dispatch(request, channel),
     }
+
+
+def dispatch(request: Message, channel: Channel) -> Message:
+    capability = getattr(getattr(torch.backends, "cpu", None), "get_cpu_capability", None)
+    return {"dispatch": capability() if capability else "unknown"}
 
 
 def operators(request: Message, channel: Channel) -> Message:

@@ -1,6 +1,7 @@
 """Runs a case's set-up and compiles its statement into loops."""
 
 import ast
+import builtins
 import copy
 import itertools
 import linecache
@@ -46,6 +47,7 @@ class Program:
         linecache.cache[FILENAME] = (len(self._lines), None, self._lines, FILENAME)
         module = sys.modules[_MODULE] = types.ModuleType(_MODULE)
         self.namespace = vars(module)
+        self.namespace["__builtins__"] = builtins
         for name in ["torch", *case["imports"]]:
             top = name.partition(".")[0]
             self.namespace[top] = sys.modules[top]

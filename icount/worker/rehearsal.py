@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+import torch
+
 from . import drift, op_stubs
 from .channel import Channel, Message
 from .program import Loop, Program
@@ -38,6 +40,7 @@ def rehearse(request: Message, channel: Channel) -> Message:
         "call_seconds": call_seconds,
         "drift": drifts,
         "ops": ops,
+        "background_thread": len(os.listdir("/proc/self/task")) > torch.get_num_threads(),
         "child_process": _other_processes() != others,
     }
 

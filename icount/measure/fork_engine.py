@@ -1,0 +1,182 @@
+"""The fast engine: torch is imported under Callgrind once, and each case gets a fork."""
+
+import tempfile
+import threading
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from icount.errors import MeasurementError
+from icount.measure.options import Options
+from icount.measure.process import Worker, WorkerFailed
+from icount.measure.server import Preload, Server
+from icount.measure.side import Entry, Side
+from icount.measure.source import for_worker
+from icount.measure.valgrind import (
+    Valgrind,
+    counting_environment,
+    fixed_addresses,
+    last_words,
+)
+from icount.measure.windows import Counted, Windows
+from icount.profile import codec, pricing
+from icount.profile.attribution import attribute
+from icount.profile.callgrind import read_callgrind
+from icount.profile.frames import Namer
+from icount.profile.profile import Profile
+from icount.results.environment import Counting
+from icount.results.run import Count
+from icount.suite import Case, Snippet
+
+# Switching instrumentation off makes Valgrind translate everything again, which takes seconds.
+_HEAVY_SETUP_SECONDS = 0.1
+# Callgrind slows vector kernels several hundred times, and a count takes a few calls.
+_SLOWDOWN = 5000
+_TRANSLATION_SECONDS = 60
+_WARM_CALLS = 32
+_NOTHING = Snippet("pass", 1)
+
+
+@dataclass(frozen=True)
+class _Window:
+    profile: Profile
+    totals: dict[str, int]
+    """Raw, for every event."""
+
+
+class ForkEngine:
+    def __init__(self, side: Side, valgrind: Valgrind, options: Options) -> None:
+        """Start the import, without waiting for it."""
+        self._side = side
+        self._options = options
+        self._folder = tempfile.TemporaryDirectory(prefix="icount-", ignore_cleanup_errors=True)
+        self._scratch = Path(self._folder.name)
+        self._environ = counting_environment(side.build)
+        self._unpriced: frozenset[str] = frozenset()
+        self._harnesses: dict[tuple[Preload, bool, int], _Window] = {}
+        self._lock = threading.Lock()
+        command = [*valgrind.command(self._scratch, options.simulate), *side.build.worker()]
+        with fixed_addresses() as self._fixed:
+            self._server = Server(command, self._environ, ["counting"], _warm_up)
+
+    def close(self) -> None:
+        self._server.close()
+        self._folder.cleanup()
+
+    def start(self) -> Counting:
+        """Wait for the import."""
+        side = self._side
+        try:
+            with self._server.bare_child() as child:
+                dispatch = child.ask("describe.dispatch")["dispatch"]
+                if side.build.hides_pymalloc:
+                    child.ask("counting.miss_type_cache")
+                    misses = read_callgrind(self._scratch / f"{child.pid}.1")
+                    self._unpriced = pricing.cache_miss_routines(misses)
+        except WorkerFailed as failure:
+            said = last_words(self._scratch, self._server.pid)
+            raise MeasurementError(
+                f"{side.build.label} does not start under Valgrind:\n{said}\n{failure}".strip()
+            ) from None
+        if not self._fixed:
+            side.warnings.append(ASLR_COST)
+        return Counting(
+            engine="fork",
+            pricing=pricing.VERSION,
+            dispatch=dispatch,
+            fixed_addresses=self._fixed,
+            allocator=self._environ.get("PYTHONMALLOC", "pymalloc"),
+        )
+
+    def count(self, entry: Entry) -> Count:
+        found = self._windows(entry)
+        window = found[len(found) // 2]
+        calls = window.profile.repeats
+        harness = self._harness(entry.case, calls)
+        profile = window.profile.without(harness.profile)
+        raw, *simulated = [
+            (event, max(0, total - harness.totals[event]) / calls)
+            for event, total in window.totals.items()
+        ]
+        return Count(
+            per_call=profile.total / calls,
+            raw_per_call=raw[1],
+            spread=(found[-1].profile.total - found[0].profile.total) / calls,
+            simulated=dict(simulated) or None,
+            profile=codec.encode(profile),
+        )
+
+    def _harness(self, case: Case, calls: int) -> _Window:
+        """The same windows around a statement that does nothing."""
+        key = (Preload.of(case), case.before_each is not None, calls)
+        with self._lock:
+            if key not in self._harnesses:
+                empty = replace(
+                    case,
+                    imports=key[0].imports,
+                    params={},
+                    setup=(),
+                    context=None,
+                    before_each=case.before_each and _NOTHING,
+                    stmt=_NOTHING,
+                    threads=1,
+                    timeout=None,
+                )
+                found = self._windows(Entry(empty), _WARM_CALLS if case.before_each else calls)
+                self._harnesses[key] = found[len(found) // 2]
+            return self._harnesses[key]
+
+    def _windows(self, entry: Entry, calls: int | None = None) -> list[_Window]:
+        """The counted windows, cheapest first."""
+        case = entry.case
+        allowance = _TRANSLATION_SECONDS + _SLOWDOWN * (entry.setup_seconds + entry.call_seconds)
+        with self._server.child(case) as child, Windows.of(child, self._scratch) as windows:
+            try:
+                ready = child.allow((case.timeout or self._options.timeout) + allowance).ask(
+                    "counting.count",
+                    case=for_worker(case),
+                    heavy_setup=int(entry.setup_seconds > _HEAVY_SETUP_SECONDS),
+                    ops=entry.ops,
+                )
+                if case.cold:
+                    counted = windows.cold()
+                elif case.before_each:
+                    counted = windows.one_at_a_time(calls)
+                else:
+                    counted = windows.repeated(calls)
+            except WorkerFailed as failure:
+                said = last_words(self._scratch, child.pid)
+                raise WorkerFailed(f"{said}\nunder Valgrind only: {failure}".strip()) from None
+            child.close()
+            _note(entry, windows, counted)
+            namer = Namer(self._side.symbols, dict(ready["stubs"]))
+            found = [self._read(dump, namer, counted.calls) for dump in counted.dumps]
+        return sorted(found, key=lambda window: window.profile.total)
+
+    def _read(self, dump: Path, namer: Namer, calls: int) -> _Window:
+        graph = read_callgrind(dump)
+        charges = pricing.charges(graph, self._unpriced)
+        return _Window(attribute(graph, charges, namer, calls), graph.totals)
+
+
+ASLR_COST = (
+    "address randomisation cannot be turned off here (Docker's default profile forbids it), so "
+    "counts can differ by up to 0.1% between runs. For exact ones, start the container with "
+    "--security-opt seccomp=unconfined"
+)
+
+
+def _warm_up(parent: Worker, preload: Preload) -> None:
+    parent.ask("counting.warm_up", cold=preload.cold)
+
+
+def _note(entry: Entry, windows: Windows, counted: Counted) -> None:
+    if windows.busy:
+        entry.notes["busy_thread"] = (
+            "a thread never came to rest, so the count includes as much of its work as chance had "
+            "it do. Stop the thread, or judge this case by time"
+        )
+    elif not counted.steady and "drift" not in entry.notes:
+        entry.notes["unsteady"] = (
+            "its calls differ in cost, so the count is that of a typical stretch. "
+            "Give each call the same input with `before_each`"
+        )

@@ -1,0 +1,62 @@
+"""How to measure, and how the measuring reports its progress."""
+
+import math
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from icount.errors import InputError
+from icount_stats import DEFAULT_MAX_PAIRS, MOST_PAIRS
+
+
+class Step(NamedTuple):
+    """Where the work stands. `total` is None where it is not known."""
+
+    stage: str
+    done: int = 0
+    total: int | None = None
+    detail: str = ""
+
+
+Progress = Callable[[Step], None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The defaults suit most suites. Each field is the command-line option of the same name."""
+
+    measure: Literal["counts", "time", "both"] = "both"
+    jobs: int = 1
+    engine: Literal["fork", "torch"] = "fork"
+    valgrind: str | os.PathLike[str] | None = None
+    simulate: bool = False
+    timeout: float = 120.0
+    """Seconds for one case in one process, where it sets no `timeout` of its own."""
+    budget: float | None = None
+    """Seconds for all the timing; None scales it to the suite."""
+    precision: float = 0.02
+    """A run times a case until its median is known to within this fraction."""
+    max_pairs: int = DEFAULT_MAX_PAIRS
+    """The most fresh processes that time one case on one side."""
+
+    def __post_init__(self) -> None:
+        for name, allowed in (("measure", ("counts", "time", "both")), ("engine", ("fork", "torch"))):
+            if getattr(self, name) not in allowed:
+                raise InputError(f"{name} must be one of {', '.join(allowed)}")
+        for name in ("jobs", "timeout", "budget", "precision"):
+            value = getattr(self, name)
+            if value is not None and not 0 < value < math.inf:
+                raise InputError(f"{name} must be above zero, not {value}")
+        if not 1 <= self.max_pairs <= MOST_PAIRS:
+            raise InputError(f"max_pairs must be from 1 to {MOST_PAIRS}, not {self.max_pairs}")
+        if self.simulate and (self.engine == "torch" or not self.counts):
+            raise InputError("--simulate needs counts on the fork engine")
+
+    @property
+    def counts(self) -> bool:
+        return self.measure != "time"
+
+    @property
+    def times(self) -> bool:
+        return self.measure != "counts"

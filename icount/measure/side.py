@@ -1,0 +1,98 @@
+"""All that is known so far about the cases on one build. It can become a run at any moment."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from typing import Any, Literal
+
+from icount.measure.build import Build
+from icount.measure.process import WorkerFailed
+from icount.measure.source import in_users_terms
+from icount.results.environment import Environment
+from icount.results.run import Count, Note, Pairing, Process, Result, Run, Timing
+from icount.suite import Case
+from icount_stats import median_interval
+
+
+@dataclass
+class Entry:
+    case: Case
+    status: Literal["ok", "failed", "skipped"] = "ok"
+    reason: str | None = None
+    notes: dict[str, str] = field(default_factory=dict)
+    setup_seconds: float = 0.0
+    call_seconds: float = 0.0
+    """Processor time of the first call, without Valgrind."""
+    ops: list[str] = field(default_factory=list)
+    """What it calls through `torch.ops`."""
+    count: Count | None = None
+    processes: list[Process] = field(default_factory=list)
+    settled: bool = False
+
+    @contextlib.contextmanager
+    def guard(self) -> Iterator[None]:
+        """Whatever goes wrong in a worker costs only this case."""
+        try:
+            yield
+        except WorkerFailed as failure:
+            self.status, self.reason = "failed", in_users_terms(str(failure), self.case)
+
+    def timing(self) -> Timing | None:
+        if not self.processes:
+            return None
+        median, low, high = median_interval([process.median_ns for process in self.processes])
+        return Timing(
+            median_ns=median,
+            low_ns=low,
+            high_ns=high,
+            settled=self.settled,
+            processes=self.processes,
+        )
+
+    def result(self) -> Result:
+        case, status, reason = self.case, self.status, self.reason
+        if status == "ok" and self.count is None and not self.processes:
+            status, reason = "skipped", "the run was interrupted first"
+        return Result(
+            id=case.id,
+            status=status,
+            reason=reason,
+            instructions=self.count,
+            time=self.timing(),
+            notes=[Note(code=code, text=text) for code, text in self.notes.items()],
+            definition=case.definition_hash,
+            threads=case.threads,
+            tags=list(case.tags),
+            weight=case.weight,
+            aliases=list(case.aliases),
+            threshold=str(case.thresholds) or None,
+        )
+
+
+class Side:
+    def __init__(self, build: Build, cases: Sequence[Case], name: str = "") -> None:
+        self.build = build
+        self.name = name
+        self.entries = {case.id: Entry(case) for case in cases}
+        self.facts: dict[str, Any] = {}
+        """The fields of its `Environment`."""
+        self.symbols: dict[str, str] = {}
+        """The operator behind each C++ name."""
+        self.warnings: list[str] = []
+
+    def stage(self, activity: str) -> str:
+        return f"{activity} on {self.name}" if self.name else activity
+
+    def working(self) -> list[Entry]:
+        return [entry for entry in self.entries.values() if entry.status == "ok"]
+
+    def run(self, complete: bool, pairing: Pairing | None = None) -> Run:
+        return Run(
+            created=datetime.now(timezone.utc).isoformat(timespec="seconds"),
+            complete=complete,
+            environment=Environment(**self.facts),
+            pairing=pairing,
+            warnings=self.warnings,
+            cases=[entry.result() for entry in self.entries.values()],
+        )

@@ -1,0 +1,129 @@
+"""The adaptive loop: rounds of fresh processes, in which the sides take turns on the same cores."""
+
+import contextlib
+import random
+import signal
+import time
+from collections.abc import Callable, Sequence
+
+from icount.errors import MeasurementError
+from icount.measure import procfs
+from icount.measure.options import Options, Progress, Step
+from icount.measure.process import Worker, WorkerFailed
+from icount.measure.server import Server
+from icount.measure.side import Entry, Side
+from icount.measure.source import for_worker
+from icount.results.run import Process
+
+StoppingRule = Callable[[Sequence[Entry]], bool]
+"""Given one case's entries on the sides where it works: has it been timed enough?"""
+
+# Beyond this many blocks, what is left is the bias of the process, which only a new one removes.
+_BLOCKS = 24
+_FEWEST_BLOCKS = 3
+_PROCESS_SECONDS = 0.3
+_RESOLUTION_MARGIN = 3
+_SHORTEST_NS = 1e-3  # a coarse clock can read zero
+
+
+def time_cases(
+    sides: Sequence[Side], enough: StoppingRule, budget: float, options: Options, progress: Progress
+) -> None:
+    """The first round always ends, so that every case has a figure; no later one outlasts `budget`."""
+    ids = list(dict.fromkeys(entry.case.id for side in sides for entry in side.working()))
+    pending, rounds = list(ids), 0
+    deadline = time.monotonic() + budget
+    while pending and (not rounds or time.monotonic() < deadline):
+        rounds += 1
+        with contextlib.ExitStack() as stack:
+            servers = _fresh_servers(sides, pending, stack)
+            cores = procfs.cores_by_preference()
+            for name in random.sample(pending, len(pending)):
+                if rounds > 1 and time.monotonic() > deadline:
+                    break
+                progress(Step("timing", len(ids) - len(pending), len(ids), f"round {rounds}"))
+                places = {server: side.entries[name] for side, server in servers.items()}
+                _time_case(places, cores, options)
+                working = [side.entries[name] for side in sides if side.entries[name].status == "ok"]
+                if not working or enough(working):
+                    pending.remove(name)
+
+
+def _fresh_servers(
+    sides: Sequence[Side], pending: list[str], stack: contextlib.ExitStack
+) -> dict[Side, Server]:
+    """A fork keeps its parent's layout, and with it its bias, so each round imports torch anew."""
+    servers = {
+        side: stack.enter_context(Server(side.build.worker(), side.build.environment(), ["timing"]))
+        for side in random.sample(sides, len(sides))
+    }
+    for side, server in servers.items():
+        try:
+            server.wait()
+        except WorkerFailed as failure:
+            raise MeasurementError(f"{side.build.label} did not start again:\n{failure}") from None
+        for entry in (side.entries[name] for name in pending):
+            if entry.status == "ok":
+                with entry.guard():
+                    server.parent(entry.case)
+    return servers
+
+
+class _Runner:
+    """One side's process for one case. It is stopped while it waits, in case its threads spin."""
+
+    def __init__(self, entry: Entry, child: Worker, limit: float, cores: list[int]) -> None:
+        case = entry.case
+        self.entry, self._child, self._limit = entry, child, limit
+        ready = child.allow(limit).ask(
+            "timing.measure", case=for_worker(case), cores=cores, cold=case.cold
+        )
+        self.calls, self.floor_ns = ready["calls"], ready["floor"] * 1e9
+        self.samples: list[float] = []
+        self._threaded = len(procfs.threads(child.pid)) > 1
+        self._signal(signal.SIGSTOP)
+
+    def block(self) -> None:
+        self._signal(signal.SIGCONT)
+        seconds = self._child.allow(self._limit).ask("block")["seconds"]
+        self._signal(signal.SIGSTOP)
+        self.samples.append(max(float(f"{seconds * 1e9:.6g}"), _SHORTEST_NS))
+
+    def _signal(self, number: signal.Signals) -> None:
+        if self._threaded:
+            self._child.signal(number)
+
+
+def _time_case(places: dict[Server, Entry], cores: list[int], options: Options) -> None:
+    with contextlib.ExitStack() as stack:
+        runners = []
+        for server, entry in random.sample(list(places.items()), len(places)):
+            if entry.status == "ok":
+                with entry.guard():
+                    child = stack.enter_context(server.child(entry.case))
+                    runners.append(_Runner(entry, child, entry.case.timeout or options.timeout, cores))
+        started = time.monotonic()
+        for block in range(1 if any(entry.case.cold for entry in places.values()) else _BLOCKS):
+            if block >= _FEWEST_BLOCKS and time.monotonic() - started > _PROCESS_SECONDS:
+                break
+            for runner in random.sample(runners, len(runners)):
+                if runner.entry.status == "ok":
+                    with runner.entry.guard():
+                        runner.block()
+    for runner in runners:
+        if runner.entry.status == "ok":
+            _record(runner, len(cores))
+
+
+def _record(runner: _Runner, cores: int) -> None:
+    entry, process = runner.entry, Process(calls=runner.calls, samples_ns=runner.samples)
+    entry.processes.append(process)
+    if process.median_ns < _RESOLUTION_MARGIN * runner.floor_ns:
+        entry.notes["below_resolution"] = (
+            "its time lies below the resolution of the clock and loop: trust its count, "
+            "or give the statement more work"
+        )
+    if entry.case.threads > cores:
+        entry.notes["oversubscribed"] = (
+            f"its {entry.case.threads} threads were timed on {cores} cores: use a larger machine"
+        )
