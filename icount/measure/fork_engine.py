@@ -32,8 +32,7 @@ _HEAVY_SETUP_SECONDS = 0.1
 # Callgrind slows vector kernels several hundred times, and a count takes a few calls.
 _SLOWDOWN = 5000
 _TRANSLATION_SECONDS = 60
-_WARM_CALLS = 32
-_NOTHING = Snippet("pass", 1)
+_EMPTY = Case("", Path(), Snippet("pass", 1), "")
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,7 @@ class ForkEngine:
         self._environ = counting_environment(side.build)
         self._unpriced: frozenset[str] = frozenset()
         self._harnesses: dict[tuple[Preload, bool, int], _Window] = {}
+        self._empty_program = ""
         self._lock = threading.Lock()
         command = [*valgrind.command(self._scratch, options.simulate), *side.build.worker()]
         with fixed_addresses() as self._fixed:
@@ -68,6 +68,8 @@ class ForkEngine:
         try:
             with self._server.bare_child() as child:
                 dispatch = child.ask("describe.dispatch")["dispatch"]
+                answer = child.ask("compiling.compile_case", case=for_worker(_EMPTY))
+                self._empty_program = answer["program"]
                 if side.build.hides_pymalloc:
                     child.ask("counting.miss_type_cache")
                     misses = read_callgrind(self._scratch / f"{child.pid}.1")
@@ -100,6 +102,7 @@ class ForkEngine:
         return Count(
             per_call=profile.total / calls,
             raw_per_call=raw[1],
+            calls=calls,
             spread=(found[-1].profile.total - found[0].profile.total) / calls,
             simulated=dict(simulated) or None,
             profile=codec.encode(profile),
@@ -110,18 +113,8 @@ class ForkEngine:
         key = (Preload.of(case), case.before_each is not None, calls)
         with self._lock:
             if key not in self._harnesses:
-                empty = replace(
-                    case,
-                    imports=key[0].imports,
-                    params={},
-                    setup=(),
-                    context=None,
-                    before_each=case.before_each and _NOTHING,
-                    stmt=_NOTHING,
-                    threads=1,
-                    timeout=None,
-                )
-                found = self._windows(Entry(empty), _WARM_CALLS if case.before_each else calls)
+                empty = Entry(replace(case, timeout=None), program=self._empty_program)
+                found = self._windows(empty, calls)
                 self._harnesses[key] = found[len(found) // 2]
             return self._harnesses[key]
 
@@ -133,14 +126,14 @@ class ForkEngine:
             try:
                 ready = child.allow((case.timeout or self._options.timeout) + allowance).ask(
                     "counting.count",
-                    case=for_worker(case),
+                    program=entry.program,
                     heavy_setup=int(entry.setup_seconds > _HEAVY_SETUP_SECONDS),
                     ops=entry.ops,
                 )
                 if case.cold:
                     counted = windows.cold()
                 elif case.before_each:
-                    counted = windows.one_at_a_time(calls)
+                    counted = windows.one_at_a_time()
                 else:
                     counted = windows.repeated(calls)
             except WorkerFailed as failure:

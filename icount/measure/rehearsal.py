@@ -17,7 +17,7 @@ def native_server(build: Build, counts: bool) -> Server:
     a worker that had to compile a module would have another heap, and so other raw counts.
     """
     modules = ["rehearsal", "describe", *(["counting"] if counts else [])]
-    return Server(build.worker(), build.environment(), modules)
+    return Server(build.worker(), build.environment({"PYTHONHASHSEED": "0"}), modules)
 
 
 def describe(side: Side, server: Server, options: Options) -> None:
@@ -71,8 +71,9 @@ def rehearse(side: Side, server: Server, options: Options, progress: Progress) -
 def _rehearse(entry: Entry, server: Server, options: Options) -> None:
     case = entry.case
     with server.child(case).allow(case.timeout or options.timeout) as child:
+        entry.program = child.ask("compiling.compile_case", case=for_worker(case))["program"]
         found = child.ask(
-            "rehearsal.rehearse", case=for_worker(case), cold=case.cold, counted=options.counts
+            "rehearsal.rehearse", program=entry.program, cold=case.cold, counted=options.counts
         )
     entry.setup_seconds, entry.call_seconds = found["setup_seconds"], found["call_seconds"]
     entry.ops = found["ops"]

@@ -21,6 +21,8 @@ class Entry:
     status: Literal["ok", "failed", "skipped"] = "ok"
     reason: str | None = None
     notes: dict[str, str] = field(default_factory=dict)
+    program: str = ""
+    """The case as this side's interpreter compiled it."""
     setup_seconds: float = 0.0
     call_seconds: float = 0.0
     """Processor time of the first call, without Valgrind."""

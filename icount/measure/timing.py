@@ -12,7 +12,6 @@ from icount.measure.options import Options, Progress, Step
 from icount.measure.process import Worker, WorkerFailed
 from icount.measure.server import Server
 from icount.measure.side import Entry, Side
-from icount.measure.source import for_worker
 from icount.results.run import Process
 
 StoppingRule = Callable[[Sequence[Entry]], bool]
@@ -76,7 +75,7 @@ class _Runner:
         case = entry.case
         self.entry, self._child, self._limit = entry, child, limit
         ready = child.allow(limit).ask(
-            "timing.measure", case=for_worker(case), cores=cores, cold=case.cold
+            "timing.measure", program=entry.program, threads=case.threads, cores=cores, cold=case.cold
         )
         self.calls, self.floor_ns = ready["calls"], ready["floor"] * 1e9
         self.samples: list[float] = []

@@ -72,4 +72,4 @@ class TorchEngine:
         with self._server.child(case).allow(limit) as child:
             path = list(map(str, case.path))
             found = child.ask("reference.count", case=for_worker(case), path=path, calls=calls)
-        return Count(per_call=found["total"] / calls, raw_per_call=found["total"] / calls)
+        return Count(per_call=found["total"] / calls, raw_per_call=found["total"] / calls, calls=calls)

@@ -52,6 +52,7 @@ class Valgrind:
             f"--callgrind-out-file={folder}/%p",
             "--instr-atstart=no",
             "--dump-line=no",
+            "--skip-plt=no",
             "--compress-mangled=yes",
             *(["--cache-sim=yes", "--branch-sim=yes"] if simulate else []),
             *(f"--separate-callers{_CHAIN_DEPTH}={pattern}" for pattern in chains),
@@ -111,5 +112,5 @@ def last_words(scratch: Path, pid: int) -> str:
         text = (scratch / f"{pid}.log").read_text(errors="replace")
     except OSError:
         return ""
-    lines = [re.sub(r"^(==|--)\d+(==|--) ?", "", line) for line in text.splitlines()]
+    lines = re.findall(r"^(?:(?:==|--)\d+(?:==|--) ?|(?=vex|valgrind:))(.*)", text, re.MULTILINE)
     return "\n".join([line[:200] for line in lines if line.strip() and "position" not in line][:25])

@@ -1,7 +1,7 @@
 """Which stretches of a case are counted. Each window ends in one Callgrind dump."""
 
 import contextlib
-import statistics
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,15 +11,19 @@ from icount.measure import procfs
 from icount.measure.process import Worker, WorkerFailed
 from icount.profile.callgrind import stated_total
 
-# The loops that worker/counting.py offers.
+# The loops and endings that worker/counting.py offers.
 _STMT, _BEFORE_EACH, _BOTH = range(3)
+_LOG_STATUS, _DUMP, _ZERO = range(3)
 
-# (instructions a call, calls a window). Eight calls let CPython specialise the bytecode.
-_LENGTHS = ((100_000, 32), (10_000_000, 8))
-_AGREEMENT = 0.01
-_MOST_WINDOWS = 5
+_LENGTHS = ((300_000, 16), (30_000_000, 2))  # (instructions a call, calls a window); beyond, 1
+_WARM_CALLS = 8  # after which CPython has specialised the bytecode
+# Wide enough that the heap's layout never decides which window counts; a JIT at work exceeds it.
+_AGREEMENT = 0.05
+_HARNESS_SLACK = 500
+_MOST_WINDOWS = 4
 _REPLICATES = 3
 _QUIET_SECONDS = 10.0
+_THREAD_COUNT = re.compile(r"^events-\d+: (\d+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Windows:
         self._child = child
         self._scratch = scratch
         self._dumps: list[Path] = []
+        self._metered = 0
         self.threaded = False
         self.busy = False
         """A thread was still at work when a window had to end."""
@@ -52,47 +57,77 @@ class Windows:
                 dump.unlink(missing_ok=True)
 
     def cold(self) -> Counted:
-        self._window(_BEFORE_EACH, 1)
-        return Counted([self._window(_STMT, 1)], 1)
+        self._discard(_BEFORE_EACH, 1)
+        return Counted([self._dump(_STMT, 1)], 1)
 
-    def one_at_a_time(self, calls: int | None = None) -> Counted:
+    def one_at_a_time(self) -> Counted:
         """For a statement whose `before_each` must stay out of the count."""
-        self._window(_BOTH, 1)
-        self._window(_BOTH, calls or _length(stated_total(self._window(_BOTH, 1))))
+        self._meter(_BOTH, 1)
+        if _length(self._meter(_BOTH, 1)) > 1:
+            self._meter(_BOTH, _WARM_CALLS)
         dumps = []
         for _ in range(_REPLICATES):
-            self._window(_BEFORE_EACH, 1)
-            dumps.append(self._window(_STMT, 1))
+            self._discard(_BEFORE_EACH, 1)
+            dumps.append(self._dump(_STMT, 1))
         return Counted(dumps, 1)
 
     def repeated(self, calls: int | None = None) -> Counted:
         """Leave out the first call, and go on until two windows agree."""
-        self._window(_STMT, 1)
-        pilot = self._window(_STMT, 1)
-        calls = calls or _length(stated_total(pilot))
-        dumps = [pilot if calls == 1 else self._window(_STMT, calls)]
-        for _ in range(_MOST_WINDOWS - 1):
-            dumps.append(self._window(_STMT, calls))
-            pair = [stated_total(dump) for dump in dumps[-2:]]
-            if max(pair) - min(pair) <= _AGREEMENT * statistics.mean(pair):
-                more = _REPLICATES - 1 if self.threaded else 0
-                return Counted([dumps[-1], *(self._window(_STMT, calls) for _ in range(more))], calls)
+        self._meter(_STMT, 1)
+        previous = self._meter(_STMT, 1)
+        calls = calls or _length(previous)
+        if calls > 1:
+            self._meter(_STMT, _WARM_CALLS)
+            previous = self._meter(_STMT, calls)
+        self._discard(_STMT, 0)
+        dumps = []
+        for _ in range(_MOST_WINDOWS):
+            dumps.append(self._dump(_STMT, calls))
+            total = stated_total(dumps[-1])
+            if abs(total - previous) <= _AGREEMENT * total + _HARNESS_SLACK:
+                more = range(_REPLICATES - 1 if self.threaded else 0)
+                return Counted([dumps[-1], *(self._dump(_STMT, calls) for _ in more)], calls)
+            previous = total
         return Counted(dumps[-_REPLICATES:], calls, steady=False)
 
-    def _window(self, loop: int, calls: int) -> Path:
+    def _meter(self, loop: int, calls: int) -> int:
+        """Run a window for its raw count alone."""
+        self._window(loop, calls, _LOG_STATUS)
+        try:
+            log = (self._scratch / f"{self._child.pid}.log").read_text(errors="replace")
+        except OSError:
+            log = ""
+        counts = _THREAD_COUNT.findall(log.rpartition("instrumentation: on")[2])
+        if not counts:
+            raise WorkerFailed(self._nothing_written())
+        before, self._metered = self._metered, sum(map(int, counts))
+        return self._metered - before
+
+    def _discard(self, loop: int, calls: int) -> None:
+        self._window(loop, calls, _ZERO)
+        self._metered = 0
+
+    def _dump(self, loop: int, calls: int) -> Path:
+        self._window(loop, calls, _DUMP)
+        dump = self._scratch / f"{self._child.pid}.{len(self._dumps) + 1}"
+        if not dump.exists():
+            raise WorkerFailed(self._nothing_written())
+        self._dumps.append(dump)
+        self._metered = 0
+        return dump
+
+    def _window(self, loop: int, calls: int, ending: int) -> None:
         child = self._child
         child.order(loop, calls)
         child.answer()
         if len(procfs.threads(child.pid)) > 1:
             self.threaded = True
             self.busy = self.busy or not procfs.wait_until_quiet(child.pid, _QUIET_SECONDS)
-        child.order(0, 0)
+        child.order(ending, 0)
         child.answer()
-        dump = self._scratch / f"{child.pid}.{len(self._dumps) + 1}"
-        if not dump.exists():
-            raise WorkerFailed(f"Callgrind wrote no profile: is {self._scratch.parent} full?")
-        self._dumps.append(dump)
-        return dump
+
+    def _nothing_written(self) -> str:
+        return f"Callgrind wrote no profile: is {self._scratch.parent} full?"
 
 
 def _length(instructions: int) -> int:

@@ -10,10 +10,13 @@ from icount.profile.pricing import Charge, priced_total
 from icount.profile.profile import Profile, settle
 
 _MOST_HOPS = 50  # deeper than any allocator; it only ends the circling in a recursive one
+_STUB_COST = 6  # the most instructions in a PLT entry or an operator's stub
 
 
-def attribute(graph: Graph, charges: Sequence[Charge], namer: Namer, repeats: int = 1) -> Profile:
+def attribute(graph: Graph, charges: Sequence[Charge], namer: Namer, repeats: int = 1, *, fold_stubs: bool = True) -> Profile:
     functions, edges = _functions(graph, charges)
+    if fold_stubs:
+        _fold_stubs(functions, edges)
     settle(functions, priced_total(graph, charges))
     return Profile(
         functions,
@@ -80,6 +83,31 @@ def _functions(
     for figures in edges.values():
         figures[1] = max(0, figures[1])
     return functions, dict(edges)
+
+
+def _fold_stubs(functions: dict[str, list[int]], edges: dict[tuple[str, str], list[int]]) -> None:
+    """Make each nameless jump from one function to another a part of its callers."""
+    targets: dict[str, list[str]] = defaultdict(list)
+    for caller, callee in edges:
+        if caller.startswith("0x"):
+            targets[caller].append(callee)
+    stubs = {
+        name: found[0]
+        for name, found in targets.items()
+        if len(found) == 1
+        and found[0] not in targets
+        and 0 < functions[name][1] <= _STUB_COST * functions[name][0]
+    }
+    for (caller, callee), (calls, cost) in list(edges.items()):
+        if callee in stubs:
+            jumps = calls * functions[callee][1] // functions[callee][0]
+            functions[caller][1] += jumps
+            edge = edges.setdefault((caller, stubs[callee]), [0, 0])
+            edge[0] += calls
+            edge[1] += max(0, cost - jumps)
+            del edges[caller, callee]
+    for stub, target in stubs.items():
+        del functions[stub], edges[stub, target]
 
 
 def _outside_priced_routines(

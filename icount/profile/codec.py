@@ -1,60 +1,86 @@
-"""A profile as one string inside a run: JSON, compressed with zlib, in Base64.
+"""A profile as one string inside a run: `VERSION.STACKS.FUNCTIONS`.
 
-Symbols are stored as Callgrind wrote them, so that old runs gain from better naming.
+Each part is JSON, compressed with zlib, in Base64. The stacks stand apart because `compare` needs
+nothing else. Symbols are stored as Callgrind wrote them, so that old runs gain from better naming.
 """
 
 import base64
+import contextlib
 import zlib
+from collections.abc import Iterator
 
 from pydantic import BaseModel, Field, NonNegativeInt
 
 from icount.errors import InputError
 from icount.profile.profile import Profile
 
-_FORMAT = 1
+_VERSION = "1"
 _MOST_BYTES = 256 << 20  # a ResNet takes under 2 MB
 
 _Figure = NonNegativeInt
 
 
-class _Stored(BaseModel, defer_build=True):
-    format: int
+class _Stacks(BaseModel, defer_build=True):
     repeats: int = Field(ge=1)
+    stacks: list[tuple[tuple[str, ...], _Figure, _Figure]]
+
+
+class _Functions(BaseModel, defer_build=True):
     symbols: list[str]
     libraries: list[str]
-    functions: list[tuple[_Figure, _Figure, _Figure]]
+    figures: list[tuple[_Figure, _Figure, _Figure]]
     edges: list[tuple[_Figure, _Figure, _Figure, _Figure]]
-    stacks: list[tuple[tuple[str, ...], _Figure, _Figure]]
 
 
 def encode(profile: Profile) -> str:
     symbols = sorted(profile.functions)  # neighbours then share most of their text
     index = {symbol: number for number, symbol in enumerate(symbols)}
-    stored = _Stored(
-        format=_FORMAT,
+    stacks = _Stacks(
         repeats=profile.repeats,
-        symbols=symbols,
-        libraries=[profile.libraries[symbol] for symbol in symbols],
-        functions=[(a, b, c) for a, b, c in map(profile.functions.__getitem__, symbols)],
-        edges=sorted((index[a], index[b], n, cost) for (a, b), (n, cost) in profile.edges.items()),
         stacks=sorted((stack, calls, own) for stack, (calls, own) in profile.stacks.items()),
     )
-    return base64.b64encode(zlib.compress(stored.model_dump_json().encode())).decode()
+    functions = _Functions(
+        symbols=symbols,
+        libraries=[profile.libraries[symbol] for symbol in symbols],
+        figures=[(a, b, c) for a, b, c in map(profile.functions.__getitem__, symbols)],
+        edges=sorted((index[a], index[b], n, cost) for (a, b), (n, cost) in profile.edges.items()),
+    )
+    packed = (zlib.compress(part.model_dump_json().encode()) for part in (stacks, functions))
+    return ".".join([_VERSION, *(base64.b64encode(part).decode() for part in packed)])
 
 
-def decode(text: str, case: str) -> Profile:
-    try:
-        data = zlib.decompressobj().decompress(base64.b64decode(text), _MOST_BYTES)
-        stored = _Stored.model_validate_json(data)
-        if stored.format > _FORMAT:
-            raise InputError(f"the profile of '{case}' has format {stored.format}: upgrade icount")
-        symbols = stored.symbols
+def decode(text: str, case: str, *, functions: bool = True) -> Profile:
+    """Without `functions`, only the stacks are filled in, which is far quicker."""
+    with _as_input_error(case):
+        version, first, second = text.split(".")
+        if version != _VERSION:
+            raise InputError(f"the profile of '{case}' has format {version[:20]}: upgrade icount")
+        head = _Stacks.model_validate_json(_unpack(first))
+        stacks = {stack: [calls, own] for stack, calls, own in head.stacks}
+        if not functions:
+            return Profile({}, {}, {}, stacks, head.repeats)
+        body = _Functions.model_validate_json(_unpack(second))
+        symbols = body.symbols
         return Profile(
-            dict(zip(symbols, map(list, stored.functions), strict=True)),
-            dict(zip(symbols, stored.libraries, strict=True)),
-            {(symbols[a], symbols[b]): [calls, cost] for a, b, calls, cost in stored.edges},
-            {stack: [calls, own] for stack, calls, own in stored.stacks},
-            stored.repeats,
+            dict(zip(symbols, map(list, body.figures), strict=True)),
+            dict(zip(symbols, body.libraries, strict=True)),
+            {(symbols[a], symbols[b]): [calls, cost] for a, b, calls, cost in body.edges},
+            stacks,
+            head.repeats,
         )
+
+
+def _unpack(text: str) -> bytes:
+    unpacker = zlib.decompressobj()
+    data = unpacker.decompress(base64.b64decode(text), _MOST_BYTES)
+    if not unpacker.eof:
+        raise ValueError("cut off, or too large")
+    return data
+
+
+@contextlib.contextmanager
+def _as_input_error(case: str) -> Iterator[None]:
+    try:
+        yield
     except (ValueError, IndexError, zlib.error):
         raise InputError(f"the stored profile of '{case}' is damaged: measure it again") from None

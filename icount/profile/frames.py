@@ -65,11 +65,11 @@ def is_operator(frame: str) -> bool:
 class Namer:
     """Turns a chain of C++ functions into a stack of operators and layers."""
 
-    def __init__(self, symbols: Mapping[str, str], stubs: Mapping[int, str]) -> None:
+    def __init__(self, symbols: Mapping[str, str], stubs: Mapping[int, str], ignored: Iterable[str] = ()) -> None:
         """`symbols` maps `add_Tensor` to `aten::add`. For `stubs`, see worker/op_stubs.py."""
         self._symbols = symbols
         self._stubs = stubs
-        self._frames: dict[str, _Frame | None] = {}
+        self._frames: dict[str, _Frame | None] = dict.fromkeys(ignored)
 
     def marks(self, function: str) -> bool:
         return self._frame(function) is not None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TypeVar
 
 from icount.profile.frames import PYTHON, Stack
@@ -28,10 +29,12 @@ class Profile:
     """What the empty stack is called."""
     exact: bool = True
     """False where the costs of stacks had to be estimated."""
+    inclusive: dict[str, int] = field(default_factory=dict)
+    """Each operator's inclusive cost, where the stacks are estimates and so do not nest."""
     events: dict[str, float] = field(default_factory=dict)
     """Totals of the other events, such as cache misses."""
 
-    @property
+    @cached_property
     def total(self) -> int:
         return sum(own for _, own in self.stacks.values())
 

@@ -38,6 +38,8 @@ class Count(Record):
     per_call: NonNegative
     """The priced count, which is the one that gates."""
     raw_per_call: NonNegative | None = None
+    calls: int | None = Field(default=None, ge=1)
+    """How many calls were counted."""
     spread: NonNegative = 0.0
     """How far repeated windows lay apart, where threads make the count inexact."""
     simulated: dict[str, float] | None = None
@@ -112,7 +114,8 @@ class Pairing(Record):
     """How many cases share the false-alarm rate."""
     max_pairs: int = Field(ge=1, le=MOST_PAIRS)
     threshold: Annotated[str, AfterValidator(_checked_threshold)] | None = None
-    """What the A/B was given, which `compare` falls back on."""
+    gate: Literal["counts", "time", "both"] | None = None
+    """With `threshold`, what the A/B was given. `compare` falls back on them."""
 
 
 class Run(Record):

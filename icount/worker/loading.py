@@ -43,6 +43,8 @@ class _UnlistedFinder(importlib.machinery.FileFinder):
 def start(request: Message, channel: Channel) -> None:
     # OpenMP threads must never start before a fork: the child would wait for them for ever.
     torch.set_num_threads(1)
+    if "numpy" in sys.modules:
+        importlib.import_module("numpy.random")  # loaded lazily, and every case seeds it
     for module in request["modules"]:
         importlib.import_module(f".{module}", __package__)
 

@@ -22,10 +22,10 @@ _SLOW_SECONDS = 0.5
 def rehearse(request: Message, channel: Channel) -> Message:
     faulthandler.enable()
     started = time.process_time()
-    program = Program(request["case"])
+    program = Program(request["program"])
     setup_seconds = time.process_time() - started
     inputs = [name for name in program.namespace if not name.startswith("__")]
-    loop = program.loop(program.before_each + program.stmt)
+    loop = program.loop("both")
     others = _other_processes()
     loop(1)
     call_seconds = time.process_time() - started - setup_seconds

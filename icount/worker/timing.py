@@ -26,8 +26,8 @@ class _Stopwatch:
     def __init__(self, globals: dict[str, Any], timer: Callable[[], float], **_: object) -> None:
         program: Program = globals["program"]
         self._clock = timer
-        self._each_call = bool(program.before_each)
-        self._loop = program.clocked_loop(timer) if self._each_call else program.loop(program.stmt)
+        self._each_call = program.has_before_each
+        self._loop = program.loop("clocked", timer) if self._each_call else program.loop("stmt")
 
     def timeit(self, number: int) -> float:
         if self._each_call:
@@ -51,12 +51,12 @@ class _Timer(benchmark.Timer):  # type: ignore[misc]
 def measure(request: Message, channel: Channel) -> None:
     """Set up and choose a block size; then answer each request with one block's time a call."""
     cores = request["cores"]
-    os.sched_setaffinity(0, cores[: request["case"]["threads"]])
-    program = Program(request["case"])
+    os.sched_setaffinity(0, cores[: request["threads"]])
+    program = Program(request["program"])
     os.sched_setaffinity(0, cores[: torch.get_num_threads()])  # the set-up may have changed it
     timer = _Timer(program)
     calls = 1 if request["cold"] else _block_size(timer)
-    channel.send({"calls": calls, "floor": _floor(1 if program.before_each else calls)})
+    channel.send({"calls": calls, "floor": _floor(1 if program.has_before_each else calls)})
     while True:
         channel.receive()
         channel.send({"seconds": timer.per_call(calls)})

@@ -14,6 +14,8 @@ _REQUEST = {
     "aarch64": "e40300aa 030080d2 8c0dcc93 8c35cc93 8ccdcc93 8cf5cc93 4a010aaa e00303aa c0035fd6",
 }
 _CALLGRIND = ord("C") << 24 | ord("T") << 16
+_MONITOR_COMMAND = 0x1202
+_STATUS = ctypes.create_string_buffer(b"status internal")
 _mappings: list[mmap.mmap] = []
 
 
@@ -32,11 +34,13 @@ if platform.machine() not in _REQUEST:
 _issue = ctypes.PYFUNCTYPE(None)(executable(bytes.fromhex(_REQUEST[platform.machine()])))
 
 
-def _request(number: int) -> Callable[[], None]:
-    return partial(_issue, (ctypes.c_size_t * 6)(_CALLGRIND + number))
+def _request(*words: int) -> Callable[[], None]:
+    return partial(_issue, (ctypes.c_size_t * 6)(*words))
 
 
-dump = _request(0)
-zero = _request(1)
-start_instrumentation = _request(4)
-stop_instrumentation = _request(5)
+dump = _request(_CALLGRIND)
+zero = _request(_CALLGRIND + 1)
+start_instrumentation = _request(_CALLGRIND + 4)
+stop_instrumentation = _request(_CALLGRIND + 5)
+log_status = _request(_MONITOR_COMMAND, ctypes.addressof(_STATUS))
+"""Write each thread's count since the last dump to Valgrind's log: far cheaper than a dump."""

@@ -1,0 +1,74 @@
+"""Finds the profiles that a request to explain is about."""
+
+import difflib
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from icount.errors import InputError, MeasurementError
+from icount.formats import load_run
+from icount.profile import codec
+from icount.profile.foreign import profile_of_file
+from icount.profile.profile import Profile
+from icount.results.run import Result, Run
+from icount.suite import matches
+
+Source = Run | str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Part:
+    """A case or a Callgrind file. A suite's profiles are decoded one at a time."""
+
+    name: str
+    weight: float
+    origin: Result | Profile
+
+    def profile(self, *, functions: bool = True) -> Profile:
+        if isinstance(self.origin, Profile):
+            return self.origin
+        count = self.origin.instructions
+        assert count is not None and count.profile is not None
+        profile = codec.decode(count.profile, self.name, functions=functions)
+        return replace(profile, events=count.simulated or {})
+
+
+def open_source(source: Source) -> Run | Profile:
+    if isinstance(source, Run):
+        return source
+    try:
+        with open(source, "rb") as file:
+            start = file.read(256).translate(None, b"\0\xef\xbb\xbf\xfe\xff").lstrip()
+    except OSError as error:
+        raise InputError(f"{source}: {error.strerror}") from None
+    return load_run(source) if start.startswith(b"{") else profile_of_file(Path(source))
+
+
+def has_profile(result: Result) -> bool:
+    return result.instructions is not None and result.instructions.profile is not None
+
+
+def parts(source: Run | Profile, case: str | None) -> list[Part]:
+    """The one case with this id; else those that it matches as a pattern, each with its weight."""
+    if isinstance(source, Profile):
+        return [Part("", 1.0, source)]
+    exact = [result for result in source.cases if result.id == case]
+    chosen = exact or [r for r in source.cases if case is None or matches(r.id, case)]
+    if not chosen:
+        ids = [result.id for result in source.cases]
+        near = difflib.get_close_matches(case or "", ids, 3, 0.4) or ids[:5]
+        raise InputError(f"the run has no case '{case}'. It has {', '.join(near) or 'none'}")
+    found = [Part(r.id, 1.0 if exact else r.weight, r) for r in chosen if has_profile(r)]
+    if found:
+        return found
+    first = chosen[0]
+    if all(result.status != "ok" for result in chosen):
+        raise MeasurementError(f"'{first.id}' has no profile. It {_fate(first)}: {first.reason}")
+    raise InputError(
+        f"{f'{case!r}' if case else 'the run'} has no profile: only counts on the fork engine "
+        "have one. Measure it with --measure counts"
+    )
+
+
+def _fate(result: Result) -> str:
+    return "failed" if result.status == "failed" else "was skipped"

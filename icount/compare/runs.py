@@ -1,0 +1,156 @@
+"""`compare_runs`: the verdicts on two sides, and whether they pass."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from icount.compare.cases import Context, compare_case, last_line
+from icount.compare.matching import Match, match_cases
+from icount.compare.model import VERDICTS, CaseComparison, Comparison
+from icount.compare.policy import Gate, Policy
+from icount.errors import InputError
+from icount.formats import load_run
+from icount.results.comparability import cautions, same_code, why_counts_differ
+from icount.results.run import Pairing, Run
+from icount.suite import matches
+from icount.thresholds import Thresholds
+from icount_stats import Estimate, geometric_mean
+
+Runs = Run | str | os.PathLike[str] | Sequence[Run | str | os.PathLike[str]]
+
+
+def compare_runs(
+    old: Runs,
+    new: Runs,
+    *,
+    threshold: str | Iterable[str] = (),
+    gate: Gate | None = None,
+    fail_on: str | Iterable[str] = (),
+    accept: str | Iterable[str] = (),
+) -> Comparison:
+    """Judge `new` against `old`. Each is a run, a file, or several of one build.
+
+    The other arguments are written as the options of `icount compare` are.
+    """
+    policy = Policy.parse(threshold, gate, fail_on, accept)
+    olds, news = _opened(old), _opened(new)
+    pairing = _pairing(olds, news)
+    if pairing:
+        stored = Thresholds.parse(pairing.threshold or ())
+        policy = replace(policy, thresholds=policy.thresholds.over(stored), gate=gate or pairing.gate)
+    found = match_cases(olds, news)
+    measured = [match for match in found if not _unmeasured(match)]
+    differ = (why_counts_differ(a.environment, b.environment) for a in olds for b in news)
+    shared = sum(bool(match.old and match.new) for match in measured)
+    context = Context(policy, pairing, next(filter(None, differ), None), max(1, shared))
+    cases = [_enforce(compare_case(match, context), policy) for match in measured]
+    cases.sort(key=lambda case: (VERDICTS.index(case.verdict), -_size(case)))
+    code, outcome = _outcome(cases, all(run.complete for run in (*olds, *news)))
+    last = [(match.new or match.old)[-1] for match in found if _unmeasured(match)]
+    return Comparison(
+        tuple(cases),
+        code,
+        outcome,
+        _overall(cases),
+        {result.id: last_line(result.reason) for result in last},
+        tuple(dict.fromkeys(_warnings(olds, news, cases, context))),
+        olds[-1],
+        news[-1],
+    )
+
+
+def _opened(runs: Runs) -> list[Run]:
+    listed = [runs] if isinstance(runs, Run | str | os.PathLike) else runs
+    if not listed:
+        raise InputError("each side needs at least one run")
+    return [run if isinstance(run, Run) else load_run(run) for run in listed]
+
+
+def _pairing(olds: list[Run], news: list[Run]) -> Pairing | None:
+    if len(olds) > 1 or len(news) > 1:
+        return None
+    old, new = olds[0].pairing, news[0].pairing
+    return new if old and new and old.id == new.id and old.side != new.side else None
+
+
+def _unmeasured(match: Match) -> bool:
+    return all(r.status != "ok" for r in match.old) and all(r.status == "skipped" for r in match.new)
+
+
+def _enforce(case: CaseComparison, policy: Policy) -> CaseComparison:
+    if case.verdict == "failed":
+        return replace(case, fails=True)
+    if case.verdict != "regressed" and case.verdict not in policy.fail_on and case.comparable:
+        return case
+    accepted = any(matches(case.id, pattern) for pattern in policy.accept)
+    return replace(case, accepted=accepted, fails=not accepted)
+
+
+def _size(case: CaseComparison) -> float:
+    if case.verdict == "unchanged":
+        return 0.0  # these keep the order of their definitions
+    changes = [change for change in (case.instructions, case.time) if change and change.gates]
+    return max((abs(change.change or 0) for change in changes), default=0.0)
+
+
+def _outcome(cases: list[CaseComparison], complete: bool) -> tuple[int, str]:
+    failing = [case for case in cases if case.fails]
+    for verdict in VERDICTS:
+        count = sum(case.verdict == verdict and case.comparable for case in failing)
+        if count and verdict != "failed":
+            rule = "" if verdict == "regressed" else f", and --fail-on {verdict} was given"
+            return 1, f"Failed: {_cases(count)} {verdict}{rule}."
+    if failed := sum(case.verdict == "failed" for case in failing):
+        return 3, f"No answer: {_cases(failed)} failed to run."
+    if failing:
+        return 3, f"No answer: {_cases(len(failing))} {failing[0].reason}."
+    if not complete:
+        return 3, "No answer: the measurement was interrupted."
+    paired = [case for case in cases if case.verdict not in ("added", "removed")]
+    if not paired:
+        return 3, "No answer: no case was measured on both sides."
+    changes = (change for case in paired for change in (case.instructions, case.time))
+    if not any(change and change.gates and change.method != "not judged" for change in changes):
+        return 3, "No answer: no case could be judged."
+    accepted = sum(case.accepted for case in cases)
+    return 0, f"Passed, with {_cases(accepted)} accepted." if accepted else "Passed."
+
+
+def _cases(count: int) -> str:
+    return f"{count:,} case{'s' * (count != 1)}"
+
+
+def _overall(cases: list[CaseComparison]) -> dict[str, Estimate]:
+    overall = {}
+    for metric in ("instructions", "time"):
+        rows = [
+            (change.change, case.new.weight, (change.low, change.high))
+            for case in cases
+            if (change := getattr(case, metric)) and change.change is not None and case.new
+            if case.new.weight and change.change > -1
+        ]
+        if rows:
+            changes, weights, intervals = zip(*rows, strict=True)
+            overall[metric] = geometric_mean(changes, weights, intervals)
+    return overall
+
+
+def _warnings(
+    olds: list[Run], news: list[Run], cases: list[CaseComparison], context: Context
+) -> Iterable[str]:
+    old, new = olds[-1].environment, news[-1].environment
+    yield from cautions(old, new, timed=any(case.time for case in cases))
+    if context.pairing and (warning := same_code(old, new)):
+        yield warning
+    for side, runs in (("old", olds), ("new", news)):
+        if any(run.environment.torch != runs[0].environment.torch for run in runs):
+            yield f"the {side} runs are of different builds of torch, yet are taken as repeats"
+        for run in runs:
+            yield from run.warnings
+    broken = [c.id for c in cases if c.verdict == "added" and c.old and c.old.status == "failed"]
+    if broken:
+        names = ", ".join(broken[:5]) + (", ..." if broken[5:] else "")
+        yield f"{_cases(len(broken))} failed on the old side only, and so read as added: {names}"
+    for pattern in context.policy.accept:
+        if not any(matches(case.id, pattern) for case in cases):
+            yield f"--accept '{pattern}' matches no case"

@@ -1,0 +1,99 @@
+"""The verdict on one case's times, by the best method that the way they were measured allows."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import replace
+
+import icount_stats as stats
+from icount.compare.model import Change
+from icount.compare.policy import DEFAULT_TIME
+from icount.results.run import Pairing, Process, Timing
+from icount.thresholds import Threshold
+
+_SEPARATE_RUNS = (
+    "separate runs differ by the machine's drift, which one run a side cannot show. Use "
+    f"`icount ab`, give {stats.MIN_RUNS} or more new runs, or set --threshold time=X%"
+)
+
+
+def paired_figures(
+    old: Sequence[Process], new: Sequence[Process]
+) -> tuple[list[float], list[float]]:
+    """One figure a process. Their ratio is that of adjacent blocks, which share the machine's mood."""
+    pairs = list(zip(old, new, strict=False))
+    before = [a.median_ns for a, _ in pairs]
+    ratios = [
+        statistics.median(math.log(y / x) for x, y in zip(a.samples_ns, b.samples_ns, strict=False))
+        for a, b in pairs
+    ]
+    return before, [figure * math.exp(ratio) for figure, ratio in zip(before, ratios, strict=True)]
+
+
+def judge_interleaved(old: Timing, new: Timing, given: Threshold | None, pairing: Pairing) -> Change:
+    threshold = given or DEFAULT_TIME
+    before, after = paired_figures(old.processes, new.processes)
+    cases, most = pairing.cases, pairing.max_pairs
+    found = stats.judge_pairs(before, after, threshold.fraction, cases, max_pairs=most)
+    change = Change(
+        old.median_ns,
+        new.median_ns,
+        found.verdict.value,
+        "interleaved" if found.pairs >= stats.looks(cases, max_pairs=most)[0] else "not judged",
+        found.change,
+        found.low,
+        found.high,
+        str(threshold),
+        pairs=found.pairs,
+        detectable=stats.detectable_change(before, after, cases, max_pairs=most),
+    )
+    if change.verdict != "inconclusive":
+        return change
+    return replace(change, reason=_what_would_settle(before, after, threshold, pairing))
+
+
+def _what_would_settle(
+    before: list[float], after: list[float], threshold: Threshold, pairing: Pairing
+) -> str:
+    cases, most = pairing.cases, pairing.max_pairs
+    needed = stats.pairs_needed(before, after, threshold.fraction, cases, max_pairs=most)
+    wider = stats.settling_threshold(before, after, cases, max_pairs=most)
+    if needed is None:
+        ways = ["the change lies too near the threshold for more to help"]
+    elif needed <= stats.looks(cases, max_pairs=most)[-1]:
+        ways = [f"about {needed} should settle it: raise --budget"]
+    else:
+        ways = [f"about {needed} should settle it: raise --budget, with --max-pairs {needed}"]
+    if wider is not None:
+        ways.append(f"it is unchanged under --threshold time={math.ceil(wider * 1000) / 10:g}%")
+    return f"{len(before)} pair{'s' * (len(before) != 1)} timed; {'; '.join(ways)}"
+
+
+def judge_separate(
+    old: Sequence[Timing], new: Sequence[Timing], given: Threshold | None, cases: int
+) -> Change:
+    before, after = [t.median_ns for t in old], [t.median_ns for t in new]
+    figures = statistics.fmean(before), statistics.fmean(after)
+    if max(len(old), len(new)) >= stats.MIN_RUNS:
+        threshold = given or DEFAULT_TIME
+        found = stats.judge_runs(before, after, threshold.fraction, cases)
+        change = Change(*figures, found.verdict.value, "prediction interval", found.change, found.low, found.high, str(threshold))
+        if change.verdict != "inconclusive":
+            return change
+        return replace(change, reason="the runs scatter too widely: add runs, or use `icount ab`")
+    plain = figures[1] / figures[0] - 1
+    if given is None:
+        return Change(*figures, "inconclusive", "not judged", plain, reason=_SEPARATE_RUNS)
+    verdict = stats.judge_exact(*figures, given.fraction).verdict
+    return Change(*figures, verdict.value, "threshold only", plain, threshold=str(given))
+
+
+def shape_notes(old: Timing, new: Timing) -> list[str]:
+    """What a verdict on the typical pair of processes leaves out."""
+    ratios = [b / a for a, b in zip(*paired_figures(old.processes, new.processes), strict=True)]
+    if modes := stats.two_modes(ratios):
+        low, high = (mode - 1 for mode in modes)
+        return [f"its pairs of processes fall into two groups, near {low:+.0%} and {high:+.0%}"]
+    if stats.outliers(ratios):
+        return ["some of its processes lay far from the rest; the verdict is on the typical one"]
+    return []

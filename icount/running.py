@@ -1,0 +1,155 @@
+"""`run` and `run_ab`: cases in, runs out. Each hands the timing loop its stopping rule."""
+
+import os
+import uuid
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import icount_stats as stats
+from icount.compare.policy import DEFAULT_TIME, Gate, Policy
+from icount.compare.times import paired_figures
+from icount.errors import InputError
+from icount.measure.build import locate
+from icount.measure.options import Options, Progress
+from icount.measure.session import measure
+from icount.measure.side import Entry, Side
+from icount.measure.timing import StoppingRule
+from icount.results.run import Pairing, Run
+from icount.suite import Case
+
+Python = str | os.PathLike[str] | None
+
+# The default budgets, as (seconds, seconds a case). They let small cases reach a verdict.
+_RUN_BUDGET = (30, 1)
+_AB_BUDGET = (90, 5)
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a measurement. `runs` holds what was finished, one run for each side."""
+
+    def __init__(self, runs: Sequence[Run]) -> None:
+        super().__init__()
+        self.runs = tuple(runs)
+
+
+def run(
+    cases: Sequence[Case],
+    *,
+    python: Python = None,
+    env: Mapping[str, str] | None = None,
+    options: Options | None = None,
+    progress: Progress | None = None,
+) -> Run:
+    """Measure the cases on one build: `python` is its interpreter, or a command that starts it.
+
+    A case that fails is a result with that status. Only a build or a Valgrind that cannot start
+    raises.
+    """
+    options = options or Options()
+    side = Side(locate(python, env), _checked(cases))
+
+    def finish(complete: bool) -> list[Run]:
+        for entry in side.working():
+            _note_precision(entry, options)
+        return [side.run(complete)]
+
+    def enough(entries: Sequence[Entry]) -> bool:
+        return _precise(entries[0], options) or len(entries[0].processes) >= options.max_pairs
+
+    return _measure([side], options, enough, _RUN_BUDGET, progress, finish)[0]
+
+
+def run_ab(
+    cases: Sequence[Case],
+    a: Python = None,
+    b: Python = None,
+    *,
+    a_env: Mapping[str, str] | None = None,
+    b_env: Mapping[str, str] | None = None,
+    threshold: str | Iterable[str] = (),
+    gate: Gate | None = None,
+    options: Options | None = None,
+    progress: Progress | None = None,
+) -> tuple[Run, Run]:
+    """Measure two builds with their timings interleaved. A is the old side.
+
+    A case is timed until it is settled under `threshold`. The runs remember that and `gate`, so
+    `compare_runs(*run_ab(...))` needs no more.
+    """
+    options, policy = options or Options(), Policy.parse(threshold, gate)
+    sides = [
+        Side(locate(a, a_env, "side A"), _checked(cases), "A"),
+        Side(locate(b, b_env, "side B"), cases, "B"),
+    ]
+    pairing = Pairing(
+        id=uuid.uuid4().hex,
+        side="a",
+        cases=len(cases),
+        max_pairs=options.max_pairs,
+        threshold=str(policy.thresholds) or None,
+        gate=gate,
+    )
+
+    def finish(complete: bool) -> list[Run]:
+        marks = (pairing, pairing.model_copy(update={"side": "b"}))
+        return [side.run(complete, mark) for side, mark in zip(sides, marks, strict=True)]
+
+    def enough(entries: Sequence[Entry]) -> bool:
+        if len(entries) == 1:
+            return True  # with nothing to compare it with, one figure will do
+        old, new = entries
+        limit = old.case.thresholds.over(policy.thresholds).time or DEFAULT_TIME
+        figures = paired_figures(old.processes, new.processes)
+        found = stats.judge_pairs(*figures, limit.fraction, len(cases), max_pairs=pairing.max_pairs)
+        old.settled = new.settled = found.verdict is not stats.Verdict.INCONCLUSIVE
+        return found.settled
+
+    first, second = _measure(sides, options, enough, _AB_BUDGET, progress, finish)
+    return first, second
+
+
+def _checked(cases: Sequence[Case]) -> Sequence[Case]:
+    if isinstance(cases, str) or not all(isinstance(case, Case) for case in cases):
+        raise TypeError("expected the cases that icount.load_cases returns")
+    if not cases or len({case.id for case in cases}) < len(cases):
+        raise InputError("a run needs at least one case, and no two with one id")
+    return cases
+
+
+def _measure(
+    sides: Sequence[Side],
+    options: Options,
+    enough: StoppingRule,
+    default_budget: tuple[float, float],
+    progress: Progress | None,
+    finish: Callable[[bool], list[Run]],
+) -> list[Run]:
+    budget = options.budget or default_budget[0] + default_budget[1] * len(sides[0].entries)
+    try:
+        measure(sides, options, enough, budget, progress or (lambda step: None))
+    except KeyboardInterrupt:
+        raise Interrupted(finish(False)) from None
+    return finish(True)
+
+
+def _half_width(entry: Entry) -> float | None:
+    median, low, high = stats.median_interval([p.median_ns for p in entry.processes])
+    return None if low is None or high is None else (high - low) / 2 / median
+
+
+def _precise(entry: Entry, options: Options) -> bool:
+    width = _half_width(entry)
+    entry.settled = width is not None and width <= options.precision
+    return entry.settled
+
+
+def _note_precision(entry: Entry, options: Options) -> None:
+    if not entry.processes:
+        return
+    if not entry.settled:
+        limit = "--max-pairs" if len(entry.processes) >= options.max_pairs else "--budget"
+        entry.notes["unsettled"] = (
+            f"its time did not settle to within {options.precision * 100:g}%: "
+            f"raise {limit}, or use a quieter machine"
+        )
+    if stats.two_modes([process.median_ns for process in entry.processes]):
+        entry.notes["two_modes"] = "its processes fall into a faster and a slower group"

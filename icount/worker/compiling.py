@@ -1,0 +1,89 @@
+"""Compiles a case once, outside Valgrind. Every process that measures it loads the result."""
+
+import ast
+import marshal
+import types
+
+from .channel import Channel, Message
+
+FILENAME = "<case>"  # the supervisor turns this back into the YAML file and line
+_MARSHAL_VERSION = 2  # the last whose bytes do not depend on reference counts
+
+_PLAIN = """
+def statement(_icount_calls, _icount_repeat):
+    for _icount_call in _icount_repeat(None, _icount_calls):
+        pass
+"""
+_CLOCKED = """
+def statement(_icount_calls, _icount_repeat, _icount_clock):
+    _icount_total = 0.0
+    for _icount_call in _icount_repeat(None, _icount_calls):
+        pass
+        _icount_start = _icount_clock()
+        pass
+        _icount_total += _icount_clock() - _icount_start
+    return _icount_total
+"""
+
+Body = list[ast.stmt]
+
+
+def compile_case(request: Message, channel: Channel) -> Message:
+    return {"program": compiled(request["case"])}
+
+
+def compiled(case: Message) -> str:
+    """What `Program` takes."""
+
+    def parse(span: list[int] | None) -> Body:
+        first, last = span or (0, 0)
+        return ast.parse("\n" * first + "".join(case["lines"][first:last]), FILENAME).body
+
+    stmt, before_each = case["stmt"], case["before_each"]
+    program = {
+        **case,
+        "setup": [compile(ast.Module(parse(span), []), FILENAME, "exec") for span in case["setup"]],
+        "context": case["context"] and _expression(parse(case["context"])),
+        "loops": {
+            "stmt": _loop(_PLAIN, parse(stmt)),
+            "before_each": _loop(_PLAIN, parse(before_each)),
+            "both": _loop(_PLAIN, parse(before_each) + parse(stmt)),
+            "clocked": _loop(_CLOCKED, parse(before_each), parse(stmt)),
+        },
+    }
+    return marshal.dumps(program, _MARSHAL_VERSION).hex()
+
+
+def _expression(body: Body) -> types.CodeType:
+    (statement,) = body
+    assert isinstance(statement, ast.Expr)
+    return compile(ast.Expression(statement.value), FILENAME, "eval")
+
+
+def _loop(template: str, *bodies: Body) -> types.CodeType:
+    """Put `bodies` in place of the template's `pass` statements."""
+    tree = ast.parse(template)
+    function = tree.body[0]
+    assert isinstance(function, ast.FunctionDef)
+    loop = next(node for node in function.body if isinstance(node, ast.For))
+    remaining = iter(bodies)
+    loop.body = [
+        statement
+        for slot in loop.body
+        for statement in ((next(remaining) or [slot]) if isinstance(slot, ast.Pass) else [slot])
+    ]
+    # `x = x + 1` must rebind the set-up's x, as it would at the top of a script.
+    code = _function_code(tree)
+    names = [n for n in code.co_varnames + code.co_cellvars if not n.startswith("_icount_")]
+    if not names:
+        return code
+    function.body.insert(0, ast.Global(names))
+    for node in ast.walk(loop):
+        if isinstance(node, ast.AnnAssign) and getattr(node.target, "id", None) in names:
+            node.simple = 0  # a global cannot be annotated
+    return _function_code(tree)
+
+
+def _function_code(tree: ast.Module) -> types.CodeType:
+    module = compile(ast.fix_missing_locations(tree), FILENAME, "exec")
+    return next(constant for constant in module.co_consts if isinstance(constant, types.CodeType))
