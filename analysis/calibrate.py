@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+
 from icount_stats import DEFAULT_MAX_PAIRS, Verdict, judge_pairs, looks, outliers, two_modes
 from icount_stats.inputs import Array
 

@@ -30,11 +30,11 @@ def top_causes(old: Profile, new: Profile) -> tuple[Cause, ...]:
             deltas[stack][1] += sign * own / profile.repeats
     recalled = {s for s, (calls, _) in deltas.items() if calls and s and is_operator(s[-1])}
     causes: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
-    for stack, (calls, own) in deltas.items():
+    for stack, (more_calls, more) in deltas.items():
         owner = next((stack[:n] for n in range(1, len(stack)) if stack[:n] in recalled), stack)
         cause = causes[owner[-1] if owner else new.root]
-        cause[0] += own
-        cause[1] += calls if owner == stack and stack in recalled else 0
+        cause[0] += more
+        cause[1] += more_calls if owner == stack and stack in recalled else 0
     floor = _SMALLEST_SHARE * old.total / old.repeats
     ranked = sorted(causes.items(), key=lambda item: (-item[1][0], item[0]))[:_SHOWN]
     return tuple(Cause(name, own, calls) for name, (own, calls) in ranked if own > floor)

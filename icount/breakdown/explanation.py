@@ -105,7 +105,11 @@ def explain(
 
 
 def _paired(
-    old: Run | Profile, new: Run | Profile, chosen: list[Part], case: str | None, warnings: list[str]
+    old: Run | Profile,
+    new: Run | Profile,
+    chosen: list[Part],
+    case: str | None,
+    warnings: list[str],
 ) -> tuple[list[Part], list[Part]]:
     if isinstance(old, Profile) and isinstance(new, Profile):
         return parts(old, None), chosen

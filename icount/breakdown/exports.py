@@ -63,10 +63,14 @@ def _function_stacks(profile: Profile) -> Iterator[tuple[Stack, float]]:
     for (caller, callee), (_, cost) in profile.edges.items():
         callers[callee].append((caller, cost))
     smallest = _SMALLEST_BRANCH * profile.total
-    pending: list[tuple[Stack, float]] = [((s,), f[1]) for s, f in profile.functions.items() if f[1]]
+    pending: list[tuple[Stack, float]] = [
+        ((s,), f[1]) for s, f in profile.functions.items() if f[1]
+    ]
     while pending:
         stack, amount = pending.pop()
-        ways = [(caller, cost) for caller, cost in callers[stack[0]] if cost and caller not in stack]
+        ways = [
+            (caller, cost) for caller, cost in callers[stack[0]] if cost and caller not in stack
+        ]
         whole = sum(cost for _, cost in ways)
         ways = [way for way in ways if amount * way[1] >= smallest * whole] or sorted(
             ways, key=lambda way: -way[1]
@@ -105,8 +109,8 @@ def _callgrind(part: Part) -> str:
     profile = part.profile()
     numbers = {symbol: number for number, symbol in enumerate(profile.functions, 1)}
     calls = defaultdict(list)
-    for (caller, callee), figures in profile.edges.items():
-        calls[caller].append((callee, *figures))
+    for (caller, callee), (count, cost) in profile.edges.items():
+        calls[caller].append((callee, count, cost))
     named: set[str] = set()
 
     def name(symbol: str) -> str:

@@ -50,7 +50,9 @@ def _by_function(profile: Profile) -> dict[str, list[float]]:
     flow = Flow(profile)
     rows: dict[str, list[float]] = {}
     for name, symbols in groups.items():
-        calls, own, inclusive = map(sum, zip(*map(profile.functions.__getitem__, symbols), strict=True))
+        calls, own, inclusive = map(
+            sum, zip(*map(profile.functions.__getitem__, symbols), strict=True)
+        )
         if len(symbols) > 1 and inclusive > own:
             inclusive = round(flow.inclusive(symbols))
         rows[name] = [calls, own, max(own, min(inclusive, profile.total))]

@@ -28,7 +28,8 @@ class Part:
         if isinstance(self.origin, Profile):
             return self.origin
         count = self.origin.instructions
-        assert count is not None and count.profile is not None
+        assert count is not None
+        assert count.profile is not None
         profile = codec.decode(count.profile, self.name, functions=functions)
         return replace(profile, events=count.simulated or {})
 

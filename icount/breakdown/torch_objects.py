@@ -27,7 +27,8 @@ def to_measurements(run: Run, description: str = "time", label: str = "icount") 
     return [
         Measurement(
             number_per_run=1,
-            raw_times=[p.median_ns / 1e9 for p in case.time.processes] or [case.time.median_ns / 1e9],
+            raw_times=[p.median_ns / 1e9 for p in case.time.processes]
+            or [case.time.median_ns / 1e9],
             task_spec=TaskSpec(
                 stmt=case.id,
                 setup="",

@@ -31,13 +31,18 @@ def compare_case(match: Match, context: Context) -> CaseComparison:
     """At least one side has a result that was not skipped."""
     old = [result for result in match.old if result.status == "ok"]
     new = [result for result in match.new if result.status == "ok"]
-    last_old, last_new = (old or match.old or [None])[-1], (new or match.new or [None])[-1]
+    last_old = next(reversed(old or match.old), None)
+    last_new = next(reversed(new or match.new), None)
     name = (match.new or match.old)[-1].id
     for result in match.new:
         if result.status == "failed":
-            return CaseComparison(name, "failed", result.reason or "it failed", old=last_old, new=result)
+            return CaseComparison(
+                name, "failed", result.reason or "it failed", old=last_old, new=result
+            )
     if not new:
-        reason = f"skipped on the new side: {last_new.reason}" if last_new else "only on the old side"
+        reason = (
+            f"skipped on the new side: {last_new.reason}" if last_new else "only on the old side"
+        )
         return CaseComparison(name, "removed", reason, old=last_old, new=last_new)
     if not old:
         reason = "only on the new side"
@@ -65,10 +70,14 @@ def _compare(old: list[Result], new: list[Result], context: Context) -> CaseComp
     for metric, change in metrics.items():
         if barred[metric]:
             reason = f"not comparable: {barred[metric]}"
-            metrics[metric] = Change(change.old, change.new, "inconclusive", "not judged", reason=reason)
+            metrics[metric] = Change(
+                change.old, change.new, "inconclusive", "not judged", reason=reason
+            )
         elif doubt := _doubt(metric, change, before, after):
             blind.add(metric)
-            metrics[metric] = replace(change, verdict="inconclusive", method="not judged", reason=doubt)
+            metrics[metric] = replace(
+                change, verdict="inconclusive", method="not judged", reason=doubt
+            )
         elif change.verdict == "improved" and _new_note("background_thread", before, after):
             reason = "the new side leaves a thread running, to which the work may have moved"
             metrics[metric] = replace(change, verdict="inconclusive", reason=reason)
@@ -156,7 +165,12 @@ def _disagreement(metrics: dict[str, Change]) -> list[str]:
     count, time = metrics.get("instructions"), metrics.get("time")
     if not count or not time or "inconclusive" in (count.verdict, time.verdict):
         return []
-    if count.change is None or time.low is None or time.high is None or count.verdict == time.verdict:
+    if (
+        count.change is None
+        or time.low is None
+        or time.high is None
+        or count.verdict == time.verdict
+    ):
         return []
     if time.low - _AGREEING <= count.change <= time.high + _AGREEING:
         return []  # they fall on two sides of a threshold, no more

@@ -8,7 +8,9 @@ from icount.breakdown.causes import Cause
 from icount.results.run import Result, Run
 from icount_stats import Estimate
 
-Verdict = Literal["regressed", "failed", "inconclusive", "improved", "added", "removed", "unchanged"]
+Verdict = Literal[
+    "regressed", "failed", "inconclusive", "improved", "added", "removed", "unchanged"
+]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 """The worst first."""
 

@@ -37,7 +37,9 @@ def compare_runs(
     pairing = _pairing(olds, news)
     if pairing:
         stored = Thresholds.parse(pairing.threshold or ())
-        policy = replace(policy, thresholds=policy.thresholds.over(stored), gate=gate or pairing.gate)
+        policy = replace(
+            policy, thresholds=policy.thresholds.over(stored), gate=gate or pairing.gate
+        )
     found = match_cases(olds, news)
     measured = [match for match in found if not _unmeasured(match)]
     differ = (why_counts_differ(a.environment, b.environment) for a in olds for b in news)
@@ -74,7 +76,9 @@ def _pairing(olds: list[Run], news: list[Run]) -> Pairing | None:
 
 
 def _unmeasured(match: Match) -> bool:
-    return all(r.status != "ok" for r in match.old) and all(r.status == "skipped" for r in match.new)
+    return all(r.status != "ok" for r in match.old) and all(
+        r.status == "skipped" for r in match.new
+    )
 
 
 def _enforce(case: CaseComparison, policy: Policy) -> CaseComparison:

@@ -20,7 +20,7 @@ _SEPARATE_RUNS = (
 def paired_figures(
     old: Sequence[Process], new: Sequence[Process]
 ) -> tuple[list[float], list[float]]:
-    """One figure a process. Their ratio is that of adjacent blocks, which share the machine's mood."""
+    """One figure a process. Their ratio is that of adjacent blocks, which share any drift."""
     pairs = list(zip(old, new, strict=False))
     before = [a.median_ns for a, _ in pairs]
     ratios = [
@@ -30,7 +30,9 @@ def paired_figures(
     return before, [figure * math.exp(ratio) for figure, ratio in zip(before, ratios, strict=True)]
 
 
-def judge_interleaved(old: Timing, new: Timing, given: Threshold | None, pairing: Pairing) -> Change:
+def judge_interleaved(
+    old: Timing, new: Timing, given: Threshold | None, pairing: Pairing
+) -> Change:
     threshold = given or DEFAULT_TIME
     before, after = paired_figures(old.processes, new.processes)
     cases, most = pairing.cases, pairing.max_pairs
@@ -77,7 +79,15 @@ def judge_separate(
     if max(len(old), len(new)) >= stats.MIN_RUNS:
         threshold = given or DEFAULT_TIME
         found = stats.judge_runs(before, after, threshold.fraction, cases)
-        change = Change(*figures, found.verdict.value, "prediction interval", found.change, found.low, found.high, str(threshold))
+        change = Change(
+            *figures,
+            found.verdict.value,
+            "prediction interval",
+            found.change,
+            found.low,
+            found.high,
+            str(threshold),
+        )
         if change.verdict != "inconclusive":
             return change
         return replace(change, reason="the runs scatter too widely: add runs, or use `icount ab`")

@@ -12,6 +12,7 @@ from icount.measure.server import Preload, Server
 from icount.measure.side import Entry, Side
 from icount.measure.source import for_worker
 from icount.measure.valgrind import (
+    ASLR_COST,
     Valgrind,
     counting_environment,
     fixed_addresses,
@@ -149,13 +150,6 @@ class ForkEngine:
         graph = read_callgrind(dump)
         charges = pricing.charges(graph, self._unpriced)
         return _Window(attribute(graph, charges, namer, calls), graph.totals)
-
-
-ASLR_COST = (
-    "address randomisation cannot be turned off here (Docker's default profile forbids it), so "
-    "counts can differ by up to 0.1% between runs. For exact ones, start the container with "
-    "--security-opt seccomp=unconfined"
-)
 
 
 def _warm_up(parent: Worker, preload: Preload) -> None:

@@ -41,7 +41,10 @@ class Options:
     """The most fresh processes that time one case on one side."""
 
     def __post_init__(self) -> None:
-        for name, allowed in (("measure", ("counts", "time", "both")), ("engine", ("fork", "torch"))):
+        for name, allowed in (
+            ("measure", ("counts", "time", "both")),
+            ("engine", ("fork", "torch")),
+        ):
             if getattr(self, name) not in allowed:
                 raise InputError(f"{name} must be one of {', '.join(allowed)}")
         for name in ("jobs", "timeout", "budget", "precision"):

@@ -51,7 +51,7 @@ class Worker:
         with theirs:
             process = subprocess.Popen(
                 command,
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=log,
                 env=environ,
@@ -178,7 +178,8 @@ class Worker:
         self.signal(signal.SIGABRT)  # a rehearsal's fault handler then says where it stood
         procfs.exit_status(self.pid)
         where = self._log_tail().partition("Fatal Python error: Aborted")[2].strip()
-        return f"{where}\ntimed out after {self._limit:.3g} s; raise `timeout` if it needs more".strip()
+        cause = f"timed out after {self._limit:.3g} s; raise `timeout` if it needs more"
+        return f"{where}\n{cause}".strip()
 
     def _epitaph(self) -> str:
         status = procfs.exit_status(self.pid)

@@ -28,7 +28,7 @@ _SHORTEST_NS = 1e-3  # a coarse clock can read zero
 def time_cases(
     sides: Sequence[Side], enough: StoppingRule, budget: float, options: Options, progress: Progress
 ) -> None:
-    """The first round always ends, so that every case has a figure; no later one outlasts `budget`."""
+    """The first round gives every case a figure. No later one outlasts `budget`."""
     ids = list(dict.fromkeys(entry.case.id for side in sides for entry in side.working()))
     pending, rounds = list(ids), 0
     deadline = time.monotonic() + budget
@@ -43,7 +43,9 @@ def time_cases(
                 progress(Step("timing", len(ids) - len(pending), len(ids), f"round {rounds}"))
                 places = {server: side.entries[name] for side, server in servers.items()}
                 _time_case(places, cores, options)
-                working = [side.entries[name] for side in sides if side.entries[name].status == "ok"]
+                working = [
+                    side.entries[name] for side in sides if side.entries[name].status == "ok"
+                ]
                 if not working or enough(working):
                     pending.remove(name)
 
@@ -75,7 +77,11 @@ class _Runner:
         case = entry.case
         self.entry, self._child, self._limit = entry, child, limit
         ready = child.allow(limit).ask(
-            "timing.measure", program=entry.program, threads=case.threads, cores=cores, cold=case.cold
+            "timing.measure",
+            program=entry.program,
+            threads=case.threads,
+            cores=cores,
+            cold=case.cold,
         )
         self.calls, self.floor_ns = ready["calls"], ready["floor"] * 1e9
         self.samples: list[float] = []
@@ -100,7 +106,9 @@ def _time_case(places: dict[Server, Entry], cores: list[int], options: Options) 
             if entry.status == "ok":
                 with entry.guard():
                     child = stack.enter_context(server.child(entry.case))
-                    runners.append(_Runner(entry, child, entry.case.timeout or options.timeout, cores))
+                    runners.append(
+                        _Runner(entry, child, entry.case.timeout or options.timeout, cores)
+                    )
         started = time.monotonic()
         for block in range(1 if any(entry.case.cold for entry in places.values()) else _BLOCKS):
             if block >= _FEWEST_BLOCKS and time.monotonic() - started > _PROCESS_SECONDS:

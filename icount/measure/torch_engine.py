@@ -28,9 +28,13 @@ class TorchEngine:
         self._environ = environ = counting_environment(side.build)
         # torch runs `python` and Valgrind's tools by name, and builds its own environment.
         tools = Path(self._folder.name)
-        exports = "".join(f"export {shlex.quote(f'{k}={v}')}\n" for k, v in environ.items() if k != "PATH")
+        exports = "".join(
+            f"export {shlex.quote(f'{k}={v}')}\n" for k, v in environ.items() if k != "PATH"
+        )
         for name in _TOOLS:
-            tool = Path(valgrind.path).with_name(name) if name != "valgrind" else Path(valgrind.path)
+            tool = (
+                Path(valgrind.path).with_name(name) if name != "valgrind" else Path(valgrind.path)
+            )
             if not tool.exists():
                 raise MeasurementError(f"--engine torch needs {name} beside {valgrind.path}")
             launcher = tools / name
@@ -72,4 +76,6 @@ class TorchEngine:
         with self._server.child(case).allow(limit) as child:
             path = list(map(str, case.path))
             found = child.ask("reference.count", case=for_worker(case), path=path, calls=calls)
-        return Count(per_call=found["total"] / calls, raw_per_call=found["total"] / calls, calls=calls)
+        return Count(
+            per_call=found["total"] / calls, raw_per_call=found["total"] / calls, calls=calls
+        )

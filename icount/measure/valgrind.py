@@ -16,6 +16,11 @@ from icount.measure.build import Build
 from icount.profile import frames, pricing
 
 INSTALL = "`sudo apt-get install valgrind` or `conda install -c conda-forge valgrind`"
+ASLR_COST = (
+    "address randomisation cannot be turned off here (Docker's default profile forbids it), so "
+    "counts can differ by up to 0.1% between runs. For exact ones, start the container with "
+    "--security-opt seccomp=unconfined"
+)
 _ADDR_NO_RANDOMIZE = 0x40000
 _QUERY = 0xFFFFFFFF
 _CHAIN_DEPTH = 1000  # more than any real stack, so that a chain always reaches its root

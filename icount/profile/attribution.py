@@ -13,7 +13,14 @@ _MOST_HOPS = 50  # deeper than any allocator; it only ends the circling in a rec
 _STUB_COST = 6  # the most instructions in a PLT entry or an operator's stub
 
 
-def attribute(graph: Graph, charges: Sequence[Charge], namer: Namer, repeats: int = 1, *, fold_stubs: bool = True) -> Profile:
+def attribute(
+    graph: Graph,
+    charges: Sequence[Charge],
+    namer: Namer,
+    repeats: int = 1,
+    *,
+    fold_stubs: bool = True,
+) -> Profile:
     functions, edges = _functions(graph, charges)
     if fold_stubs:
         _fold_stubs(functions, edges)

@@ -77,7 +77,7 @@ class _Parser:
         library, callee_library = "", None
         function = callee = None  # labels
         node = calls = None
-        for self.number, line in lines:  # noqa: B020
+        for self.number, line in lines:
             if line[:1] in _COST_START:
                 if node is None:
                     if function is None:

@@ -28,10 +28,12 @@ class Flow:
         callees, callers, costs = np.array(edges, dtype=float).reshape(-1, 3).T
         places, size = (callees.astype(int), callers.astype(int)), len(self._index)
         incoming = np.bincount(places[0], costs, size)
-        self._to_callers = csr_array((costs / incoming[places[0]], places[::-1]), shape=(size, size))
+        self._to_callers = csr_array(
+            (costs / incoming[places[0]], places[::-1]), shape=(size, size)
+        )
 
     def by_nearest(self, labels: Mapping[str, str], rest: str) -> dict[str, int]:
-        """Own costs by label. A function without one takes those of its nearest labelled callers."""
+        """Own costs by label. A function without one takes its nearest labelled callers'."""
         own = np.array([figures[1] for figures in self._profile.functions.values()], dtype=float)
         labelled = np.array([self._index[symbol] for symbol in labels], dtype=int)
         arrived = np.zeros(len(labelled))

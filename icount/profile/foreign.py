@@ -6,7 +6,7 @@ from pathlib import Path
 from icount.profile.attribution import attribute
 from icount.profile.callgrind import read_callgrind
 from icount.profile.flow import Flow
-from icount.profile.frames import OUTSIDE, Namer, is_operator
+from icount.profile.frames import OUTSIDE, Namer, Stack, is_operator
 from icount.profile.graph import Graph
 from icount.profile.profile import Profile
 
@@ -33,7 +33,7 @@ def profile_of_file(path: Path) -> Profile:
     if exact:
         return profile
     labels = {symbol: name for symbol, name in operators.items() if "::redispatch(" not in symbol}
-    stacks = {
+    stacks: dict[Stack, list[int]] = {
         (name,) if name != OUTSIDE else (): [0, cost]
         for name, cost in Flow(profile).by_nearest(labels, OUTSIDE).items()
     }

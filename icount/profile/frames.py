@@ -65,7 +65,9 @@ def is_operator(frame: str) -> bool:
 class Namer:
     """Turns a chain of C++ functions into a stack of operators and layers."""
 
-    def __init__(self, symbols: Mapping[str, str], stubs: Mapping[int, str], ignored: Iterable[str] = ()) -> None:
+    def __init__(
+        self, symbols: Mapping[str, str], stubs: Mapping[int, str], ignored: Iterable[str] = ()
+    ) -> None:
         """`symbols` maps `add_Tensor` to `aten::add`. For `stubs`, see worker/op_stubs.py."""
         self._symbols = symbols
         self._stubs = stubs

@@ -101,6 +101,12 @@ class Result(Record):
             raise ValueError(f"'{self.id}' is ok, yet has neither `instructions` nor `time`")
         return self
 
+    def figure(self, metric: str) -> float | None:
+        """The count or the median time, for the metric `instructions` or `time`."""
+        if metric == "time":
+            return self.time.median_ns if self.time else None
+        return self.instructions.per_call if self.instructions else None
+
     def noted(self, code: str) -> bool:
         return any(note.code == code for note in self.notes)
 

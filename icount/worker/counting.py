@@ -75,7 +75,7 @@ def count(request: Message, channel: Channel) -> None:
 
     channel.send({"stubs": stubs})
     descriptor = channel.socket.fileno()
-    endings = [valgrind.log_status, valgrind.dump, valgrind.zero]
+    endings: list[_Action] = [valgrind.log_status, valgrind.dump, valgrind.zero]
     _serve([stmt, before_each, both], endings, descriptor, descriptor)
 
 
@@ -101,4 +101,4 @@ def _settle_harness() -> None:
     """Let CPython finish specialising `_serve`, or early windows would cost more than late ones."""
     with open(os.memfd_create("orders"), "r+b") as orders, open(os.devnull, "wb") as answers:
         orders.truncate(16 * _SETTLING_WINDOWS)
-        _serve([lambda calls, _=None: None], [partial(int)], orders.fileno(), answers.fileno())
+        _serve([lambda calls: None], [partial(int)], orders.fileno(), answers.fileno())

@@ -107,7 +107,8 @@ def _tensor_state(tensor: Any) -> State:
 
 
 def _graph_size(root: Any) -> int:
-    seen, pending = set(), [root]
+    seen: set[object] = set()
+    pending = [root]
     while pending and len(seen) < _MOST_GRAPH_NODES:
         node = pending.pop()
         if node is not None and node not in seen:

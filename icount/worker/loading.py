@@ -99,7 +99,9 @@ def _shortfall(requirement: str) -> str | None:
         return f"requires {requirement}, and {name} states no version"
     wanted = _release(bound[1])
     found = (_release(version) + (0,) * len(wanted))[: len(wanted)]
-    return None if _COMPARISONS[bound[0]](found, wanted) else f"requires {requirement}, not {version}"
+    return (
+        None if _COMPARISONS[bound[0]](found, wanted) else f"requires {requirement}, not {version}"
+    )
 
 
 def _release(version: str) -> tuple[int, ...]:

@@ -30,7 +30,9 @@ def called_by(run: Callable[[], object]) -> list[str]:
     """Run something, and list the `torch.ops` entries that it calls, as in `aten.add.Tensor`."""
     seen: dict[int, object] = {}
     previous = sys.getprofile()
-    sys.setprofile(lambda _, event, target: event == "c_call" and seen.setdefault(id(target), target))
+    sys.setprofile(
+        lambda _, event, target: event == "c_call" and seen.setdefault(id(target), target)
+    )
     try:
         run()
     finally:

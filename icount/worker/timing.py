@@ -85,4 +85,6 @@ def _floor(calls: int) -> float:
         for _ in itertools.repeat(None, calls):
             pass
         samples.append(benchmark.timer() - start)
-    return float(max(statistics.median(samples), time.get_clock_info("perf_counter").resolution) / calls)
+    return float(
+        max(statistics.median(samples), time.get_clock_info("perf_counter").resolution) / calls
+    )

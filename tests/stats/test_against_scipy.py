@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 import pytest
+from scipy import stats
+
 from icount_stats import Judgement, judge_pairs, judge_runs, judge_unpaired, median_interval
 from icount_stats.ranks import signed_rank_depth
-from scipy import stats
 
 NUDGE = 1e-10
 

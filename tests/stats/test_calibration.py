@@ -3,8 +3,9 @@
 import runpy
 from pathlib import Path
 
-import icount_stats
 import pytest
+
+import icount_stats
 from icount_stats import PairedJudgement, Verdict
 
 SCRIPT = str(Path(__file__).parents[2] / "analysis" / "calibrate.py")

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+
 from icount_stats import (
     PairedJudgement,
     Verdict,

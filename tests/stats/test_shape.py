@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from icount_stats import outliers, two_modes
 
 STEADY = [100.0, 101.0, 99.0, 100.5, 99.5, 100.2, 99.8, 100.7]

@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 import pytest
+
 from icount_stats import Judgement, Verdict, judge_runs, judge_unpaired
 
 Method = Literal["mann-whitney", "welch"]

@@ -1,0 +1,85 @@
+"""The command line: one thin module a command, over the public Python API."""
+
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Annotated, NoReturn
+
+import typer
+
+from icount.cli import ab, compare, console, doctor, explain, listing, run
+from icount.cli.groups import grouped
+from icount.errors import IcountError, InputError
+
+app = typer.Typer(
+    help="Did PyTorch, or code built on it, get slower, by how much, and where?",
+    epilog="Exit codes: 0 passed, 1 a regression, 2 bad usage or input, 3 no answer.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command("list")(grouped(listing.command))
+app.command("run")(grouped(run.command))
+app.command("compare")(grouped(compare.command))
+app.command("ab")(grouped(ab.command))
+app.command("explain")(grouped(explain.command))
+app.command("doctor")(grouped(doctor.command))
+for _name, _module in {
+    "check": "check",
+    "baseline": "baseline",
+    "report": "report",
+    "import": "importing",
+    "export": "export",
+    "history": "history",
+    "bisect": "bisect",
+}.items():
+    if os.path.exists(f"{os.path.dirname(__file__)}/{_module}.py"):
+        try:
+            _found = __import__(f"icount.cli.{_module}", fromlist=["_"])
+        except Exception as _error:
+            print(f"cli/{_module}.py does not import: {_error!r}", file=sys.stderr)
+            continue
+        if hasattr(_found, "app"):
+            app.add_typer(_found.app, name=_name)
+        else:
+            app.command(_name)(grouped(_found.command))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        console.emit(f"icount {version('icount-bench')}\n")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Exit 1 means a regression, so nothing else may end in it, as a Python traceback would."""
+    # A cancelled CI job gets SIGTERM. Like Ctrl-C, it should keep the results and end the workers.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(args=arguments, prog_name="icount")
+    except IcountError as error:
+        console.say(f"error: {error}", "red")
+        sys.exit(2 if isinstance(error, InputError) else 3)
+    except Exception as error:
+        if not isinstance(error, OSError) or error.errno is None:
+            console.say(traceback.format_exc() + "This is a fault in icount.")
+        else:
+            console.say(f"error: {os.strerror(error.errno)}: {error.filename or error}", "red")
+        sys.exit(3)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    sys.exit(0)

@@ -1,0 +1,66 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import icount
+from icount.cli import console, saving
+from icount.cli.options import Judging, Measuring, Selection, Variables, variables
+from icount.results.files import check_writable
+
+
+def command(
+    selection: Selection,
+    measuring: Measuring,
+    judging: Judging,
+    a: Annotated[
+        str | None,
+        typer.Option("--a", metavar="PY", help="The old build: an interpreter, or a command."),
+    ] = None,
+    b: Annotated[str | None, typer.Option("--b", metavar="PY", help="The new build.")] = None,
+    python: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PY", help="For a side that names none. Default: the one that runs icount."
+        ),
+    ] = None,
+    a_env: Annotated[
+        list[str] | None, typer.Option(metavar="K=V", help="A variable for A alone.")
+    ] = None,
+    b_env: Annotated[
+        list[str] | None, typer.Option(metavar="K=V", help="A variable for B alone.")
+    ] = None,
+    env: Variables = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="DIR", help="Keep a.json and b.json here."),
+    ] = None,
+) -> None:
+    """Measure two builds with their timings interleaved, and judge B against A."""
+    cases, options = selection.cases(), measuring.options()
+    judging.check_gate(options)
+    paths = [output / "a.json", output / "b.json"] if output else []
+    for path in paths:
+        check_writable(path)
+    try:
+        with console.progress() as progress:
+            old, new = icount.run_ab(
+                cases,
+                a or python,
+                b or python,
+                a_env=variables(env, a_env),
+                b_env=variables(env, b_env),
+                threshold=judging.threshold or (),
+                gate=judging.gate,
+                options=options,
+                progress=progress,
+            )
+    except icount.Interrupted as interrupt:
+        old, new = interrupt.runs
+    comparison = judging.compare(old, new)
+    try:
+        if paths:
+            saving.keep([old, new], paths)
+    finally:
+        console.show(comparison, judging.format, judging.full)
+    raise typer.Exit(comparison.exit_code if new.complete else console.INTERRUPTED)

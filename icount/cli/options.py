@@ -1,0 +1,170 @@
+"""The options that several commands take."""
+
+import os
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import typer
+
+import icount
+from icount.compare.policy import Gate, Policy
+from icount.compare.runs import Runs
+from icount.errors import InputError
+from icount.report.rendering import Format
+from icount.thresholds import Threshold
+
+_DEFAULTS = icount.Options()
+
+Python = Annotated[
+    str | None,
+    typer.Option(
+        metavar="PY",
+        help="The build to measure: an interpreter, or a command that starts one. "
+        "Default: the one that runs icount.",
+    ),
+]
+Variables = Annotated[
+    list[str] | None,
+    typer.Option(metavar="K=V", help="A variable for the workers. A bare name passes yours on."),
+]
+Valgrind = Annotated[
+    str | None,
+    typer.Option(metavar="PATH", help="Default: $ICOUNT_VALGRIND, else the one on PATH."),
+]
+Patterns = Annotated[
+    list[str] | None,
+    typer.Option("-k", metavar="PATTERN", help="Only this id, name, or pattern with * and ?."),
+]
+Thresholds = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="X",
+        help="The largest change that does not matter: 1%, 1.3x, 20instr or time=5%. "
+        "Default: 1% for instructions, 2% for time.",
+    ),
+]
+TableOrJson = Annotated[Literal["table", "json"], typer.Option(help="What to print.")]
+Full = Annotated[bool, typer.Option("--all", help="Show every row of a long table.")]
+
+
+@dataclass(frozen=True)
+class Selection:
+    definitions: Annotated[
+        list[str],
+        typer.Argument(metavar="DEFS...", help="YAML files, folders or built-in suites (core)."),
+    ]
+    patterns: Patterns = None
+    tag: Annotated[
+        list[str] | None, typer.Option(metavar="T", help="Only the cases with this tag.")
+    ] = None
+
+    def cases(self) -> list[icount.Case]:
+        return icount.load_cases(
+            *self.definitions, patterns=self.patterns or (), tags=self.tag or ()
+        )
+
+
+@dataclass(frozen=True)
+class Measuring:
+    measure: Annotated[
+        Literal["counts", "time", "both"], typer.Option(help="The metrics to measure.")
+    ] = _DEFAULTS.measure
+    jobs: Annotated[
+        int, typer.Option("-j", "--jobs", metavar="N", min=1, help="Cases to count at once.")
+    ] = _DEFAULTS.jobs
+    engine: Annotated[
+        Literal["fork", "torch"],
+        typer.Option(help="torch counts through Timer.collect_callgrind, as a slow reference."),
+    ] = _DEFAULTS.engine
+    valgrind: Valgrind = None
+    simulate: Annotated[
+        bool, typer.Option("--simulate", help="Also simulate caches and branches, for `explain`.")
+    ] = False
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="For a case that sets no `timeout`.")
+    ] = _DEFAULTS.timeout
+    budget: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TIME", help="For all the timing, as in 90, 90s or 5m. Default: by the suite."
+        ),
+    ] = None
+    precision: Annotated[
+        str,
+        typer.Option(metavar="X", help="Outside an A/B, time a case until it is known this well."),
+    ] = f"{_DEFAULTS.precision:.0%}"
+    max_pairs: Annotated[
+        int, typer.Option(metavar="N", help="The most processes that time a case on one side.")
+    ] = _DEFAULTS.max_pairs
+
+    def options(self) -> icount.Options:
+        given = dict(vars(self))
+        given.update(budget=_seconds(self.budget), precision=_fraction(self.precision))
+        return icount.Options(**given)
+
+
+@dataclass(frozen=True)
+class Judging:
+    threshold: Thresholds = None
+    gate: Annotated[
+        Gate | None,
+        typer.Option(
+            help="The metrics that decide. Default: counts, and time where it was interleaved "
+            "or is the only one."
+        ),
+    ] = None
+    fail_on: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VERDICT", help="Also fail on this verdict, such as inconclusive."),
+    ] = None
+    accept: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="Show these cases, but let them pass."),
+    ] = None
+    format: Annotated[Format, typer.Option(help="What to print.")] = "table"
+    full: Full = False
+
+    def __post_init__(self) -> None:
+        """Refuse a mistake now, not after minutes of measuring."""
+        Policy.parse(self.threshold or (), self.gate, self.fail_on or ())
+
+    def check_gate(self, options: icount.Options) -> None:
+        if self.gate and options.measure not in ("both", self.gate):
+            raise InputError(f"--gate {self.gate} needs more than --measure {options.measure}")
+
+    def compare(self, old: Runs, new: Runs) -> icount.Comparison:
+        return icount.compare_runs(
+            old,
+            new,
+            threshold=self.threshold or (),
+            gate=self.gate,
+            fail_on=self.fail_on or (),
+            accept=self.accept or (),
+        )
+
+
+def variables(*groups: list[str] | None) -> dict[str, str]:
+    """Later groups outrank earlier ones."""
+    found = {}
+    for text in (text for group in groups for text in group or ()):
+        name, equals, value = text.partition("=")
+        if not name or not (equals or name in os.environ):
+            raise InputError(f"'{text}' is neither NAME=VALUE nor a variable that is set")
+        found[name] = value if equals else os.environ[name]
+    return found
+
+
+def _seconds(text: str | None) -> float | None:
+    if text is None:
+        return None
+    unit = {"s": 1, "m": 60, "h": 3600}.get(text[-1:])
+    try:
+        return float(text[:-1]) * unit if unit else float(text)
+    except ValueError:
+        raise InputError(f"--budget '{text}' is not a time: write it like 90s or 5m") from None
+
+
+def _fraction(text: str) -> float:
+    if not text.rstrip().endswith("%"):
+        raise InputError(f"--precision '{text}' is not a percentage: write it like 2%")
+    return Threshold.parse(text).fraction

@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import icount
+from icount.cli import console, saving
+from icount.cli.options import Measuring, Python, Selection, Variables, variables
+from icount.results.files import check_writable
+
+
+def command(
+    selection: Selection,
+    measuring: Measuring,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", metavar="RUN.json", help="Keep the run here.")
+    ] = None,
+    python: Python = None,
+    env: Variables = None,
+) -> None:
+    """Measure one build: instruction counts and times.
+
+    Exits 3 if a case failed or none could run; the others are kept.
+    """
+    cases, options = selection.cases(), measuring.options()
+    if output:
+        check_writable(output)
+    try:
+        with console.progress() as progress:
+            run = icount.run(
+                cases, python=python, env=variables(env), options=options, progress=progress
+            )
+    except icount.Interrupted as interrupt:
+        (run,) = interrupt.runs
+    try:
+        if output:
+            saving.keep([run], [output])
+    finally:
+        if str(output) != "/dev/stdout":
+            console.show(run)
+    if not run.complete:
+        raise typer.Exit(console.INTERRUPTED)
+    statuses = {case.status for case in run.cases}
+    if "failed" in statuses or "ok" not in statuses:
+        raise typer.Exit(3)

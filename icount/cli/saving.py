@@ -1,0 +1,27 @@
+"""Writes what a command measured, so that neither it nor an earlier result is lost."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import icount
+from icount.cli import console
+from icount.errors import InputError
+
+
+def keep(runs: Sequence[icount.Run], paths: Sequence[Path]) -> None:
+    if not all(run.complete for run in runs):
+        if not any(case.status == "ok" for run in runs for case in run.cases):
+            console.say("Interrupted before anything was measured.")
+            return
+        if any(path.is_file() for path in paths):  # part of a run never replaces a whole one
+            paths = [path.with_name(f"{path.stem}.partial{path.suffix}") for path in paths]
+        console.say(f"Interrupted. What was measured is in {' and '.join(map(str, paths))}.")
+    try:
+        for run, path in zip(runs, paths, strict=True):
+            run.save(path)
+    except InputError as error:
+        rescue = Path(tempfile.mkdtemp(prefix="icount-rescued-"))
+        for run, path in zip(runs, paths, strict=True):
+            run.save(rescue / path.name)
+        raise InputError(f"{error}. The results are in {rescue}") from None

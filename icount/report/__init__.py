@@ -1,0 +1,1 @@
+"""Runs, comparisons and explanations as people and CI systems read them."""

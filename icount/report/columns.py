@@ -1,0 +1,84 @@
+"""Aligned text for terminals and logs. No cell is ever cut short, wrapped or read as markup."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len
+from rich.color import ColorSystem
+from rich.style import Style
+
+from icount.report.wording import printable
+
+_WIDEST_COLUMN = 72  # a longer cell pushes its own row out, and leaves the others alone
+
+
+class Cell(NamedTuple):
+    text: str
+    style: str = ""
+
+
+class Page:
+    """Lines of text, with footnotes that are numbered as they are met."""
+
+    def __init__(self, color: bool) -> None:
+        self._color = color
+        self._lines: list[str] = []
+        self._footnotes: dict[str, int] = {}
+
+    def __str__(self) -> str:
+        return "\n".join(self._lines).strip("\n") + "\n"
+
+    def line(self, text: str, style: str = "") -> None:
+        self._lines.append(self._styled(printable(text), style))
+
+    def gap(self) -> None:
+        if self._lines and self._lines[-1]:
+            self._lines.append("")
+
+    def block(self, title: str, text: str, style: str = "") -> None:
+        self.gap()
+        self.line(title, style)
+        for line in text.split("\n"):
+            self.line(f"    {line.expandtabs()}".rstrip())
+        self.gap()
+
+    def marks(self, notes: Iterable[str]) -> str:
+        numbers = (self._footnotes.setdefault(note, len(self._footnotes) + 1) for note in notes)
+        return "".join(f" [{number}]" for number in numbers)
+
+    def footnotes(self) -> None:
+        self.gap()
+        for note, number in self._footnotes.items():
+            self.line(f"[{number}] {note}")
+        self.gap()
+
+    def table(self, headings: Sequence[str], rows: Iterable[Sequence[Cell] | Cell]) -> None:
+        """A heading that starts with `>` aligns right. A lone cell spans its row.
+
+        A column without any text is left out.
+        """
+        body = [
+            row if isinstance(row, Cell) else [Cell(printable(c.text), c.style) for c in row]
+            for row in rows
+        ]
+        full = [row for row in body if not isinstance(row, Cell)]
+        head = [Cell(heading.removeprefix(">"), "bold") for heading in headings]
+        widths = {
+            index: min(_WIDEST_COLUMN, max(cell_len(row[index].text) for row in (head, *full)))
+            for index in range(len(head))
+            if any(row[index].text for row in full)
+        }
+        for row in (head, *body) if body else ():
+            if isinstance(row, Cell):
+                self.line(*row)
+                continue
+            parts = []
+            for index, width in widths.items():
+                text, pad = self._styled(*row[index]), " " * (width - cell_len(row[index].text))
+                parts.append(pad + text if headings[index].startswith(">") else text + pad)
+            self._lines.append("  ".join(parts).rstrip())
+
+    def _styled(self, text: str, style: str) -> str:
+        if not (self._color and style):
+            return text
+        return Style.parse(style).render(text, color_system=ColorSystem.STANDARD)

@@ -1,0 +1,69 @@
+"""A comparison for the terminal: what changed first, then footnotes, then the tally."""
+
+from icount.compare.model import CaseComparison, Comparison
+from icount.report import wording
+from icount.report.columns import Cell, Page
+
+_STYLES = {"regressed": "red", "failed": "red", "improved": "green", "inconclusive": "yellow"}
+_MOST_UNCHANGED = 30
+
+
+def comparison_table(comparison: Comparison, *, color: bool = False, full: bool = False) -> str:
+    page = Page(color)
+    quiet = sum(map(_is_quiet, comparison.cases))
+    folded = not full and quiet > _MOST_UNCHANGED
+    shown = [case for case in comparison.cases if not (folded and _is_quiet(case))]
+    metrics = [
+        m for m in wording.METRICS if any(_figures(case, m) != (None, None) for case in shown)
+    ]
+    both = len(metrics) > 1  # then the old figures would make a row too wide to read
+    headings = ["case"]
+    for metric in metrics:
+        names = [f">{metric}"] if both else [f">old {metric}", f">new {metric}"]
+        headings += [*names, ">change", ">interval"]
+    rows: list[list[Cell] | Cell] = []
+    for case in shown:
+        cells = [cell for metric in metrics for cell in _cells(case, metric)[both:]]
+        verdict = wording.verdict(case) + page.marks(wording.remarks(case))
+        rows.append([Cell(case.id), *cells, Cell(verdict, _STYLES.get(case.verdict, ""))])
+        if case.causes:
+            rows.append(Cell(f"    from {wording.causes(case.causes)}", "dim"))
+    page.table([*headings, "verdict"], rows)
+    if folded:
+        page.line(f"{quiet:,} unchanged cases are not shown; --all lists them.", "dim")
+    page.footnotes()
+    for case in comparison.cases:
+        if case.verdict == "failed":
+            page.block(f"{case.id} failed:", case.reason, "red")
+    for name, reason in comparison.skipped.items():
+        page.line(f"{name} was skipped: {reason}", "dim")
+    for line in filter(None, [*wording.ungated(comparison), wording.overall(comparison)]):
+        page.line(line)
+    style = "bold red" if comparison.exit_code else "bold green"
+    page.line(f"{wording.tally(comparison)}. {comparison.outcome}", style)
+    return str(page)
+
+
+def _is_quiet(case: CaseComparison) -> bool:
+    return case.verdict == "unchanged" and not case.fails and not wording.remarks(case)
+
+
+def _figures(case: CaseComparison, metric: str) -> tuple[float | None, float | None]:
+    if change := getattr(case, metric):
+        return change.old, change.new
+    old, new = (result.figure(metric) if result else None for result in (case.old, case.new))
+    return old, new
+
+
+def _cells(case: CaseComparison, metric: str) -> list[Cell]:
+    """Old, new, change and interval."""
+    cells = [Cell("" if x is None else wording.figure(metric, x)) for x in _figures(case, metric)]
+    change = wording.changes(case).get(metric)
+    if change is None:
+        return [*cells, Cell(""), Cell("")]
+    style = _STYLES.get(change.verdict, "") if change.gates else "dim"
+    return [
+        *cells,
+        Cell(wording.percent(change.change, metric), style),
+        Cell(wording.interval(change.low, change.high, metric), "dim"),
+    ]

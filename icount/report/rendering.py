@@ -1,0 +1,43 @@
+"""`render`: one way in to every text format."""
+
+import json
+from collections.abc import Callable
+from typing import Literal
+
+from icount.breakdown.explanation import Explanation
+from icount.compare.model import Comparison
+from icount.errors import InputError
+from icount.report.comparison_table import comparison_table
+from icount.report.explanation_table import explanation_table
+from icount.report.run_table import run_table
+from icount.results.run import Run
+
+Format = Literal["table", "json"]
+
+_COMPARISON_FORMATS: dict[str, Callable[[Comparison], str]] = {}
+
+
+def render(
+    subject: Run | Comparison | Explanation,
+    format: Format = "table",
+    *,
+    color: bool = False,
+    full: bool = False,
+) -> str:
+    """What the commands print. A long table folds its least interesting rows unless `full`."""
+    if format == "json":
+        return subject.to_json() if isinstance(subject, Run) else as_json(subject.to_dict())
+    if format == "table":
+        if isinstance(subject, Run):
+            return run_table(subject, color=color)
+        if isinstance(subject, Explanation):
+            return explanation_table(subject, color=color, full=full)
+        return comparison_table(subject, color=color, full=full)
+    others = _COMPARISON_FORMATS if isinstance(subject, Comparison) else {}
+    if not isinstance(subject, Comparison) or format not in others:
+        raise InputError(f"format must be one of {', '.join(['table', 'json', *others])}")
+    return others[format](subject)
+
+
+def as_json(document: object) -> str:
+    return json.dumps(document, indent=2, allow_nan=False) + "\n"
