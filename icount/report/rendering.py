@@ -9,12 +9,19 @@ from icount.compare.model import Comparison
 from icount.errors import InputError
 from icount.report.comparison_table import comparison_table
 from icount.report.explanation_table import explanation_table
+from icount.report.junit import comparison_junit
+from icount.report.markdown import comparison_markdown
 from icount.report.run_table import run_table
+from icount.report.spreadsheet import comparison_csv
 from icount.results.run import Run
 
-Format = Literal["table", "json"]
+Format = Literal["table", "json", "markdown", "junit", "csv"]
 
-_COMPARISON_FORMATS: dict[str, Callable[[Comparison], str]] = {}
+_COMPARISON_FORMATS: dict[str, Callable[[Comparison], str]] = {
+    "markdown": comparison_markdown,
+    "junit": comparison_junit,
+    "csv": comparison_csv,
+}
 
 
 def render(

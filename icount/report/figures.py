@@ -1,0 +1,84 @@
+"""What every matplotlib plot shares: its look, plain-text labels, and saving as PNG or SVG.
+
+Importing this module imports matplotlib, so the rest of icount does so only when it draws.
+"""
+
+import contextlib
+import io
+import os
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import matplotlib.style
+from matplotlib.figure import Figure
+
+from icount.errors import InputError
+from icount.report.excerpts import clipped
+from icount.report.wording import printable
+from icount.results.files import write_atomically
+
+INK, MUTED, RULE = "#1f2733", "#667085", "#e3e7ed"
+VERDICT_COLORS = {
+    "regressed": "#c8372d",
+    "improved": "#12806a",
+    "inconclusive": "#c58511",
+    "unchanged": "#7a8699",
+}
+
+_LONGEST_LABEL = 44
+_STYLE = {
+    "text.parse_math": False,  # a `$` in a name is text
+    "svg.fonttype": "none",  # text can then be searched, and needs no glyph of matplotlib's
+    "svg.hashsalt": "icount",  # the same plot gives the same bytes
+    "savefig.dpi": 150,
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans"],
+    "text.color": INK,
+    "axes.labelcolor": MUTED,
+    "axes.edgecolor": RULE,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.titlesize": 10,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "grid.color": RULE,
+    "xtick.color": RULE,
+    "xtick.labelcolor": MUTED,
+    "ytick.color": RULE,
+    "ytick.labelcolor": INK,
+    "legend.frameon": False,
+}
+_NO_METADATA = {
+    "svg": dict.fromkeys(("Creator", "Date", "Format", "Type")),
+    "png": {"Software": None},
+}
+
+
+@contextlib.contextmanager
+def styled() -> Iterator[None]:
+    """Build figures inside this. It sets the user's own matplotlibrc aside, and restores it."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        yield
+
+
+def label(name: str) -> str:
+    """A case's name, short enough for an axis."""
+    return clipped(printable(name), _LONGEST_LABEL)
+
+
+def figure_bytes(figure: Figure, format: str) -> bytes:
+    drawn = io.BytesIO()
+    with styled():
+        figure.savefig(drawn, format=format, metadata=_NO_METADATA[format])
+    return drawn.getvalue()
+
+
+def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
+    """As PNG or SVG, by the ending of `path`."""
+    format = Path(path).suffix.lower().removeprefix(".")
+    if format not in _NO_METADATA:
+        raise InputError(f"cannot write {path}: a plot's name must end in .png or .svg")
+    write_atomically(path, figure_bytes(figure, format))

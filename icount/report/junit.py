@@ -1,0 +1,69 @@
+"""A comparison as JUnit XML. It holds a failure or an error exactly when the exit code is not 0."""
+
+from collections.abc import Iterator
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+from icount.compare.cases import last_line
+from icount.compare.model import CaseComparison, Comparison
+from icount.report import wording
+from icount.report.excerpts import lines_of
+
+_SUITE = "icount"
+_WHOLE = "(comparison)"
+_COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def comparison_junit(comparison: Comparison) -> str:
+    root = Element("testsuites", name=_SUITE)
+    suite = SubElement(root, "testsuite", name=_SUITE)
+    for case in comparison.cases:
+        _add_case(suite, case)
+    for name, reason in comparison.skipped.items():
+        SubElement(_test(suite, name), "skipped", message=wording.printable(reason))
+    if comparison.exit_code and not any(case.fails for case in comparison.cases):
+        message = wording.printable(comparison.outcome)
+        SubElement(_test(suite, _WHOLE), "error", type="no answer", message=message).text = message
+    totals = {name: str(len(suite.findall(f"*/{tag}"))) for name, tag in _COUNTED.items()}
+    suite.attrib.update(tests=str(len(suite)), **totals, time="0")
+    root.attrib.update(tests=str(len(suite)), **totals)
+    summary = f"{wording.tally(comparison)}. {comparison.outcome}"
+    SubElement(suite, "system-out").text = wording.printable(summary)
+    if comparison.warnings:
+        SubElement(suite, "system-err").text = lines_of("\n".join(comparison.warnings))
+    ElementTree.indent(root)
+    # In ASCII, so that the declaration holds whatever the encoding of stdout.
+    body = ElementTree.tostring(root, encoding="us-ascii").decode()
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{body}\n'
+
+
+def _test(suite: Element, name: str) -> Element:
+    return SubElement(suite, "testcase", classname=_SUITE, name=wording.printable(name), time="0")
+
+
+def _add_case(suite: Element, case: CaseComparison) -> None:
+    test = _test(suite, case.id)
+    message = wording.printable(f"{wording.verdict(case)}: {last_line(case.reason)}")
+    text = lines_of("\n".join(_account(case)))
+    if case.fails:
+        tag = "failure" if case.comparable and case.verdict != "failed" else "error"
+        SubElement(test, tag, type=case.verdict, message=message).text = text
+        return
+    if case.verdict not in ("unchanged", "improved"):
+        SubElement(test, "skipped", message=message)
+    SubElement(test, "system-out").text = text
+
+
+def _account(case: CaseComparison) -> Iterator[str]:
+    yield f"{wording.verdict(case)}: {case.reason}"
+    for metric, change in wording.changes(case).items():
+        parts = [
+            f"{metric}: {wording.figure(metric, change.old)}",
+            f"-> {wording.figure(metric, change.new)}",
+            wording.percent(change.change, metric),
+            wording.interval(change.low, change.high, metric),
+        ]
+        yield " ".join(filter(None, parts))
+    if case.causes:
+        yield f"from {wording.causes(case.causes)}"
+    yield from (remark for remark in wording.remarks(case) if remark != case.reason)

@@ -1,0 +1,168 @@
+"""A comparison as a pull-request comment: what changed first, and never too long to post."""
+
+import bisect
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from icount.compare.model import CaseComparison, Comparison
+from icount.report import wording
+from icount.report.excerpts import clipped, lines_of
+
+# GitHub refuses a comment above 65,536 characters. The rest is room for a CI job's own lines.
+_MOST_BYTES = 60_000
+_MOST_ROWS = _MOST_BYTES // 20  # no row is shorter
+# These keep all but the rows under the limit, even at four bytes a character.
+_LONGEST_NAME, _LONGEST_NOTE, _LONGEST_TRACEBACK = 120, 400, 1000
+_MOST_WARNINGS, _MOST_TRACEBACKS, _MOST_SKIPPED, _MOST_NOTES = 5, 5, 5, 5
+
+_ORDER = ("regressed", "failed", "improved", "added", "removed", "inconclusive", "unchanged")
+_FOLDED = ("inconclusive", "unchanged")
+# Outside a code span GitHub would notify a user, link an issue or an address, or draw an emoji.
+_CODE = re.compile(r"`([^`]+)`|(\S*(?:@\w|#\d|://|www\.|:\w+:(?!:))\S*)")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$]")
+
+
+def comparison_markdown(comparison: Comparison) -> str:
+    cases = sorted(comparison.cases, key=lambda case: (not case.fails, _ORDER.index(case.verdict)))
+    head, tail = _head(comparison), [*_tracebacks(cases), *_skipped(comparison.skipped)]
+
+    def comment(rows: int) -> str:
+        blocks = [*head, *_sections(cases[:rows], tail), *_left_out(cases[rows:])]
+        return "\n\n".join(blocks) + "\n"
+
+    def size(rows: int) -> int:
+        return len(comment(rows).encode())
+
+    most = min(len(cases), _MOST_ROWS)
+    if size(most) > _MOST_BYTES:
+        most = bisect.bisect_right(range(1, most), _MOST_BYTES, key=size)
+    return comment(most)
+
+
+def _head(comparison: Comparison) -> list[str]:
+    lines = [f"icount: {wording.tally(comparison)}.", wording.overall(comparison)]
+    lines += wording.ungated(comparison)
+    warnings = [f"> **Warning:** {_prose(text)}" for text in comparison.warnings[:_MOST_WARNINGS]]
+    if more := len(comparison.warnings[_MOST_WARNINGS:]):
+        warnings.append(f"> Left out: {wording.plural(more, 'more warning')}.")
+    summary = " ".join(map(_prose, filter(None, lines)))
+    return [f"### {_prose(comparison.outcome)}", summary, *warnings]
+
+
+def _sections(cases: Sequence[CaseComparison], tail: list[str]) -> Iterator[str]:
+    yield from _table([case for case in cases if case.fails or case.verdict not in _FOLDED])
+    yield from tail
+    for verdict in _FOLDED:
+        if folded := [case for case in cases if case.verdict == verdict and not case.fails]:
+            yield _details(f"{len(folded):,} {verdict}", _table(folded))
+
+
+def _table(cases: Sequence[CaseComparison]) -> Iterator[str]:
+    """With its footnotes. A column without any text is left out."""
+    notes: dict[str, int] = {}
+    rows = [_row(case, notes) for case in cases]
+    if not rows:
+        return
+    headings = ["case", "verdict", "instructions", "change", "time", "change", "causes"]
+    rules = [":--", ":--", "--:", "--:", "--:", "--:", ":--"]
+    used = [column for column in range(len(headings)) if any(row[column] for row in rows)]
+    yield "\n".join(f"| {' | '.join(row[i] for i in used)} |" for row in (headings, rules, *rows))
+    if notes:
+        yield "<br>\n".join(f"<sup>{number}</sup> {_prose(note)}" for note, number in notes.items())
+
+
+def _row(case: CaseComparison, notes: dict[str, int]) -> list[str]:
+    remarks = wording.remarks(case)[:_MOST_NOTES]
+    marks = ", ".join(str(notes.setdefault(note, len(notes) + 1)) for note in remarks)
+    verdict = f"**{wording.verdict(case)}**" if case.fails else wording.verdict(case)
+    cells = [_name(case.id), f"{verdict} <sup>{marks}</sup>" if marks else verdict]
+    for metric in wording.METRICS:
+        cells += _metric(case, metric)
+    causes = (
+        _name(cause.name) + wording.causes([cause]).removeprefix(cause.name)
+        for cause in case.causes
+    )
+    return [*cells, "<br>".join(causes)]
+
+
+def _metric(case: CaseComparison, metric: str) -> list[str]:
+    change = wording.changes(case).get(metric)
+    if change is None:
+        sides = (side.figure(metric) for side in (case.new, case.old) if side)
+        value = None if case.verdict == "failed" else next(filter(_known, sides), None)
+        return ["" if value is None else wording.figure(metric, value), ""]
+    percent = wording.percent(change.change, metric)
+    if percent and change.gates and change.verdict in ("regressed", "improved"):
+        percent = f"**{percent}**"
+    return [
+        f"{wording.figure(metric, change.old)} → {wording.figure(metric, change.new)}",
+        f"{percent} {wording.interval(change.low, change.high, metric)}".strip(),
+    ]
+
+
+def _known(value: float | None) -> bool:
+    return value is not None
+
+
+def _tracebacks(cases: Sequence[CaseComparison]) -> Iterator[str]:
+    failed = [case for case in cases if case.verdict == "failed"]
+    for case in failed[:_MOST_TRACEBACKS]:
+        text = clipped(lines_of(case.reason), _LONGEST_TRACEBACK)
+        fence = _fence(text, 3)
+        yield f"{_name(case.id, in_table=False)} failed:\n\n{fence}text\n{text}\n{fence}"
+    if more := len(failed[_MOST_TRACEBACKS:]):
+        yield f"Left out: the errors of {wording.plural(more, 'more failed case')}."
+
+
+def _skipped(skipped: dict[str, str]) -> Iterator[str]:
+    lines = [
+        f"- {_name(name, in_table=False)}: {_prose(reason)}"
+        for name, reason in list(skipped.items())[:_MOST_SKIPPED]
+    ]
+    if len(skipped) > len(lines):
+        lines.append(f"- and {len(skipped) - len(lines):,} more")
+    if lines:
+        yield _details(f"{len(skipped):,} skipped", ["\n".join(lines)])
+
+
+def _left_out(cases: Sequence[CaseComparison]) -> Iterator[str]:
+    if cases:
+        tally = Counter(case.verdict for case in cases)
+        listed = ", ".join(f"{count:,} {verdict}" for verdict, count in tally.items())
+        yield f"Left out to fit a comment: {listed}. `icount report` shows every case."
+
+
+def _details(summary: str, blocks: Iterable[str]) -> str:
+    return "\n\n".join([f"<details><summary>{summary}</summary>", *blocks, "</details>"])
+
+
+def _name(name: str, *, in_table: bool = True) -> str:
+    span = _code(clipped(wording.printable(name), _LONGEST_NAME))
+    return span.replace("|", r"\|") if in_table else span
+
+
+def _code(text: str) -> str:
+    fence = _fence(text, 1)
+    pad = " " if text.strip() and text.strip("` ") != text else ""
+    return f"{fence}{pad}{text}{pad}{fence}"
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _prose(text: str) -> str:
+    """Nothing is markup but the `code` that icount's own messages hold."""
+    text = clipped(wording.printable(text), _LONGEST_NOTE)
+    parts, done = [], 0
+    for found in _CODE.finditer(text):
+        # Two spans with nothing between them would run their fences together.
+        between = text[done : found.start()] or " " * bool(parts)
+        parts += [_escaped(between), _code(found[1] or found[2])]
+        done = found.end()
+    return "".join([*parts, _escaped(text[done:])])
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)

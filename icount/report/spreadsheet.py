@@ -1,0 +1,58 @@
+"""A comparison as CSV: figures unrounded, and text that no spreadsheet takes for a formula."""
+
+import csv
+import io
+
+from icount.compare.cases import last_line
+from icount.compare.model import CaseComparison, Comparison
+from icount.report import wording
+
+_FIELDS = ("old", "new", "change", "low", "high", "verdict")
+_COLUMNS = [
+    "id",
+    "verdict",
+    "fails",
+    *(f"{metric}_{field}" for metric in wording.METRICS for field in _FIELDS),
+    "reason",
+    "causes",
+    "notes",
+]
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+_Row = dict[str, str | float | None]
+
+
+def comparison_csv(comparison: Comparison) -> str:
+    rows = [_row(case) for case in comparison.cases]
+    for name, reason in comparison.skipped.items():
+        rows.append({"id": name, "verdict": "skipped", "fails": "false", "reason": reason})
+    text = io.StringIO()
+    writer = csv.DictWriter(text, _COLUMNS, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({column: _inert(value) for column, value in row.items()} for row in rows)
+    return text.getvalue()
+
+
+def _row(case: CaseComparison) -> _Row:
+    row: _Row = {
+        "id": case.id,
+        "verdict": case.verdict,
+        "fails": str(case.fails).lower(),
+        "reason": last_line(case.reason),
+        "causes": wording.causes(case.causes),
+        "notes": "; ".join(note for note in wording.remarks(case) if note != case.reason),
+    }
+    for metric in wording.METRICS:
+        if change := getattr(case, metric):
+            row.update({f"{metric}_{field}": getattr(change, field) for field in _FIELDS})
+        else:
+            row[f"{metric}_old"] = case.old.figure(metric) if case.old else None
+            row[f"{metric}_new"] = case.new.figure(metric) if case.new else None
+    return row
+
+
+def _inert(value: str | float | None) -> str | float | None:
+    if not isinstance(value, str):
+        return value
+    text = wording.printable(value)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
