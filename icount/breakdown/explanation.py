@@ -142,6 +142,8 @@ def _add_up(chosen: list[Part], by: By) -> _Sum:
     found = _Sum()
     for part in chosen:
         profile = part.profile(functions=by != "op")
+        if by != "op" and profile.total and not profile.functions:
+            raise InputError(f"a baseline keeps only operators: give a run to see it by {by}")
         found.total += part.weight * profile.total / profile.repeats
         found.unit, found.exact = profile.unit, found.exact and profile.exact
         for event, amount in profile.events.items():

@@ -68,7 +68,8 @@ def _what_would_settle(
         ways = [f"about {needed} should settle it: raise --budget, with --max-pairs {needed}"]
     if wider is not None:
         ways.append(f"it is unchanged under --threshold time={math.ceil(wider * 1000) / 10:g}%")
-    return f"{len(before)} pair{'s' * (len(before) != 1)} timed; {'; '.join(ways)}"
+    pairs = f"{len(before)} pair{'s' * (len(before) != 1)}"
+    return f"its time is unsettled after {pairs}; {'; '.join(ways)}"
 
 
 def judge_separate(

@@ -29,6 +29,7 @@ OUTSIDE = "(outside operators)"
 
 Stack = tuple[str, ...]
 
+_TORCH_OPS = "(torch.ops)"
 _WHOLE = r"\((?!.*\)::)(?!.*\[clone \.cold).*"  # not a lambda inside it, nor a cold path of it
 _OPERATOR = re.compile(rf"at::_ops::(\w+)::(call|redispatch){_WHOLE}")
 _BACKWARD = re.compile(rf"torch::autograd::(?:generated::)?(\w+|CppNode<.*>)::apply{_WHOLE}")
@@ -79,16 +80,18 @@ class Namer:
     def stack(self, chain: Iterable[str]) -> Stack:
         """`chain` lists functions from the outermost in."""
         stack: list[str] = []
-        called = None
+        called, boxed = None, False
         for function in chain:
             frame = self._frames[function] if function in self._frames else self._frame(function)
             if frame is None:
                 if self._stubs and function.startswith("0x"):
                     called = self.stub(function) or called
                 continue
-            name = frame.name
-            if name == "(torch.ops)" and called:
+            name, inside_boxed, boxed = frame.name, boxed, frame.name == _TORCH_OPS
+            if boxed and called:
                 name, called = called, None
+            elif boxed and inside_boxed:  # one overload of it calls the other
+                continue
             if frame.outermost_only and stack and ("::" in stack[-1] or stack[-1] == name):
                 continue
             if is_operator(name) or stack[-1:] != [name]:
@@ -111,7 +114,7 @@ class Namer:
         if found := _BACKWARD.fullmatch(function):
             return _Frame(found[1].replace("::", "."))
         if _BOXED_CALL.fullmatch(function):
-            return _Frame("(torch.ops)")
+            return _Frame(_TORCH_OPS)
         if _THREAD.match(function):
             return _Frame("(worker threads)", outermost_only=True)
         return next((_Frame(name) for pattern, name in _LAYERS if pattern.match(function)), None)

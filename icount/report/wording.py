@@ -84,7 +84,8 @@ def changes(case: CaseComparison) -> dict[str, Change]:
 
 def remarks(case: CaseComparison) -> list[str]:
     """The footnotes of a case: what its row cannot say. A failure's traceback is not among them."""
-    open_reasons = [c.reason for c in changes(case).values() if c.gates and c.reason]
+    gating = (c for c in changes(case).values() if c.gates and case.verdict != "regressed")
+    open_reasons = [change.reason for change in gating if change.reason]
     if case.verdict == "inconclusive" or (
         case.verdict in ("added", "removed") and case.old and case.new
     ):

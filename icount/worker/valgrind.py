@@ -38,9 +38,22 @@ def _request(*words: int) -> Callable[[], None]:
     return partial(_issue, (ctypes.c_size_t * 6)(*words))
 
 
+def _switch(request: Callable[[], None]) -> Callable[[], None]:
+    """Callgrind learns which function it is in from the returns that follow the request.
+
+    A plain call returns through a tail jump, which leaves the interpreter under a wrong name.
+    """
+
+    def switch() -> None:
+        for _ in iter(request, None):
+            pass
+
+    return switch
+
+
 dump = _request(_CALLGRIND)
 zero = _request(_CALLGRIND + 1)
-start_instrumentation = _request(_CALLGRIND + 4)
-stop_instrumentation = _request(_CALLGRIND + 5)
+start_instrumentation = _switch(_request(_CALLGRIND + 4))
+stop_instrumentation = _switch(_request(_CALLGRIND + 5))
 log_status = _request(_MONITOR_COMMAND, ctypes.addressof(_STATUS))
 """Write each thread's count since the last dump to Valgrind's log: far cheaper than a dump."""
