@@ -1,11 +1,12 @@
 """One profile as rows, in figures for one call of the statement."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from icount.profile.components import cost_by_component
 from icount.profile.flow import Flow
+from icount.profile.frames import Stack
 from icount.profile.profile import Profile
 from icount.profile.symbols import readable
 
@@ -28,15 +29,23 @@ def figures(profile: Profile, by: By) -> dict[str, Figures]:
 
 def _by_operator(profile: Profile) -> dict[str, list[float]]:
     rows: dict[str, list[float]] = defaultdict(lambda: [0, 0, 0])
+    children = Counter(stack[:-1] for stack in profile.stacks if stack)
     for stack, (calls, own) in profile.stacks.items():
         row = rows[stack[-1] if stack else profile.root]
-        row[0] += calls
+        row[0] += 0 if _only_handed_on(stack, profile, children) else calls
         row[1] += own
         for name in {profile.root, *stack}:
             rows[name][2] += own
     for name, cost in profile.inclusive.items():
         rows[name][2] = min(max(cost, rows[name][1]), profile.total)
     return rows
+
+
+def _only_handed_on(stack: Stack, profile: Profile, children: Counter[Stack]) -> bool:
+    """An overload that does nothing but call another makes one call, as in torch.profiler."""
+    if len(stack) < 2 or stack[-1] != stack[-2] or stack[:-1] not in profile.stacks:
+        return False
+    return children[stack[:-1]] == 1 or profile.stacks[stack][0] < profile.stacks[stack[:-1]][0]
 
 
 def _by_component(profile: Profile) -> dict[str, list[float]]:
