@@ -1,5 +1,6 @@
 """Which old case each new one continues: by id, by alias, then ignoring letter case and spacing."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -18,9 +19,9 @@ class Match(NamedTuple):
 def match_cases(old: Sequence[Run], new: Sequence[Run]) -> list[Match]:
     before, after = _by_id(old), _by_id(new)
     matches = [Match(before.pop(name), after.pop(name)) for name in list(after) if name in before]
-    for spelling in (str, _loosely):
+    for spelling in (str, _with_commas, _loosely):
         for old_id, new_id in _unambiguous(before, after, spelling):
-            matches.append(Match(before.pop(old_id), after.pop(new_id), spelling is _loosely))
+            matches.append(Match(before.pop(old_id), after.pop(new_id), spelling is not str))
     matches += [Match([], results) for results in after.values()]
     return matches + [Match(results, []) for results in before.values()]
 
@@ -31,6 +32,11 @@ def _by_id(runs: Sequence[Run]) -> dict[str, list[Result]]:
         for case in run.cases:
             found[case.id].append(case)
     return dict(found)
+
+
+def _with_commas(name: str) -> str:
+    """A table that was pasted has `(512 512)` for `(512,512)`."""
+    return re.sub(r"\s*,\s*|\s+", ",", name).casefold()
 
 
 def _loosely(name: str) -> str:

@@ -9,7 +9,7 @@ from icount.compare.matching import Match, match_cases
 from icount.compare.model import VERDICTS, CaseComparison, Comparison
 from icount.compare.policy import Gate, Policy
 from icount.errors import InputError
-from icount.formats import load_run
+from icount.formats import load_runs
 from icount.results.comparability import cautions, same_code, why_counts_differ
 from icount.results.run import Pairing, Run
 from icount.suite import matches
@@ -33,7 +33,7 @@ def compare_runs(
     The other arguments are written as the options of `icount compare` are.
     """
     policy = Policy.parse(threshold, gate, fail_on, accept)
-    olds, news = _opened(old), _opened(new)
+    olds, news = _opened(old, old=True), _opened(new, old=False)
     pairing = _pairing(olds, news)
     if pairing:
         stored = Thresholds.parse(pairing.threshold or ())
@@ -61,11 +61,12 @@ def compare_runs(
     )
 
 
-def _opened(runs: Runs) -> list[Run]:
+def _opened(runs: Runs, *, old: bool) -> list[Run]:
     listed = [runs] if isinstance(runs, Run | str | os.PathLike) else runs
     if not listed:
         raise InputError("each side needs at least one run")
-    return [run if isinstance(run, Run) else load_run(run) for run in listed]
+    opened = ([item] if isinstance(item, Run) else load_runs(item, old=old) for item in listed)
+    return [run for held in opened for run in held]
 
 
 def _pairing(olds: list[Run], news: list[Run]) -> Pairing | None:

@@ -1,18 +1,25 @@
-"""Results in every format that icount reads, recognised by content."""
+"""Results in every format that icount reads, recognised by content. See docs/formats.md."""
 
 import os
 
-from icount.errors import InputError
-from icount.results.files import decode, read_bytes
-from icount.results.reading import as_run, is_run, parse_json
+from icount.formats.recognition import parse
+from icount.formats.several_runs import BASELINE, split
+from icount.results.files import read_bytes
 from icount.results.run import Run
 
 
 def load_run(path: str | os.PathLike[str]) -> Run:
-    """Open a results file."""
-    source = os.fspath(path)
-    text = decode(read_bytes(path), source)
-    document = parse_json(text, source) if text.lstrip().startswith("{") else None
-    if document is None or not is_run(document):
-        raise InputError(f"{source} is not a run: `icount run -o` and `icount ab -o` write those")
-    return as_run(document, source)
+    """Open a run, a baseline or outside results. A table of several runs gives their means."""
+    return parse(read_bytes(path), os.fspath(path))
+
+
+def load_runs(path: str | os.PathLike[str], *, old: bool = False) -> list[Run]:
+    """The runs of one build in a file: one, unless it is a table of several.
+
+    A table's baseline column is of another build, so it is left out. With `old`, it is taken in
+    place of the runs.
+    """
+    run = load_run(path)
+    columns = split(run, os.fspath(path))
+    baseline = columns.pop(BASELINE, None)
+    return [baseline] if old and baseline else list(columns.values()) or [run]

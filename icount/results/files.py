@@ -23,7 +23,20 @@ def decode(data: bytes, source: str) -> str:
         return data.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{source}:{line}: not UTF-8 text") from None
+        cut = error.reason in ("unexpected end of data", "truncated data")
+        cause = "the file is cut off" if cut else f"not UTF-{16 if wide else 8} text"
+        raise InputError(f"{source}:{line}: {cause}") from None
+
+
+def lossless_encoding(data: bytes) -> str:
+    """One that gives the same bytes back, the byte-order mark too. Latin-1 fits any bytes."""
+    marks = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+    encoding = marks.get(data[:2], "utf-8")
+    try:
+        data.decode(encoding)
+    except UnicodeDecodeError:
+        return "latin-1"
+    return encoding
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:

@@ -1,6 +1,7 @@
 """Opens a stored run. Nothing in the file is executed."""
 
 import json
+import re
 from typing import Any
 
 from pydantic import ValidationError
@@ -8,13 +9,18 @@ from pydantic import ValidationError
 from icount.errors import InputError
 from icount.results.run import FORMAT, Run
 
+_LAST_WORD = re.compile(r"[-+.\w\\]*\s*")  # what is left of `true`, `1e-9` or `\u00b5` at a cut
+
 
 def parse_json(text: str, source: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        cut = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
-        cause = "the file is cut off" if cut else f"not valid JSON: {error.msg}"
+        last_word = error.msg != "Extra data" and _LAST_WORD.fullmatch(text, error.pos)
+        if last_word or error.msg.startswith("Unterminated"):
+            cause = f"the file is cut off after {len(text):,} characters"
+        else:
+            cause = f"not valid JSON: {error.msg} (column {error.colno})"
         raise InputError(f"{source}:{error.lineno}: {cause}") from None
     except (ValueError, RecursionError):
         raise InputError(f"{source}: not valid JSON: nested too deeply, or a huge number") from None

@@ -1,0 +1,95 @@
+"""What every reader hands back, and the checks that turn it into a run."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from decimal import Decimal
+from typing import NamedTuple
+
+from icount.errors import InputError
+from icount.results.environment import Environment
+from icount.results.run import Result, Run
+
+_POWERS = {"ns": 0, "us": 3, "ms": 6, "s": 9}
+# Wide enough for a loop that the compiler removed, and narrow enough that no ratio overflows.
+_SMALLEST, _LARGEST = 1e-12, 1e21
+_EXCERPT = 100
+
+
+class Entry(NamedTuple):
+    place: str
+    """As a message starts: `file:line`, or `file: benchmarks[3]`."""
+    result: Result
+
+
+@dataclass(frozen=True)
+class Reading:
+    entries: Sequence[Entry]
+    environment: Environment = field(default_factory=Environment)
+    created: str | None = None
+    warnings: Sequence[str] = ()
+
+    def to_run(self, source: str, *, keep_first: bool = False) -> Run:
+        if not self.entries:
+            raise InputError(f"{source} holds no results")
+        first: dict[str, Entry] = {}
+        warnings = list(self.warnings)
+        for entry in self.entries:
+            earlier = first.setdefault(entry.result.id, entry)
+            if earlier is entry:
+                continue
+            fault = f"{entry.place}: {quoted(entry.result.id)} is a duplicate of {earlier.place}"
+            if not keep_first:
+                raise InputError(
+                    f"{fault}. Delete one, or convert the file with `icount import --keep-first`"
+                )
+            warnings.append(f"{fault}, and is left out")
+        return Run(
+            created=self.created,
+            environment=self.environment,
+            warnings=warnings,
+            cases=[entry.result for entry in first.values()],
+        )
+
+
+def case_id(name: str, place: str) -> str:
+    """Composed, since macOS stores an accent as a character of its own."""
+    if not name.strip():
+        raise InputError(f"{place}: the name of the case is missing")
+    return unicodedata.normalize("NFC", name.strip())
+
+
+def unit_power(unit: str, place: str) -> int:
+    """The power of ten that takes this unit to nanoseconds."""
+    power = _POWERS.get(unit.strip().casefold().replace("\N{GREEK SMALL LETTER MU}", "u"))
+    if power is None:
+        raise InputError(f"{place}: the unit {quoted(unit)} is none of {', '.join(_POWERS)}")
+    return power
+
+
+def figure(value: Decimal | float, place: str, what: str, power: int = 0) -> float:
+    """A positive figure, times ten to `power`: in decimal, so that 2.459 us is just 2459 ns."""
+    if value <= 0:
+        sign = "negative" if value else "zero"
+        raise InputError(f"{place}: {what} is {sign} ({value}), and must be above zero")
+    scaled = float(Decimal(str(value)).scaleb(power))
+    if not _SMALLEST <= scaled <= _LARGEST:
+        raise InputError(f"{place}: {what} is {value:.3g}, which no measurement can be")
+    return scaled
+
+
+def in_utc(text: str | None, assumed: timezone | None = None) -> str | None:
+    """None where the moment is unknown, as it is for a local time without its zone."""
+    try:
+        moment = datetime.fromisoformat(text or "")
+        zone = moment.tzinfo or assumed
+        if zone is None:
+            return None
+        return moment.replace(tzinfo=zone).astimezone(timezone.utc).isoformat(timespec="seconds")
+    except (ValueError, OverflowError):
+        return None
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= _EXCERPT else f"{text[:_EXCERPT]}...")

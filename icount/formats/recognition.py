@@ -1,0 +1,91 @@
+"""Tells a file's format by its content, and hands it to that format's reader."""
+
+import gzip
+import io
+import re
+import zlib
+from typing import NoReturn
+
+from icount.errors import InputError
+from icount.formats import (
+    dashboard,
+    google_benchmark,
+    opbench_csv,
+    opbench_json,
+    pr_time,
+    pyperf,
+    pytest_benchmark,
+    several_runs,
+)
+from icount.formats.entries import quoted
+from icount.results.baseline import is_baseline, parse_baseline
+from icount.results.files import decode, lossless_encoding
+from icount.results.reading import as_run, is_run, parse_json
+from icount.results.run import Run
+
+MOST_UNPACKED_BYTES = 256 << 20
+
+_DOCUMENTS = (
+    pytest_benchmark.read,
+    pyperf.read,
+    google_benchmark.read,
+    opbench_json.read,
+    dashboard.read,
+)
+_TABLES = (opbench_csv.read, several_runs.read, pr_time.read)
+_KNOWN = """\
+  a run (`icount run -o`) or a baseline (`icount baseline update`)
+  PyTorch's operator benchmark: its JSON, or its CSV with 'Case Name' and 'Execution Time'
+  a table of several runs, with 'Case Name', 'r1', 'r2' and so on
+  PyTorch's pr_time counts: name, compile_time_instruction_count, count, margin
+  the JSON of PyTorch's dashboard, Google Benchmark, pytest-benchmark or pyperf"""
+_JSON = re.compile(r"\s*(\{|\[\s*([{\]]|\Z))")  # a table's title may start with a bracket too
+_GZIP = b"\x1f\x8b"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def parse(data: bytes, source: str, *, keep_first: bool = False) -> Run:
+    if data.startswith(_GZIP):
+        data = _unpacked(data, source)
+    if data.startswith(_WORKBOOKS):
+        raise InputError(f"{source} is a workbook or a zip archive: save it as CSV, or unpack it")
+    # Spreadsheets on Windows save in the local code page. JSON and baselines are held to Unicode.
+    text = data.decode(lossless_encoding(data)).lstrip("\ufeff")
+    if _JSON.match(text):
+        document = parse_json(decode(data, source), source)
+        if is_run(document):
+            return as_run(document, source)
+        readings = (read(document, source) for read in _DOCUMENTS)
+    elif is_baseline(text):
+        return parse_baseline(decode(data, source), source)
+    else:
+        readings = (read(text, source) for read in _TABLES)
+    reading = next(filter(None, readings), None) or _refuse(data, text, source)
+    return reading.to_run(source, keep_first=keep_first)
+
+
+def _unpacked(data: bytes, source: str) -> bytes:
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+            unpacked = file.read(MOST_UNPACKED_BYTES + 1)
+    except EOFError:
+        raise InputError(f"{source}: the gzip file is cut off after {len(data):,} bytes") from None
+    except (OSError, zlib.error) as error:
+        raise InputError(f"{source}: the gzip file is damaged: {error}") from None
+    if len(unpacked) > MOST_UNPACKED_BYTES:
+        raise InputError(
+            f"{source} unpacks to more than the limit of {MOST_UNPACKED_BYTES >> 20} MiB: "
+            "unpack it first, if you trust it"
+        )
+    return unpacked
+
+
+def _refuse(data: bytes, text: str, source: str) -> NoReturn:
+    if not text.strip():
+        raise InputError(f"{source} is empty")
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        decode(data, source)  # says where it is damaged
+    start = "" if _JSON.match(text) else f" It starts with {quoted(text.strip().splitlines()[0])}."
+    raise InputError(
+        f"{source} is not a run, nor any results that icount reads.{start} Those are:\n{_KNOWN}"
+    )
