@@ -7,10 +7,11 @@ import contextlib
 import io
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import matplotlib.style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from icount.errors import InputError
@@ -25,6 +26,8 @@ VERDICT_COLORS = {
     "inconclusive": "#c58511",
     "unchanged": "#7a8699",
 }
+SIDE_COLORS = {"old": "#8f99a8", "new": "#2f6fde", "": "#2f6fde"}
+WIDTH = 11.0  # inches
 
 _LONGEST_LABEL = 44
 _STYLE = {
@@ -67,6 +70,21 @@ def styled() -> Iterator[None]:
 def label(name: str) -> str:
     """A case's name, short enough for an axis."""
     return clipped(printable(name), _LONGEST_LABEL)
+
+
+def row_figure(rows: int, inches_a_row: float) -> Figure:
+    return Figure(figsize=(WIDTH, 1.15 + rows * inches_a_row), layout="constrained")
+
+
+def case_rows(axes: Axes, names: Sequence[str], figures: Sequence[str]) -> None:
+    """One row for each of `figures`, which stand on the right. The first is at the top."""
+    axes.set_ylim(len(figures) - 0.5, -0.5)
+    axes.set_yticks(range(len(names)), [label(name) for name in names])
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    for row, text in enumerate(figures):
+        place = axes.get_yaxis_transform()
+        axes.annotate(text, (1, row), (8, 0), place, "offset points", va="center", color=MUTED)
 
 
 def figure_bytes(figure: Figure, format: str) -> bytes:

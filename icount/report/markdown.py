@@ -41,13 +41,13 @@ def comparison_markdown(comparison: Comparison) -> str:
 
 
 def _head(comparison: Comparison) -> list[str]:
-    lines = [f"icount: {wording.tally(comparison)}.", wording.overall(comparison)]
+    lines = [f"{wording.tally(comparison)}.", wording.overall(comparison)]
     lines += wording.ungated(comparison)
     warnings = [f"> **Warning:** {_prose(text)}" for text in comparison.warnings[:_MOST_WARNINGS]]
     if more := len(comparison.warnings[_MOST_WARNINGS:]):
         warnings.append(f"> Left out: {wording.plural(more, 'more warning')}.")
     summary = " ".join(map(_prose, filter(None, lines)))
-    return [f"### {_prose(comparison.outcome)}", summary, *warnings]
+    return [f"### icount · {_prose(comparison.outcome)}", summary, *warnings]
 
 
 def _sections(cases: Sequence[CaseComparison], tail: list[str]) -> Iterator[str]:
@@ -95,8 +95,10 @@ def _metric(case: CaseComparison, metric: str) -> list[str]:
     percent = wording.percent(change.change, metric)
     if percent and change.gates and change.verdict in ("regressed", "improved"):
         percent = f"**{percent}**"
+    # An interleaved change is that of adjacent blocks, so two medians may seem to contradict it.
+    shown = [change.new] if change.pairs else [change.old, change.new]
     return [
-        f"{wording.figure(metric, change.old)} → {wording.figure(metric, change.new)}",
+        " → ".join(wording.figure(metric, value) for value in shown),
         f"{percent} {wording.interval(change.low, change.high, metric)}".strip(),
     ]
 

@@ -1,0 +1,136 @@
+"""One row a case and one panel a metric: the changes of a comparison, or the costs of a run."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, SymmetricalLogLocator
+
+from icount.compare.model import Change
+from icount.report import wording
+from icount.report.entries import Entry
+from icount.report.figures import MUTED, RULE, SIDE_COLORS, VERDICT_COLORS, case_rows, row_figure
+from icount.thresholds import Threshold
+
+_LINEAR_UP_TO = 0.5  # beyond it, one large change would flatten all the others
+_LINEAR_CORE = 0.1
+_NARROWEST = 0.01
+_BAND = "#e8ecf2"
+
+
+def changes_plot(entries: Sequence[Entry]) -> Figure:
+    metrics = [m for m in wording.METRICS if any(change_of(entry, m) for entry in entries)]
+    figure = _panels(entries, metrics, _draw_changes)
+    drawn = [change for m in metrics for entry in entries if (change := change_of(entry, m))]
+    keys: list[Artist] = [
+        Line2D([], [], marker="o", color=color, label=verdict)
+        for verdict, color in VERDICT_COLORS.items()
+        if any(change.verdict == verdict for change in drawn)
+    ]
+    if not all(change.gates for change in drawn):
+        hollow = "shown, decides no verdict"
+        keys.append(Line2D([], [], marker="o", color=MUTED, markerfacecolor="white", label=hollow))
+    if any(change.threshold for change in drawn):
+        keys.append(Patch(color=_BAND, label="within the threshold"))
+    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
+    return figure
+
+
+def costs_plot(entries: Sequence[Entry]) -> Figure:
+    metrics = [m for m in wording.METRICS if any(entry.figure(m) for entry in entries)]
+    return _panels(entries, metrics, _draw_costs)
+
+
+def change_of(entry: Entry, metric: str) -> Change | None:
+    """Only where it can be drawn: there is no ratio to zero, or between different things."""
+    change = entry.changes.get(metric)
+    return change if change and change.change is not None else None
+
+
+def _panels(
+    entries: Sequence[Entry],
+    metrics: list[str],
+    draw: Callable[[Axes, Sequence[Entry], str], list[str]],
+) -> Figure:
+    figure = row_figure(len(entries), 0.25)
+    panels = figure.subplots(1, len(metrics), squeeze=False, gridspec_kw={"wspace": 0.05})[0]
+    for axes, metric in zip(panels, metrics, strict=True):
+        names = [entry.name for entry in entries]
+        case_rows(axes, names if axes is panels[0] else [], draw(axes, entries, metric))
+        axes.set_title(metric)
+        axes.grid(axis="x")
+    return figure
+
+
+def _draw_changes(axes: Axes, entries: Sequence[Entry], metric: str) -> list[str]:
+    texts, ends = [], [-_NARROWEST, _NARROWEST]
+    for row, entry in enumerate(entries):
+        change = change_of(entry, metric)
+        texts.append(wording.percent(change.change, metric) if change else "")
+        if change is None or change.change is None:
+            continue
+        color = VERDICT_COLORS[change.verdict]
+        if band := _band(change):
+            axes.barh(row, band[1] - band[0], 1, band[0], color=_BAND, linewidth=0, zorder=0)
+            ends += [max(band[0], -_LINEAR_CORE), min(band[1], _LINEAR_CORE)]
+        if change.low is not None and change.high is not None:
+            axes.hlines(row, change.low, change.high, color=color, linewidth=1.8)
+            ends += [change.low, change.high]
+        face = color if change.gates else "white"
+        axes.plot(change.change, row, "o", color=color, markerfacecolor=face, markersize=5.5)
+        ends.append(change.change)
+    axes.axvline(0, color=MUTED, linewidth=0.8, zorder=1)
+    _scale(axes, min(ends), max(ends))
+    return texts
+
+
+def _band(change: Change) -> tuple[float, float] | None:
+    if not change.threshold:
+        return None
+    threshold = Threshold.parse(change.threshold)
+    if threshold.absolute:
+        return (
+            (-threshold.amount / change.old, threshold.amount / change.old) if change.old else None
+        )
+    return 1 / (1 + threshold.fraction) - 1, threshold.fraction
+
+
+def _scale(axes: Axes, low: float, high: float) -> None:
+    if max(-low, high) <= _LINEAR_UP_TO:
+        axes.set_xlim(low - 0.06 * (high - low), high + 0.06 * (high - low))
+        axes.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
+        axes.set_xlabel("change, new against old")
+    else:
+        axes.set_xscale("symlog", linthresh=_LINEAR_CORE)
+        axes.set_xlim(1.4 * low, 1.4 * high)
+        decades = SymmetricalLogLocator(linthresh=_LINEAR_CORE, base=10)
+        decades.set_params(numticks=5)
+        axes.xaxis.set_major_locator(decades)
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.set_xlabel(f"change, new against old (logarithmic beyond ±{_LINEAR_CORE:.0%})")
+    axes.xaxis.set_major_formatter(
+        FuncFormatter(lambda value, _: f"{100 * value:+,.10g}%" if round(value, 9) else "0")
+    )
+
+
+def _draw_costs(axes: Axes, entries: Sequence[Entry], metric: str) -> list[str]:
+    figures = [entry.figure(metric) for entry in entries]
+    costs = {row: figure for row, figure in enumerate(figures) if figure}
+    start = min(costs.values()) / 4  # with the other margin, room for a power of ten
+    axes.set_xscale("log")
+    axes.set_xlim(start, 3 * max(costs.values()))
+    axes.hlines(list(costs), start, list(costs.values()), color=RULE, linewidth=1.5)
+    axes.plot(list(costs.values()), list(costs), "o", color=SIDE_COLORS[""], markersize=5.5)
+    axes.xaxis.set_major_locator(LogLocator(numticks=5))
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.xaxis.set_major_formatter(FuncFormatter(partial(_cost, metric)))
+    axes.set_xlabel("a call (logarithmic)")
+    return ["" if figure is None else wording.figure(metric, figure) for figure in figures]
+
+
+def _cost(metric: str, value: float, _: int | None) -> str:
+    return wording.figure(metric, value)

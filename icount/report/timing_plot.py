@@ -1,0 +1,65 @@
+"""Each side's timing distribution, on a small axis of its own for each case."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from icount.report.distribution import Distribution
+from icount.report.figures import MUTED, SIDE_COLORS, WIDTH, label
+
+_COLUMNS = 3
+_PANEL, _GAP, _TOP, _BOTTOM = 0.85, 0.62, 0.3, 0.7  # inches
+_UNITS = (("s", 1e9), ("ms", 1e6), ("µs", 1e3), ("ns", 0.0))
+_DOT_ROW = 0.17
+
+
+def timing_plot(cases: Sequence[tuple[str, Distribution]]) -> Figure:
+    rows = math.ceil(len(cases) / _COLUMNS)
+    height = rows * (_PANEL + _GAP) - _GAP + _TOP + _BOTTOM
+    # Laid out here, since an automatic layout of many axes takes longer than drawing them.
+    figure = Figure(figsize=(WIDTH, height))
+    grid = figure.add_gridspec(
+        rows,
+        min(len(cases), _COLUMNS),
+        left=0.025,
+        right=0.975,
+        top=1 - _TOP / height,
+        bottom=_BOTTOM / height,
+        hspace=_GAP / _PANEL,
+        wspace=0.16,
+    )
+    for number, (name, distribution) in enumerate(cases):
+        axes = figure.add_subplot(grid[number])
+        axes.set_title(label(name), fontsize=9, fontweight="normal")
+        _draw(axes, distribution)
+    sides = [side for side in SIDE_COLORS if any(side in found.sides for _, found in cases)]
+    keys = [
+        *(Patch(color=SIDE_COLORS[s], alpha=0.6, label=f"{s} blocks".strip()) for s in sides),
+        Line2D([], [], color=MUTED, marker="o", markersize=4, linestyle="", label="a process"),
+        Line2D([], [], color=MUTED, marker="|", markersize=10, linestyle="", label="median"),
+    ]
+    figure.legend(handles=keys, loc="lower center", ncols=len(keys))
+    return figure
+
+
+def _draw(axes: Axes, distribution: Distribution) -> None:
+    for number, (side, spread) in enumerate(distribution.sides.items(), 1):
+        color = SIDE_COLORS[side]
+        edges = np.linspace(distribution.low, distribution.high, len(spread.heights) + 1)
+        axes.stairs(spread.heights, edges, fill=True, color=color, alpha=0.55)
+        level = [-_DOT_ROW * number] * len(spread.processes)
+        axes.plot(spread.processes, level, "o", color=color, markersize=3.5, alpha=0.8, mew=0)
+        axes.plot([spread.median] * 2, [0, 1.05], color=color, linewidth=1.2)
+    axes.set_xlim(distribution.low, distribution.high)
+    axes.set_ylim(-_DOT_ROW * (len(distribution.sides) + 0.8), 1.05)
+    axes.set_yticks([])
+    axes.spines["left"].set_visible(False)
+    axes.locator_params(axis="x", nbins=4)
+    # Not `wording.duration`, whose three digits would give close ticks the same label.
+    unit, size = next(unit for unit in _UNITS if distribution.high >= unit[1])
+    axes.xaxis.set_major_formatter(lambda value, _: f"{value / (size or 1):g} {unit}")
