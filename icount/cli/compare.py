@@ -7,7 +7,9 @@ from icount.cli.options import Judging
 
 
 def command(
-    old: Annotated[str, typer.Argument(metavar="OLD", help="The results to compare with.")],
+    old: Annotated[
+        str, typer.Argument(metavar="OLD", help="A run, a baseline or outside results.")
+    ],
     new: Annotated[
         list[str], typer.Argument(metavar="NEW...", help="One run, or several of one build.")
     ],

@@ -22,4 +22,7 @@ def load_runs(path: str | os.PathLike[str], *, old: bool = False) -> list[Run]:
     run = load_run(path)
     columns = split(run, os.fspath(path))
     baseline = columns.pop(BASELINE, None)
-    return [baseline] if old and baseline else list(columns.values()) or [run]
+    if old and baseline:
+        warning = f"{path} stands for its baseline column on the old side, not for its runs"
+        return [baseline.model_copy(update={"warnings": [*baseline.warnings, warning]})]
+    return list(columns.values()) or [run]
