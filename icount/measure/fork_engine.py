@@ -120,7 +120,7 @@ class ForkEngine:
             return self._harnesses[key]
 
     def _windows(self, entry: Entry, calls: int | None = None) -> list[_Window]:
-        """The counted windows, cheapest first."""
+        """One window where the count is exact; else several, cheapest first."""
         case = entry.case
         allowance = _TRANSLATION_SECONDS + _SLOWDOWN * (entry.setup_seconds + entry.call_seconds)
         with self._server.child(case) as child, Windows.of(child, self._scratch) as windows:
@@ -144,7 +144,9 @@ class ForkEngine:
             _note(entry, windows, counted)
             namer = Namer(self._side.symbols, dict(ready["stubs"]))
             found = [self._read(dump, namer, counted.calls) for dump in counted.dumps]
-        return sorted(found, key=lambda window: window.profile.total)
+        found.sort(key=lambda window: window.profile.total)
+        # On one thread, windows that nearly agree differ by the interpreter's occasional work.
+        return found[:1] if counted.steady and not windows.threaded else found
 
     def _read(self, dump: Path, namer: Namer, calls: int) -> _Window:
         graph = read_callgrind(dump)

@@ -29,7 +29,6 @@ _THREAD_COUNT = re.compile(r"^events-\d+: (\d+)", re.MULTILINE)
 @dataclass(frozen=True)
 class Counted:
     dumps: list[Path]
-    """One where the count is exact; else several, for their median and spread."""
     calls: int
     steady: bool = True
 
@@ -69,7 +68,8 @@ class Windows:
         for _ in range(_REPLICATES):
             self._discard(_BEFORE_EACH, 1)
             dumps.append(self._dump(_STMT, 1))
-        return Counted(dumps, 1)
+        totals = list(map(stated_total, dumps))
+        return Counted(dumps, 1, steady=_agree(min(totals), max(totals)))
 
     def repeated(self, calls: int | None = None) -> Counted:
         """Leave out the first call, and go on until two windows agree."""
@@ -84,7 +84,7 @@ class Windows:
         for _ in range(_MOST_WINDOWS):
             dumps.append(self._dump(_STMT, calls))
             total = stated_total(dumps[-1])
-            if abs(total - previous) <= _AGREEMENT * total + _HARNESS_SLACK:
+            if _agree(total, previous):
                 more = range(_REPLICATES - 1 if self.threaded else 0)
                 return Counted([dumps[-1], *(self._dump(_STMT, calls) for _ in more)], calls)
             previous = total
@@ -128,6 +128,10 @@ class Windows:
 
     def _nothing_written(self) -> str:
         return f"Callgrind wrote no profile: is {self._scratch.parent} full?"
+
+
+def _agree(one: int, other: int) -> bool:
+    return abs(one - other) <= _AGREEMENT * one + _HARNESS_SLACK
 
 
 def _length(instructions: int) -> int:

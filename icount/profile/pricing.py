@@ -21,6 +21,8 @@ _COMPARISON_SLACK = 100
 
 _ALLOCATORS = ("malloc", "calloc", "realloc", "free", "cfree", "memalign", "aligned_alloc")
 _COMPARISONS = ("memcmp", "bcmp", "__memcmp_*", "__memcmpeq_*")
+# CPython retries a failed specialisation ever more rarely, so no steady cost belongs to it.
+_SPECIALISER = "_Py_Specialize_"
 ROUTINES = (
     *(form.format(name) for name in _ALLOCATORS for form in ("{}", "{}@*", "__libc_{}")),
     "posix_memalign",
@@ -29,6 +31,7 @@ ROUTINES = (
     *(f"_PyObject_{name}" for name in ("Malloc", "Calloc", "Realloc", "Free")),
     "_PyType_Lookup*",  # a cache keyed by address
     *_COMPARISONS,
+    f"{_SPECIALISER}*",
 )
 """In Callgrind's pattern syntax. It must keep their callers apart, so that nesting shows."""
 
@@ -63,7 +66,8 @@ def charges(graph: Graph, unpriced: Collection[str] = ()) -> list[Charge]:
             and graph.nodes[caller].name not in priced
             and priced.isdisjoint(node.callers)
         ):
-            price = 0 if node.name in unpriced else PRICE * calls
+            free = node.name in unpriced or node.name.startswith(_SPECIALISER)
+            price = 0 if free else PRICE * calls
             if _COMPARISON.match(node.name):
                 price += max(0, cost - _COMPARISON_SLACK * calls)
             found.append(Charge(caller, callee, cost, price))

@@ -60,7 +60,9 @@ def same_python(path):
     )
 
 
-@pytest.mark.parametrize(("python", "limit"), [(sys.executable, 0.001), (STRIPPED, 0.002)], ids=["own", "stripped"])
+@pytest.mark.parametrize(
+    ("python", "limit"), [(sys.executable, 0.001), (STRIPPED, 0.002)], ids=["own", "stripped"]
+)
 def test_two_copies_of_a_build_agree_on_core(python, limit, tmp_path):
     if not same_python(python):
         pytest.skip(f"{python} cannot load this environment's torch")

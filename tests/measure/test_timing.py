@@ -1,0 +1,131 @@
+"""Real timings. The differences are so large that no machine's noise can change a verdict."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+from harness import ICOUNT, cli
+
+import icount
+
+pytestmark = pytest.mark.slow
+
+SUITE = """
+imports: [pace]
+setup: import time
+benchmarks:
+  sleep: {stmt: time.sleep(pace.SECONDS)}
+  prepared: {before_each: time.sleep(0.02), stmt: sum(range(100))}
+  instant: {before_each: pass, stmt: pass}
+  broken: {stmt: 1 / 0}
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("timing")
+    (folder / "suite.yaml").write_text(SUITE)
+    for name, seconds in [("fast", 0.002), ("slow", 0.02)]:
+        (folder / name).mkdir()
+        (folder / name / "pace.py").write_text(f"SECONDS = {seconds}\n")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def timed(folder):
+    """On a machine without Valgrind, through a launcher that sets what the build needs."""
+    launcher = f"/usr/bin/env PYTHONPATH={folder / 'fast'} {sys.executable}"
+    options = [
+        "--measure",
+        "time",
+        "--max-pairs",
+        "2",
+        "--python",
+        launcher,
+        "--env",
+        "MY_TOKEN=hush",
+    ]
+    done = subprocess.run(
+        [*ICOUNT, "run", "suite.yaml", *options, "-o", "run.json"],
+        cwd=folder,
+        env={"PATH": str(folder)},
+        capture_output=True,
+        text=True,
+    )
+    return done, icount.load_run(folder / "run.json")
+
+
+def test_time_needs_no_valgrind_and_keeps_each_process(timed):
+    time = timed[1]["sleep"].time
+    assert time.median_ns >= 2e6
+    assert [len(process.samples_ns) >= 3 for process in time.processes] == [True, True]
+    assert timed[1]["sleep"].instructions is None
+
+
+def test_before_each_is_not_timed(timed):
+    assert timed[1]["prepared"].time.median_ns < 0.02e9 / 2
+
+
+def test_a_time_that_did_not_settle_or_cannot_be_resolved_says_so(timed):
+    assert timed[1]["sleep"].noted("unsettled")
+    assert timed[1]["sleep"].time.settled is False
+    assert not timed[1]["sleep"].noted("below_resolution")
+    assert timed[1]["instant"].noted("below_resolution")
+
+
+def test_a_failed_case_exits_3_with_its_traceback_and_plain_progress(timed):
+    done, _ = timed
+    assert done.returncode == 3
+    assert "ZeroDivisionError" in done.stdout
+    assert "timing" in done.stderr
+    assert "\x1b" not in done.stdout + done.stderr
+
+
+def test_the_run_records_where_imports_came_from_and_no_secret(timed, folder):
+    environment = timed[1].environment
+    assert environment.imports["pace"].file == str(folder / "fast/pace.py")
+    assert environment.env == {"MY_TOKEN": "***"}
+
+
+def test_ab_catches_a_slowdown_and_compare_repeats_the_verdict(folder):
+    sides = ["--a-env", f"PYTHONPATH={folder / 'fast'}", "--b-env", f"PYTHONPATH={folder / 'slow'}"]
+    options = ["-k", "sleep", "--measure", "time", "--budget", "10m", "--threshold", "20%"]
+    live = cli("ab", folder / "suite.yaml", *sides, *options, "-o", folder / "ab")
+    assert live.code == 1
+    assert "very same code" not in live.err
+    again = cli("compare", folder / "ab/a.json", folder / "ab/b.json")
+    assert (again.code, again.out) == (1, live.out)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_ab_keeps_its_data_and_claims_nothing(folder, tmp_path, number):
+    options = ["-k", "sleep", "-k", "prepared", "--measure", "time", "-o", tmp_path]
+    # Progress reports every step, so that the signal can follow the first pair.
+    program = "import icount.cli as cli; cli.console._LINE_SECONDS = -1; cli.main()"
+    with subprocess.Popen(
+        [sys.executable, "-c", program, "ab", "suite.yaml", "--env", "PYTHONPATH=fast", *options],
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        next(line for line in process.stderr if "round 2" in line)
+        process.send_signal(number)
+        out, err = process.communicate()
+    assert process.returncode == 130
+    assert "very same code" in err
+    assert "interrupted" in out
+    comparison = icount.compare_runs(tmp_path / "a.json", tmp_path / "b.json")
+    assert [case.verdict for case in comparison.cases] == ["inconclusive"] * 2
+    assert comparison["sleep"].time.pairs >= 1
+    assert comparison.exit_code == 3
+
+
+def test_a_side_without_torch_is_named_before_any_measuring(folder, tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    outcome = cli("ab", folder / "suite.yaml", "--b", tmp_path / "bare/bin/python")
+    assert outcome.code == 2
+    assert f"side B ({tmp_path}/bare/bin/python) has no torch" in outcome.err
+    assert "trying cases" not in outcome.err
