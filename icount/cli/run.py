@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -6,15 +7,16 @@ import typer
 import icount
 from icount.cli import console, saving
 from icount.cli.options import Measuring, Python, Selection, Variables, variables
-from icount.results.files import check_writable
+
+Output = Annotated[
+    Path | None, typer.Option("-o", "--output", metavar="RUN.json", help="Keep the run here.")
+]
 
 
 def command(
     selection: Selection,
     measuring: Measuring,
-    output: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="RUN.json", help="Keep the run here.")
-    ] = None,
+    output: Output = None,
     python: Python = None,
     env: Variables = None,
 ) -> None:
@@ -24,14 +26,8 @@ def command(
     """
     cases, options = selection.cases(), measuring.options()
     if output:
-        check_writable(output)
-    try:
-        with console.progress() as progress:
-            run = icount.run(
-                cases, python=python, env=variables(env), options=options, progress=progress
-            )
-    except icount.Interrupted as interrupt:
-        (run,) = interrupt.runs
+        saving.check_output(output)
+    run = measured(cases, python, env, options)
     try:
         if output:
             saving.keep([run], [output])
@@ -43,3 +39,16 @@ def command(
     statuses = {case.status for case in run.cases}
     if "failed" in statuses or "ok" not in statuses:
         raise typer.Exit(3)
+
+
+def measured(
+    cases: Sequence[icount.Case], python: str | None, env: list[str] | None, options: icount.Options
+) -> icount.Run:
+    """After Ctrl-C, what was finished by then."""
+    try:
+        with console.progress() as progress:
+            return icount.run(
+                cases, python=python, env=variables(env), options=options, progress=progress
+            )
+    except icount.Interrupted as interrupt:
+        return interrupt.runs[0]

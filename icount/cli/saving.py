@@ -5,8 +5,26 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import icount
+from icount.baselines.target import kind_of_file
 from icount.cli import console
 from icount.errors import InputError
+from icount.results.files import check_writable
+
+
+def check_output(path: Path) -> None:
+    check_writable(path)
+    if kind_of_file(path):
+        raise InputError(
+            f"{path} is a baseline, which -o would replace with a run. Write the run elsewhere, "
+            "then give it to `icount baseline update`"
+        )
+
+
+def keep_somewhere(run: icount.Run) -> Path:
+    """For a run that a later command will need, though the user named no file for it."""
+    path = Path(tempfile.mkdtemp(prefix="icount-")) / "run.json"
+    run.save(path)
+    return path
 
 
 def keep(runs: Sequence[icount.Run], paths: Sequence[Path]) -> None:

@@ -1,0 +1,66 @@
+from typing import Annotated
+
+import typer
+
+from icount.baselines.update import update_baseline
+from icount.cli import console
+from icount.cli.options import Patterns, Thresholds
+from icount.compare.policy import Gate
+from icount.report.update_table import update_summary, update_table
+
+app = typer.Typer(
+    help="Create and update the file that `icount check` compares with.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+
+@app.command()
+def update(
+    file: Annotated[
+        str,
+        typer.Argument(
+            metavar="FILE", help="A baseline, made if it is missing, or an operator-benchmark CSV."
+        ),
+    ],
+    runs: Annotated[
+        list[str], typer.Argument(metavar="RUN...", help="One run, or several of one build.")
+    ],
+    only: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="VERDICT",
+            help="Only the rows with this verdict, or those `edited` or `renamed`. "
+            "Default: regressed,improved,added,edited,renamed.",
+        ),
+    ] = None,
+    patterns: Patterns = None,
+    threshold: Thresholds = None,
+    gate: Annotated[
+        Gate | None,
+        typer.Option(
+            help="The metrics that decide, and are stored. Default: those that the file holds; "
+            "for a new file, counts where there are any."
+        ),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the table, and write nothing.")
+    ] = False,
+) -> None:
+    """Store the mean of the runs, and print the table for the pull request.
+
+    Exits 3 if a chosen case had failed; the others are stored.
+    """
+    done = update_baseline(
+        file,
+        runs,
+        only=only or (),
+        patterns=patterns or (),
+        threshold=threshold or (),
+        gate=gate,
+        dry_run=dry_run,
+    )
+    console.warn(done.warnings)
+    console.emit(update_table(done))
+    console.say(update_summary(done, file, dry_run=dry_run))
+    raise typer.Exit(done.exit_code)

@@ -1,0 +1,106 @@
+import functools
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import icount
+from icount.baselines.advice import Advice, Check, advise, as_argument, command_line
+from icount.baselines.checking import Measure, scope_of, what_to_measure
+from icount.baselines.target import kind_of_file
+from icount.cli import console, saving
+from icount.cli.options import Judging, Measuring, Python, Selection, Variables
+from icount.cli.run import Output, measured
+from icount.errors import InputError
+from icount.report.wording import plural, printable
+from icount.suite.selection import select
+
+
+@dataclass(frozen=True)
+class _Measuring(Measuring):
+    measure: Annotated[
+        Measure | None,
+        typer.Option(help="The metrics to measure. Default: those that decide a verdict."),
+    ] = None  # type: ignore[assignment]
+
+
+def command(
+    selection: Selection,
+    baseline: Annotated[
+        str, typer.Option(metavar="FILE", help="What `icount baseline update` wrote, or a run.")
+    ],
+    measuring: _Measuring,
+    judging: Judging,
+    output: Output = None,
+    python: Python = None,
+    env: Variables = None,
+) -> None:
+    """Measure one build and judge it against a baseline. Exits 1 on a regression."""
+    defined, patterns = icount.load_cases(*selection.definitions), selection.patterns or ()
+    cases = select(defined, patterns, selection.tag or ())
+    whole = _opened(baseline, selection, python, env)
+    old, unselected = scope_of(whole, defined, cases, patterns)
+    measure = what_to_measure(old.cases or whole.cases, baseline, measuring.measure, judging.gate)
+    options = replace(measuring, measure=measure).options()
+    judging.check_gate(options)
+    if output:
+        _check_output(output, baseline)
+
+    run = measured(cases, python, env, options)
+    comparison = judging.compare(old, run)
+    if unselected:
+        note = (
+            f"not checked: {plural(unselected, 'case')} of the baseline that -k or --tag left out"
+        )
+        comparison = replace(comparison, warnings=(*comparison.warnings, note))
+    try:
+        if output:
+            saving.keep([run], [output])
+    finally:
+        console.show(comparison, judging.format, judging.full)
+
+    @functools.cache
+    def kept() -> str:
+        return str(output if output and output.is_file() else saving.keep_somewhere(run))
+
+    words = [word for text in judging.threshold or () for word in ("--threshold", text)]
+    words += ["--gate", judging.gate] if judging.gate else []
+    check = Check(baseline, kind_of_file(baseline), words, bool(unselected))
+    _print(advise(comparison, check, kept), beside_data=judging.format != "table")
+    raise typer.Exit(comparison.exit_code if run.complete else console.INTERRUPTED)
+
+
+def _opened(
+    path: str, selection: Selection, python: str | None, env: list[str] | None
+) -> icount.Run:
+    exists = os.path.exists(path)
+    if exists and not (os.path.isfile(path) and not os.path.getsize(path)):
+        run = icount.load_run(path)
+        if any(case.status == "ok" for case in run.cases):
+            return run
+    words = [*map(as_argument, selection.definitions), "--measure", "counts"]
+    words += ["--python", python] if python else []
+    raise InputError(
+        f"the baseline {path} {'holds no measurement' if exists else 'does not exist'}. Make one "
+        f"from a build that you trust{', adding your --env to the first command' if env else ''}:\n"
+        f"    {command_line('run', *words, '-o', 'run.json')}\n"
+        f"    {command_line('baseline', 'update', as_argument(path), 'run.json')}"
+    )
+
+
+def _check_output(output: Path, baseline: str) -> None:
+    if str(output) == "/dev/stdout":
+        raise InputError("-o /dev/stdout would mix the run with the verdicts: name a file")
+    if output.exists() and output.samefile(baseline):
+        raise InputError(f"-o {output} would replace the baseline: name another file")
+    saving.check_output(output)
+
+
+def _print(advice: list[Advice], *, beside_data: bool) -> None:
+    for purpose, line in advice:
+        if beside_data:
+            console.say(f"{purpose}\n    {line}")
+        else:
+            console.emit(f"\n{printable(purpose)}\n    {printable(line)}\n")

@@ -1,0 +1,84 @@
+"""An update of a baseline as the Markdown table for its pull request."""
+
+import re
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+
+from rich.cells import cell_len
+
+from icount.baselines.model import Update, UpdatedRow
+from icount.report import wording
+
+_UNITS = (("s", 10**9), ("ms", 10**6), ("µs", 10**3), ("ns", 1))
+_TEXT_COLUMNS = 2
+_WIDEST_COLUMN = 72
+
+
+def update_table(update: Update) -> str:
+    """Padded, so that it reads in a terminal too. Empty where no row changed."""
+    if not update.rows:
+        return ""
+    runs = len(update.rows[0].runs)
+    repeats = [f"run {number}" for number in range(1, runs + 1)] if runs > 1 else []
+    figures = ["old", *repeats, "mean" if repeats else "new", "change", "speed-up"]
+    body = [cells for row in update.rows for cells in _lines(row)]
+    used = [i for i in range(_TEXT_COLUMNS + len(figures)) if any(cells[i] for cells in body)]
+    table = [[cells[i] for i in used] for cells in (["case", "verdict", *figures], *body)]
+    widths = [
+        min(_WIDEST_COLUMN, max(map(cell_len, column))) for column in zip(*table, strict=True)
+    ]
+    rule = [
+        ":" + "-" * (width - 1) if index < _TEXT_COLUMNS else "-" * (width - 1) + ":"
+        for index, width in enumerate(widths)
+    ]
+    return "".join(_padded(cells, widths) for cells in (table[0], rule, *table[1:]))
+
+
+def update_summary(update: Update, path: str, *, dry_run: bool = False) -> str:
+    done = f"{'Would change' if dry_run else 'Changed'} {wording.plural(len(update.rows), 'row')}"
+    lines = [f"{done} of {path}." if update.rows else f"Nothing was written to {path}."]
+    if update.left:
+        names = {"removed": "not in the runs", "added": "only in the runs"}
+        tally = (f"{count:,} {names.get(kind, kind)}" for kind, count in update.left.items())
+        lines.append(f"Left as they are: {', '.join(tally)}.")
+    return " ".join(lines)
+
+
+def _lines(row: UpdatedRow) -> Iterator[list[str]]:
+    """One for each metric of the row."""
+    name = _code(row.id)
+    if row.old and row.old.id != row.id:
+        name += f" (was {_code(row.old.id)})"
+    results = [row.old, *(row.runs if len(row.runs) > 1 else ()), row.new]
+    for metric in wording.METRICS:
+        values = [result.figure(metric) if result else None for result in results]
+        old, new = values[0], values[-1]
+        if new is None and (old is None or row.new):
+            continue
+        ratios = ["", ""]
+        if old and new and row.change != "edited":
+            ratios = [wording.percent(new / old - 1, metric), f"{old / new:.2f}x"]
+        yield [name, row.change, *_figures(metric, values), *ratios]
+
+
+def _figures(metric: str, values: Sequence[float | None]) -> list[str]:
+    if metric == "instructions":
+        return ["" if value is None else wording.amount(value) for value in values]
+    least = min(value for value in values if value)
+    unit, size = next((unit for unit in _UNITS if least >= unit[1]), _UNITS[-1])
+    # Means often end in a 5, which a binary fraction would round up or down by chance.
+    return [f"{Decimal(value) / size:,.2f} {unit}" if value else "" for value in values]
+
+
+def _code(name: str) -> str:
+    text = wording.printable(name).replace("|", r"\|")
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+def _padded(cells: Sequence[str], widths: Sequence[int]) -> str:
+    parts = []
+    for index, (cell, width) in enumerate(zip(cells, widths, strict=True)):
+        pad = " " * (width - cell_len(cell))
+        parts.append(cell + pad if index < _TEXT_COLUMNS else pad + cell)
+    return f"| {' | '.join(parts)} |\n"
