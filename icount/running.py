@@ -45,7 +45,7 @@ def run(
     raises.
     """
     options = options or Options()
-    side = Side(locate(python, env), _checked(cases))
+    side = Side(locate(python, env), checked(cases))
 
     def finish(complete: bool) -> list[Run]:
         for entry in side.working():
@@ -75,18 +75,26 @@ def run_ab(
     A case is timed until it is settled under `threshold`. The runs remember that and `gate`, so
     `compare_runs(*run_ab(...))` needs no more.
     """
-    options, policy = options or Options(), Policy.parse(threshold, gate)
+    policy = Policy.parse(threshold, gate)
     sides = [
-        Side(locate(a, a_env, "side A"), _checked(cases), "A"),
+        Side(locate(a, a_env, "side A"), checked(cases), "A"),
         Side(locate(b, b_env, "side B"), cases, "B"),
     ]
+    return interleave(sides, policy, options or Options(), progress)
+
+
+def interleave(
+    sides: Sequence[Side], policy: Policy, options: Options, progress: Progress | None
+) -> tuple[Run, Run]:
+    """Measure two sides whose cases have the same ids."""
+    cases = sides[0].entries
     pairing = Pairing(
         id=uuid.uuid4().hex,
         side="a",
         cases=len(cases),
         max_pairs=options.max_pairs,
         threshold=str(policy.thresholds) or None,
-        gate=gate,
+        gate=policy.gate,
     )
 
     def finish(complete: bool) -> list[Run]:
@@ -107,7 +115,7 @@ def run_ab(
     return first, second
 
 
-def _checked(cases: Sequence[Case]) -> Sequence[Case]:
+def checked(cases: Sequence[Case]) -> Sequence[Case]:
     if isinstance(cases, str) or not all(isinstance(case, Case) for case in cases):
         raise TypeError("expected the cases that icount.load_cases returns")
     if not cases or len({case.id for case in cases}) < len(cases):

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -6,7 +7,14 @@ import typer
 import icount
 from icount.cli import console, saving
 from icount.cli.options import Judging, Measuring, Selection, Variables, variables
+from icount.errors import InputError
+from icount.git.ab import run_ab_git
 from icount.results.files import check_writable
+
+BuildCommand = Annotated[
+    str | None,
+    typer.Option(metavar="CMD", help="A shell command that builds a commit, in its worktree."),
+]
 
 
 def command(
@@ -18,6 +26,11 @@ def command(
         typer.Option("--a", metavar="PY", help="The old build: an interpreter, or a command."),
     ] = None,
     b: Annotated[str | None, typer.Option("--b", metavar="PY", help="The new build.")] = None,
+    git: Annotated[
+        tuple[str, str] | None,
+        typer.Option(metavar="BASE HEAD", help="Two commits of your package, as A and B."),
+    ] = None,
+    build: BuildCommand = None,
     python: Annotated[
         str | None,
         typer.Option(
@@ -36,20 +49,24 @@ def command(
         typer.Option("-o", "--output", metavar="DIR", help="Keep a.json and b.json here."),
     ] = None,
 ) -> None:
-    """Measure two builds with their timings interleaved, and judge B against A."""
+    """Measure two builds or commits with their timings interleaved, and judge B against A."""
     cases, options = selection.cases(), measuring.options()
     judging.check_gate(options)
     paths = [output / "a.json", output / "b.json"] if output else []
     for path in paths:
         check_writable(path)
+    if git and (a or b or a_env or b_env):
+        raise InputError("--git runs both commits on one build: give it with --python and --env")
+    if git:
+        measure = partial(run_ab_git, cases, *git, build=build, python=python, env=variables(env))
+    elif build:
+        raise InputError("--build needs --git BASE HEAD")
+    else:
+        measure = partial(icount.run_ab, cases, a or python, b or python)
+        measure = partial(measure, a_env=variables(env, a_env), b_env=variables(env, b_env))
     try:
         with console.progress() as progress:
-            old, new = icount.run_ab(
-                cases,
-                a or python,
-                b or python,
-                a_env=variables(env, a_env),
-                b_env=variables(env, b_env),
+            old, new = measure(
                 threshold=judging.threshold or (),
                 gate=judging.gate,
                 options=options,

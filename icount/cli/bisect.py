@@ -1,0 +1,65 @@
+import sys
+from typing import Annotated
+
+import typer
+
+import icount
+from icount.cli import console
+from icount.cli.ab import BuildCommand
+from icount.cli.options import (
+    Python,
+    Selection,
+    TableOrJson,
+    Thresholds,
+    Valgrind,
+    Variables,
+    variables,
+)
+from icount.git.bisecting import SearchInterrupted, bisect
+from icount.report.bisect_table import bisect_table
+from icount.report.rendering import as_json
+
+_DEFAULTS = icount.Options()
+
+
+def command(
+    selection: Selection,
+    good: Annotated[str, typer.Option(metavar="REV", help="A commit from before the change.")],
+    bad: Annotated[
+        str, typer.Option(metavar="REV", help="A later one, whose count is higher or lower.")
+    ] = "HEAD",
+    build: BuildCommand = None,
+    threshold: Thresholds = None,
+    python: Python = None,
+    env: Variables = None,
+    jobs: Annotated[
+        int, typer.Option("-j", "--jobs", metavar="N", min=1, help="Cases to count at once.")
+    ] = _DEFAULTS.jobs,
+    valgrind: Valgrind = None,
+    timeout: Annotated[
+        float, typer.Option(metavar="SECONDS", help="For a case that sets no `timeout`.")
+    ] = _DEFAULTS.timeout,
+    format: TableOrJson = "table",
+) -> None:
+    """Find the commit that moved an instruction count. Exits 3 if it can name none."""
+    try:
+        with console.progress() as progress:
+            bisection = bisect(
+                selection.cases(),
+                good,
+                bad,
+                build=build,
+                python=python,
+                env=variables(env),
+                threshold=threshold or (),
+                options=icount.Options(jobs=jobs, valgrind=valgrind, timeout=timeout),
+                progress=progress,
+            )
+    except SearchInterrupted as interrupt:
+        bisection = interrupt.bisection
+    console.warn(bisection.warnings)
+    if format == "json":
+        console.emit(as_json(bisection.to_dict()))
+    else:
+        console.emit(bisect_table(bisection, color=console.colored(sys.stdout)))
+    raise typer.Exit(bisection.exit_code if bisection.complete else console.INTERRUPTED)

@@ -1,0 +1,57 @@
+"""`run_ab_git`: an A/B of two commits."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Mapping, Sequence
+
+from icount.compare.policy import Gate, Policy
+from icount.git.repository import Commit, Repository
+from icount.git.staging import Stage, repository_of
+from icount.measure.build import locate
+from icount.measure.options import Options, Progress
+from icount.results.run import Run
+from icount.running import Python, interleave
+from icount.suite import Case
+
+
+def run_ab_git(
+    cases: Sequence[Case],
+    base: str,
+    head: str,
+    *,
+    build: str | None = None,
+    repository: str | os.PathLike[str] | None = None,
+    python: Python = None,
+    env: Mapping[str, str] | None = None,
+    threshold: str | Iterable[str] = (),
+    gate: Gate | None = None,
+    options: Options | None = None,
+    progress: Progress | None = None,
+) -> tuple[Run, Run]:
+    """As `run_ab`, for two commits of the repository that holds the working folder.
+
+    `build` is a shell command, run at the top of each commit's worktree. Raises InputError if a
+    side would run code that is not its commit's, and MeasurementError if a build fails.
+    """
+    options, policy = options or Options(), Policy.parse(threshold, gate)
+    found = repository_of(cases, repository)
+    commits = {"A": found.commit(base), "B": found.commit(head)}
+    stage = Stage(found, locate(python, env), build, options, progress or (lambda step: None))
+    with contextlib.ExitStack() as stack:
+        with contextlib.closing(stage):
+            sides = [stack.enter_context(stage.side(c, cases, n)) for n, c in commits.items()]
+        sides[1].warnings += _left_out(found, commits["B"], cases)
+        return interleave(sides, policy, options, progress)
+
+
+def _left_out(repository: Repository, head: Commit, cases: Sequence[Case]) -> list[str]:
+    if not repository.has("HEAD") or repository.commit("HEAD") != head:
+        return []
+    changed = sorted(set(repository.changed()) - {case.file for case in cases})
+    if not changed:
+        return []
+    names = changed[0].name + (f" and {len(changed) - 1:,} more" if changed[1:] else "")
+    return [
+        f"uncommitted changes to {names} were not measured: commit them, or give "
+        '"$(git stash create)" as the second commit'
+    ]

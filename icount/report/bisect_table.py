@@ -1,0 +1,62 @@
+"""A bisection for the terminal: the two ends, then each commit that was found, with its causes."""
+
+from collections.abc import Sequence
+
+from icount.git.bisection import Bisection, Finding, Move
+from icount.report import wording
+from icount.report.columns import Cell, Page
+
+_STYLES = {"regressed": "red", "improved": "green", "inconclusive": "yellow"}
+_MOST_ROWS = 10
+_MOST_REASON_LINES = 4
+
+
+def bisect_table(bisection: Bisection, *, color: bool = False) -> str:
+    page = Page(color)
+    page.line(f"From {bisection.good} to {bisection.bad}:", "bold")
+    changed = [move for move in bisection.cases if move.verdict != "unchanged"]
+    quiet = len(bisection.cases) - len(changed)
+    _moves(page, changed if quiet > _MOST_ROWS else bisection.cases)
+    if quiet > _MOST_ROWS:
+        page.line(f"{quiet:,} unchanged cases are not shown.", "dim")
+    for finding in bisection.findings:
+        page.gap()
+        _heading(page, finding, bisection.complete)
+        _moves(page, finding.cases)
+    page.gap()
+    for commit, reason in bisection.skipped.items():
+        first, *rest = reason.split("\n")
+        page.block(f"Skipped {commit}:", "\n".join([first, *rest[-_MOST_REASON_LINES:]]), "dim")
+    measured = wording.plural(sum(map(bool, bisection.measured.values())), "commit")
+    style = "bold yellow" if bisection.exit_code else "bold"
+    page.line(f"{measured} counted. {bisection.outcome}", style)
+    return str(page)
+
+
+def _heading(page: Page, finding: Finding, complete: bool) -> None:
+    commits = finding.commits
+    if finding.kind == "commit":
+        page.line(f"Moved by {commits[0]}:", "bold")
+        return
+    if finding.kind == "drift":
+        page.line(f"Drifted over these {len(commits):,} commits, with no one step found:", "bold")
+    else:
+        why = "cannot be told apart" if complete else "are left to search"
+        page.line(f"Moved within these {len(commits):,} commits, which {why}:", "bold")
+    names = [f"{commit.short} {commit.subject}" for commit in commits]
+    if len(names) > _MOST_ROWS:
+        names[_MOST_ROWS // 2 : -_MOST_ROWS // 2] = [f"and {len(names) - _MOST_ROWS:,} more"]
+    for name in names:
+        page.line(f"    {name}")
+
+
+def _moves(page: Page, moves: Sequence[Move]) -> None:
+    rows: list[list[Cell] | Cell] = []
+    for move in moves:
+        style = _STYLES.get(move.verdict, "")
+        counts = [Cell(wording.amount(count)) for count in (move.old, move.new)]
+        change = Cell(wording.percent(move.change), style)
+        rows.append([Cell(move.id), *counts, change, Cell(move.verdict, style)])
+        if move.causes:
+            rows.append(Cell(f"    from {wording.causes(move.causes)}", "dim"))
+    page.table(["case", ">old instructions", ">new instructions", ">change", "verdict"], rows)
