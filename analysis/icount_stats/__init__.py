@@ -6,10 +6,12 @@ that applies symmetrically on the log scale: regressed above 1 + t, improved bel
 A figure that does not exist is None, never NaN. Invalid input raises ValueError.
 """
 
+from icount_stats.changes import MIN_SERIES, Step, exact_steps, rank_steps
 from icount_stats.exact import judge_exact
 from icount_stats.paired import DEFAULT_MAX_PAIRS, MOST_PAIRS, judge_pairs, looks
 from icount_stats.planning import detectable_change, pairs_needed, settling_threshold
 from icount_stats.shape import outliers, two_modes
+from icount_stats.stability import scatter, two_states, wavers
 from icount_stats.summary import Estimate, geometric_mean, median_interval
 from icount_stats.unpaired import MIN_RUNS, judge_runs, judge_unpaired
 from icount_stats.verdict import Judgement, PairedJudgement, Verdict
@@ -17,12 +19,15 @@ from icount_stats.verdict import Judgement, PairedJudgement, Verdict
 __all__ = [
     "DEFAULT_MAX_PAIRS",
     "MIN_RUNS",
+    "MIN_SERIES",
     "MOST_PAIRS",
     "Estimate",
     "Judgement",
     "PairedJudgement",
+    "Step",
     "Verdict",
     "detectable_change",
+    "exact_steps",
     "geometric_mean",
     "judge_exact",
     "judge_pairs",
@@ -32,6 +37,10 @@ __all__ = [
     "median_interval",
     "outliers",
     "pairs_needed",
+    "rank_steps",
+    "scatter",
     "settling_threshold",
     "two_modes",
+    "two_states",
+    "wavers",
 ]

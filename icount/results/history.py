@@ -1,0 +1,244 @@
+"""A history: whole runs by commit, in one SQLite file. docs/history.md describes the format."""
+
+import contextlib
+import hashlib
+import json
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from icount.errors import InputError
+from icount.results.environment import Environment
+from icount.results.files import check_writable
+from icount.results.reading import as_run, parse_json
+from icount.results.run import Result, Run
+
+FORMAT = 1
+_APPLICATION = int.from_bytes(b"icnt", "big")
+_WAIT_SECONDS = 120
+_SMALLEST_DATABASE = 512
+
+# AUTOINCREMENT keeps a new run from inheriting the figures of one that was deleted by hand.
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION};
+PRAGMA user_version = {FORMAT};
+CREATE TABLE commits (
+    name TEXT PRIMARY KEY, date TEXT, subject TEXT, parents TEXT, depth INTEGER);
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, commit_name TEXT NOT NULL REFERENCES commits,
+    digest TEXT NOT NULL, created TEXT NOT NULL, environment TEXT NOT NULL,
+    document BLOB NOT NULL, UNIQUE (commit_name, digest));
+CREATE TABLE figures (
+    run INTEGER NOT NULL REFERENCES runs, id TEXT NOT NULL, status TEXT NOT NULL,
+    instructions REAL, raw REAL, calls INTEGER, spread REAL, time_ns REAL,
+    definition TEXT, threshold TEXT, aliases TEXT, PRIMARY KEY (run, id)) WITHOUT ROWID
+"""
+
+
+@dataclass(frozen=True)
+class Commit:
+    """A field is None where neither git nor the user said."""
+
+    name: str
+    date: str | None = None
+    """In ISO 8601, UTC."""
+    subject: str | None = None
+    parents: str | None = None
+    """Their hashes, with spaces between."""
+    depth: int | None = None
+    """How many commits it can reach, which is more than any of its ancestors can."""
+
+
+class Figures(NamedTuple):
+    """What a trend needs of one result. Reading these spares unpacking every run."""
+
+    id: str
+    status: str
+    instructions: float | None
+    raw: float | None
+    calls: int | None
+    spread: float | None
+    time_ns: float | None
+    definition: str | None
+    threshold: str | None
+    aliases: str | None
+    """A JSON list."""
+
+    @classmethod
+    def of(cls, case: Result) -> "Figures":
+        count = case.instructions
+        return cls(
+            case.id,
+            case.status,
+            case.figure("instructions"),
+            count.raw_per_call if count else None,
+            count.calls if count else None,
+            count.spread if count else None,
+            case.figure("time"),
+            case.definition,
+            case.threshold,
+            json.dumps(case.aliases) if case.aliases else None,
+        )
+
+
+class Entry(NamedTuple):
+    """A stored run, without its samples and profiles."""
+
+    id: int
+    commit: Commit
+    created: str
+    environment: Environment
+
+
+class History:
+    """One transaction on a history: see `opened`."""
+
+    def __init__(self, database: sqlite3.Connection, source: str) -> None:
+        self._database = database
+        self._source = source
+
+    def add(self, commit: Commit, run: Run) -> bool:
+        """False where the commit has this very run already."""
+        self._database.execute(
+            "INSERT INTO commits VALUES (:name, :date, :subject, :parents, :depth) "
+            "ON CONFLICT (name) DO UPDATE SET date = coalesce(:date, date), "
+            "subject = coalesce(:subject, subject), parents = coalesce(:parents, parents), "
+            "depth = coalesce(:depth, depth)",
+            vars(commit),
+        )
+        # Without the defaults, a run keeps its digest when a later icount adds a field.
+        digest = hashlib.sha256(run.model_dump_json(exclude_defaults=True).encode()).hexdigest()
+        stored = self._database.execute(
+            "INSERT OR IGNORE INTO runs VALUES (NULL, ?, ?, ?, ?, ?)",
+            (
+                commit.name,
+                digest,
+                in_utc(run.created or "") or _stamp(datetime.now(timezone.utc)),
+                run.environment.model_dump_json(exclude_defaults=True),
+                zlib.compress(run.to_json().encode()),
+            ),
+        )
+        if stored.rowcount:
+            self._database.executemany(
+                f"INSERT INTO figures VALUES (?{', ?' * len(Figures._fields)})",
+                [(stored.lastrowid, *Figures.of(case)) for case in run.cases],
+            )
+        return bool(stored.rowcount)
+
+    def entries(self, commit: str | None = None) -> list[Entry]:
+        """Every run, or those of one commit, from the first measured to the last."""
+        rows = self._database.execute(
+            "SELECT id, created, environment, name, date, subject, parents, depth "
+            "FROM runs JOIN commits ON name = commit_name "
+            f"{'WHERE name = :name' if commit else ''} ORDER BY created, id",
+            {"name": commit},
+        )
+        try:
+            return [
+                Entry(id, Commit(*facts), created, Environment.model_validate_json(environment))
+                for id, created, environment, *facts in rows
+            ]
+        except ValidationError:
+            raise _damaged(self._source, "an environment cannot be read") from None
+
+    def figures(self, entry: Entry) -> list[Figures]:
+        query = f"SELECT {', '.join(Figures._fields)} FROM figures WHERE run = ?"
+        return list(map(Figures._make, self._database.execute(query, (entry.id,))))
+
+    def run(self, entry: Entry) -> Run:
+        query = "SELECT document FROM runs WHERE id = ?"
+        (packed,) = self._database.execute(query, (entry.id,)).fetchone()
+        try:
+            text = zlib.decompress(packed).decode()
+        except (zlib.error, UnicodeDecodeError):
+            raise _damaged(self._source, f"run {entry.id} cannot be unpacked") from None
+        source = f"{self._source}, run {entry.id}"
+        return as_run(parse_json(text, source), source)
+
+
+@contextlib.contextmanager
+def opened(path: str | os.PathLike[str], *, write: bool = False) -> Iterator[History]:
+    """All that the block writes is stored, or none of it. Writing creates the file.
+
+    The journal is SQLite's default and not WAL, so that copying the one file copies everything.
+    """
+    source, file = os.fspath(path), Path(path).resolve()
+    if write:
+        check_writable(path)
+        file.parent.mkdir(parents=True, exist_ok=True)
+    elif not file.exists():
+        raise InputError(f"{source}: no such file: `icount history add` creates a history")
+    # SQLite would take a file of one byte for an empty one, and overwrite it.
+    if file.exists() and (not file.is_file() or 0 < file.stat().st_size < _SMALLEST_DATABASE):
+        raise _foreign(source)
+    address = f"{file.as_uri()}?mode={'rwc' if write else 'rw'}"
+    try:
+        database = sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
+        with contextlib.closing(database):
+            # A writer locks before it looks, so only one of a race creates the tables.
+            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            _prepare(database, source, write)
+            yield History(database, source)
+            database.execute("COMMIT")
+    except sqlite3.DatabaseError as error:
+        raise _explained(error, source) from None
+
+
+def in_utc(text: str) -> str | None:
+    """An ISO 8601 time in the one spelling that sorts as text. Without a zone, it is UTC."""
+    try:
+        moment = datetime.fromisoformat(text.strip().replace("Z", "+00:00"))
+        return _stamp(moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc))
+    except (ValueError, OverflowError):
+        return None
+
+
+def _stamp(moment: datetime) -> str:
+    return moment.astimezone(timezone.utc).isoformat(timespec="seconds")
+
+
+def _prepare(database: sqlite3.Connection, source: str, write: bool) -> None:
+    queries = "PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master"
+    application, version, tables = (database.execute(query).fetchone()[0] for query in queries)
+    if not (application or version or tables):
+        if not write:
+            raise no_runs(source)
+        for statement in _SCHEMA.split(";"):  # executescript would end the transaction
+            database.execute(statement)
+    elif application != _APPLICATION:
+        raise _foreign(source)
+    elif version > FORMAT:
+        raise InputError(
+            f"{source} is a history of format {version}, and this icount reads up to {FORMAT}: "
+            "upgrade icount"
+        )
+
+
+def no_runs(source: str) -> InputError:
+    return InputError(f"{source} holds no runs: `icount history add` stores them")
+
+
+def _foreign(source: str) -> InputError:
+    return InputError(f"{source} is not a history: `icount history add DB RUN` creates one as DB")
+
+
+def _damaged(source: str, cause: object) -> InputError:
+    return InputError(f"{source} is damaged ({cause}): restore a copy, or add the runs anew")
+
+
+def _explained(error: sqlite3.DatabaseError, source: str) -> InputError:
+    """By the message, since Python 3.10 does not give SQLite's error codes."""
+    if "not a database" in str(error):
+        return _foreign(source)
+    if "locked" in str(error):
+        return InputError(f"{source} was locked by another process for {_WAIT_SECONDS} s: retry")
+    if "malformed" in str(error) or "no such" in str(error):
+        return _damaged(source, error)
+    return InputError(f"{source}: {error}")

@@ -1,0 +1,1 @@
+"""From the runs in a history to trends: order, renames, breaks, change points and drift."""

@@ -1,0 +1,153 @@
+"""`find_trends`: what a history says about each of its cases."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from icount.compare.policy import DEFAULT_INSTRUCTIONS, DEFAULT_TIME, Policy
+from icount.compare.runs import Runs
+from icount.errors import InputError
+from icount.results.environment import Environment
+from icount.results.history import Commit, Entry, Figures, no_runs, opened
+from icount.results.run import Run
+from icount.suite import matches
+from icount.trends.commits import Folder, ancestry, check_repository, in_order, short
+from icount.trends.drift import MOVED
+from icount.trends.model import CaseTrends, Trends
+from icount.trends.points import Reader
+from icount.trends.recording import with_sources
+from icount.trends.tracks import BASELINE, Track, follow
+from icount.trends.trend import trend_of
+
+UNSTORED = "(new)"
+"""What stands for the commit of runs that are not in the history."""
+
+
+def find_trends(
+    history: str | os.PathLike[str],
+    new: Runs = (),
+    *,
+    baseline: Runs = (),
+    patterns: str | Iterable[str] = (),
+    threshold: str | Iterable[str] = (),
+    last: int | None = None,
+    repo: Folder | None = None,
+) -> Trends:
+    """`new` is shown as the newest commit without being stored: a pull request, say.
+
+    The other arguments are written as the options of `icount history show` are.
+    """
+    policy = Policy.parse(threshold)
+    if last is not None and last < 1:
+        raise InputError(f"--last must be at least 1, not {last}")
+    check_repository(repo)
+    news = [run for _, run in with_sources(new)]
+    bases = [run for _, run in with_sources(baseline, old=True)]
+    ancestors = _ancestors(news, repo)
+    with opened(history) as store:
+        entries = store.entries()
+        if not entries:
+            raise no_runs(os.fspath(history))
+        every = _commits(entries)
+        # What landed after the new runs branched off is not their doing.
+        end = max((i + 1 for i, c in enumerate(every) if c.name in ancestors), default=len(every))
+        commits = every[max(0, end - last) if last else 0 : end]
+        places = {commit.name: place for place, commit in enumerate(commits)}
+        known: dict[str, Environment] = {}
+        runs = [
+            (places[entry.commit.name], _shared(entry.environment, known), store.figures(entry))
+            for entry in entries
+            if entry.commit.name in places
+        ]
+    for place, given in ((BASELINE, bases), (len(commits), news)):
+        runs += [(place, run.environment, list(map(Figures.of, run.cases))) for run in given]
+    warnings = [warning for run in (*bases, *news) for warning in run.warnings]
+    if end < len(every):
+        fork = short(every[end - 1].name)
+        warnings.append(f"the new results branch off at {fork}, so later commits are left out")
+    if news:
+        commits.append(Commit(UNSTORED))
+    names = [commit.name for commit in commits]
+    tracks = follow(runs)
+    if lost := sorted(track.id for track in tracks if max(track.results) == BASELINE):
+        listed = ", ".join(lost[:5]) + (", ..." if lost[5:] else "")
+        warnings.append(f"the history lacks {len(lost):,} of the baseline's cases: {listed}")
+    tracks = _selected([track for track in tracks if max(track.results) > BASELINE], patterns)
+    readers = Reader("instructions"), Reader("time")
+    cases = [_case(track, readers, policy, names, len(tracks), bool(bases)) for track in tracks]
+    warnings += [
+        f"some runs of {'the baseline' if place == BASELINE else short(names[place])} are left "
+        f"out, since {reason}: keep a history for each kind of machine"
+        for reason, place in (readers[1].mixed | readers[0].mixed).items()
+    ]
+    return Trends(tuple(commits), tuple(sorted(cases, key=_interest)), tuple(warnings))
+
+
+def _ancestors(runs: Sequence[Run], repo: Folder | None) -> set[str]:
+    git = runs[-1].environment.git if runs else None
+    return ancestry(git.commit, repo) if git else set()
+
+
+def _shared(environment: Environment, known: dict[str, Environment]) -> Environment:
+    """One object for all that differ only in the code under test, so that few are compared."""
+    facts = environment.model_dump_json(exclude={"git", "imports", "torch"})
+    return known.setdefault(facts, environment)
+
+
+def _commits(entries: Sequence[Entry]) -> list[Commit]:
+    """A commit without a date of its own takes that of its first run."""
+    dated: dict[str, Commit] = {}
+    for entry in entries:
+        commit = entry.commit
+        dated.setdefault(commit.name, replace(commit, date=commit.date or entry.created))
+    return in_order(list(dated.values()))
+
+
+def _selected(tracks: list[Track], patterns: str | Iterable[str]) -> list[Track]:
+    chosen = set()
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        found = {t.id for t in tracks if any(matches(id, pattern) for id in (t.id, *t.former_ids))}
+        if not found:
+            raise InputError(f"-k '{pattern}' selects no case: without -k, --all lists the ids")
+        chosen |= found
+    return [track for track in tracks if not chosen or track.id in chosen]
+
+
+def _case(
+    track: Track,
+    readers: Sequence[Reader],
+    policy: Policy,
+    commits: Sequence[str],
+    cases: int,
+    has_baseline: bool,
+) -> CaseTrends:
+    given = policy.given(track.newest.threshold)
+    thresholds = given.instructions or DEFAULT_INSTRUCTIONS, given.time or DEFAULT_TIME
+    instructions, time = (
+        trend_of(track, reader, threshold, commits, cases=cases, has_baseline=has_baseline)
+        for reader, threshold in zip(readers, thresholds, strict=True)
+    )
+    # A retry that worked outranks the failure before it.
+    statuses = {
+        place: min((case.status for case, _ in results), key=("ok", "failed", "skipped").index)
+        if results[1:]
+        else results[0][0].status
+        for place, results in track.results.items()
+    }
+    failed = [name for place, name in enumerate(commits) if statuses.get(place) == "failed"]
+    status = statuses.get(len(commits) - 1, "absent")
+    return CaseTrends(track.id, status, tuple(track.former_ids), tuple(failed), instructions, time)
+
+
+def _interest(case: CaseTrends) -> tuple[bool, bool, bool, bool, bool, bool, float, str]:
+    trends = case.metrics.values()
+    return (
+        case.status == "absent",
+        not any(trend.verdict in MOVED for trend in trends),
+        case.status != "failed",
+        not any("drift" in trend.flags for trend in trends),
+        not any(trend.change_points for trend in trends),
+        not any(trend.flags for trend in trends),
+        -abs(case.instructions.total or 0) if case.instructions else 0.0,
+        case.id,
+    )
