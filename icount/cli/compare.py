@@ -4,6 +4,7 @@ import typer
 
 from icount.cli import console
 from icount.cli.options import Judging
+from icount.results.reading import collector_paused
 
 
 def command(
@@ -16,6 +17,13 @@ def command(
     judging: Judging,
 ) -> None:
     """Judge stored results against older ones. Exits 1 on a regression."""
+    with collector_paused():
+        code = _show(old, new, judging)
+    raise typer.Exit(code)
+
+
+def _show(old: str, new: list[str], judging: Judging) -> int:
+    """The runs are freed on return, so the collector never has to search them."""
     comparison = judging.compare(old, new)
     console.show(comparison, judging.format, judging.full)
-    raise typer.Exit(comparison.exit_code)
+    return comparison.exit_code

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 from icount.errors import InputError
@@ -40,6 +41,14 @@ def read(text: str, source: str) -> Reading | None:
         return None
     table = _parse(sheet)
     return Reading(table.entries, warnings=table.notation.warnings(source))
+
+
+def missing_column(text: str, source: str) -> str | None:
+    """For a file that no reader took: the message, where it is this CSV but for one column."""
+    for word, other in ((_NAME, "Execution Time"), (_TIME, "Case Name")):
+        if sheet := Sheet.find(text, source, partial(_has_columns, {word})):
+            return f"{sheet.place(sheet.first)}: the column '{other}' is missing"
+    return None
 
 
 def is_opbench_csv(data: bytes) -> bool:
@@ -88,8 +97,12 @@ def _text(data: bytes) -> tuple[str, str]:
     return text[: len(text) - len(rest)], rest
 
 
+def _has_columns(words: set[str], cells: list[str]) -> bool:
+    return words <= {Heading.parse(cell).word for cell in cells}
+
+
 def _is_header(cells: list[str]) -> bool:
-    return {_NAME, _TIME} <= {Heading.parse(cell).word for cell in cells}
+    return _has_columns({_NAME, _TIME}, cells)
 
 
 def _parse(sheet: Sheet) -> _Table:

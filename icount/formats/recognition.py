@@ -20,7 +20,7 @@ from icount.formats import (
 from icount.formats.entries import quoted
 from icount.results.baseline import is_baseline, parse_baseline
 from icount.results.files import decode, lossless_encoding
-from icount.results.reading import as_run, is_run, parse_json
+from icount.results.reading import as_run, collector_paused, is_run, parse_json
 from icount.results.run import Run
 
 MOST_UNPACKED_BYTES = 256 << 20
@@ -40,10 +40,12 @@ _KNOWN = """\
   PyTorch's pr_time counts: name, compile_time_instruction_count, count, margin
   the JSON of PyTorch's dashboard, Google Benchmark, pytest-benchmark or pyperf"""
 _JSON = re.compile(r"\s*(\{|\[\s*([{\]]|\Z))")  # a table's title may start with a bracket too
+_WRAPPED_JSON = re.compile(r"(```|//)[^\n]*\n\s*[{\[]")
 _GZIP = b"\x1f\x8b"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
+@collector_paused()
 def parse(data: bytes, source: str, *, keep_first: bool = False) -> Run:
     if data.startswith(_GZIP):
         data = _unpacked(data, source)
@@ -85,6 +87,10 @@ def _refuse(data: bytes, text: str, source: str) -> NoReturn:
         raise InputError(f"{source} is empty")
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         decode(data, source)  # says where it is damaged
+    if missing := opbench_csv.missing_column(text, source):
+        raise InputError(missing)
+    if _WRAPPED_JSON.match(text):
+        raise InputError(f"{source}:1: JSON has no comments or code fences: delete them")
     start = "" if _JSON.match(text) else f" It starts with {quoted(text.strip().splitlines()[0])}."
     raise InputError(
         f"{source} is not a run, nor any results that icount reads.{start} Those are:\n{_KNOWN}"

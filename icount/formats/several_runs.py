@@ -18,7 +18,7 @@ from icount.results.run import Positive, Result, Run, Timing
 BASELINE = "baseline"
 
 _NAME = re.compile(r"casename|case|name|benchmark")
-_RUN = re.compile(r"(r|run)[0-9]{1,6}")
+_RUN = re.compile(r"(?:r|run)([0-9]{1,6})")
 _BASELINE = re.compile(r"baseline|baselineold|oldbaseline|old|before|expected")
 _NO_MEASUREMENT = re.compile(r"benchmarking.*|tag|runbackward|avg|average|mean|speedup|")
 
@@ -80,7 +80,8 @@ def _is_header(cells: list[str]) -> bool:
 def _columns(sheet: Sheet, name: int) -> dict[str, int]:
     headings = [Heading.parse(cell) for cell in sheet.first.cells]
     found = {BASELINE: sheet.column(_BASELINE.fullmatch)}
-    found |= {h.word: sheet.column(h.word.__eq__) for h in headings if _RUN.fullmatch(h.word)}
+    numbered = {(int(m[1]), m[0]) for heading in headings if (m := _RUN.fullmatch(heading.word))}
+    found |= {label: sheet.column(label.__eq__) for _, label in sorted(numbered)}
     columns = {label: column for label, column in found.items() if column is not None}
     bare = [column for column in columns.values() if headings[column].unit is None]
     # Only the operator benchmark's own heading vouches for microseconds.

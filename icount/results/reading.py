@@ -1,7 +1,10 @@
 """Opens a stored run. Nothing in the file is executed."""
 
+import contextlib
+import gc
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import ValidationError
@@ -10,6 +13,18 @@ from icount.errors import InputError
 from icount.results.run import FORMAT, Run
 
 _LAST_WORD = re.compile(r"[-+.\w\\]*\s*")  # what is left of `true`, `1e-9` or `\u00b5` at a cut
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """A large run is many objects and no cycles: searching it for some more than doubles a load."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def parse_json(text: str, source: str) -> Any:
