@@ -13,6 +13,7 @@ from icount.profile.graph import Graph, Node
 
 _HEADER = re.compile(r"([a-zA-Z][\w -]*):\s*(.*)")
 _POSITION = re.compile(r"\*|[+-]?(?:0x[0-9a-fA-F]+|[0-9]+)")
+_PLAIN_COST = re.compile(r"(?:\*|[+-]?[0-9]+) ([0-9]{1,20})\n")
 _COMPRESSED = re.compile(r"(\(\d+\))\s*(.*)")
 _COST_START = frozenset("0123456789+-*")
 _IGNORED = frozenset({"fl", "fi", "fe", "cfi", "cfl", "jfi", "frfi", "frob", "rec", "ln", "bb"})
@@ -58,6 +59,7 @@ class _Parser:
         self.number = 0
         self.events: list[str] = []
         self.positions = 1
+        self.plain = False  # lines may be one position and one cost, as nearly all are
         self.sums: list[int] = []
         self.checked: list[int] = []  # the sums as they stood at the last `totals:`
         self.needs_totals = False
@@ -73,7 +75,7 @@ class _Parser:
         self.edges: dict[tuple[int, int], list[int]] = {}
 
     def parse(self, lines: Iterator[tuple[int, str]]) -> Graph:
-        own, edges = self.own, self.edges
+        own, edges, match_plain = self.own, self.edges, _PLAIN_COST.fullmatch
         library, callee_library = "", None
         function = callee = None  # labels
         node = calls = None
@@ -83,11 +85,13 @@ class _Parser:
                     if function is None:
                         raise _Malformed("a cost line comes before any `fn=`")
                     node = self._node(function, library)
-                costs = self._costs(line)
+                plain = self.plain and match_plain(line)
+                costs = self.previous = [int(plain[1])] if plain else self._costs(line)
                 if calls is None:
                     own[node] += costs[0]
-                    for event, cost in enumerate(costs):
-                        self.sums[event] += cost
+                    self.sums[0] += costs[0]
+                    for event in () if plain else range(1, len(costs)):
+                        self.sums[event] += costs[event]
                 else:
                     if callee is None:
                         raise _Malformed("`calls=` comes before any `cfn=`")
@@ -144,7 +148,6 @@ class _Parser:
             costs = [*map(int, figures)]
         else:
             costs = [self._unusual_cost(text, event) for event, text in enumerate(figures)] or [0]
-        self.previous = costs
         return costs
 
     def _unusual_cost(self, text: str, event: int) -> int:
@@ -183,6 +186,7 @@ class _Parser:
             if self.needs_totals and self.sums != self.checked:
                 raise _Malformed("the part before this one is cut off: it has no `totals:`")
             self.open_part = True
+        self.plain = bool(self.events) and self.positions == 1
 
     def _check_totals(self, stated: list[int]) -> None:
         found = [now - before for now, before in zip(self.sums, self.checked, strict=True)]
