@@ -90,7 +90,7 @@ def _metrics(case: CaseComparison, measured: _Measured, rules: _Rules) -> set[st
         return set()
     found = metrics_of(*measured)
     wanted = (metrics_of(case.old) or rules.held) | rules.asked
-    # A time that no gate reads would only make two baselines of the same code differ.
+    # A time that no gate reads would only be noise in the file and its diffs.
     return found & wanted if wanted else found & {"instructions"} or found
 
 

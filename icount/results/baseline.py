@@ -163,8 +163,10 @@ def _read_count(entries: dict[str, _Block]) -> Count | None:
 
 
 def _read_note(line: Line) -> Note:
-    code, _, text = line.split()[1].partition(" ")
-    return Note(code=code, text=line.read_text(text.strip(), "the text of the note"))
+    words = line.text.split(None, 2)
+    if len(words) < 3:
+        raise line.fault("a note needs a code and a text")
+    return Note(code=words[1], text=line.read_text(words[2], "the text of the note"))
 
 
 def _text(line: Line) -> str:

@@ -220,21 +220,18 @@ def test_run_does_not_overwrite_a_baseline(base, replay):
 
 
 @pytest.mark.slow
-def test_the_gate_catches_a_real_regression(paste):
+def test_the_gate_catches_and_accepts_a_real_regression(paste):
     Path("suite.yaml").write_text(
-        "imports: [lib]\npath: [.]\nsetup: x = torch.ones(4)\n"
-        "benchmarks:\n  same: {stmt: x + x}\n  slower: {stmt: lib.f(x)}\n"
+        "benchmarks:\n  copy:\n    setup: x = torch.ones(4)\n    stmt: x.clone()\n"
     )
-    Path("lib.py").write_text("def f(x):\n    return x + x\n")
-    assert cli("run", "suite.yaml", "--measure", "counts", "-o", "run.json").code == 0
-    assert cli("baseline", "update", "perf.baseline", "run.json").code == 0
-    Path("lib.py").write_text("def f(x):\n    return x.clone() + x\n")
-    outcome = check("--format", "json", suite="suite.yaml")
-    slower, same = outcome.json()["cases"]
-    assert (outcome.code, slower["verdict"], same["verdict"]) == (1, "regressed", "unchanged")
-    assert slower["causes"][0]["name"] == "aten::clone"
+    # Without an environment it suits any machine, and saves a second start of Valgrind.
+    Path("perf.baseline").write_text(
+        "icount baseline 1\ncase copy\n instructions 900\n operators\n  (python) 0x 900\nend\n"
+    )
+    outcome = check("--format", "json", "-o", "run.json", suite="suite.yaml")
+    (case,) = outcome.json()["cases"]
+    assert (outcome.code, case["verdict"], case["time"]) == (1, "regressed", None)
+    assert case["causes"][0]["name"] == "aten::clone"
     paste(outcome.err, ACCEPT)
-    assert (
-        icount.load_run("perf.baseline")["slower"].figure("instructions")
-        == (slower["instructions"]["new"])
-    )
+    assert cli("compare", "perf.baseline", "run.json", "--threshold", "0instr").code == 0
+    assert icount.load_run("perf.baseline").environment.counting.engine == "fork"

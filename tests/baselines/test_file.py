@@ -104,6 +104,7 @@ def test_what_editors_do_changes_nothing(saved):
         ("matmul[n=64,threads=2]", "scale[n=4]", "f:27: .* is already at line 20"),
         ('odd\\n"', "odd", "f:16: the case's id starts with a quote"),
         ("  counting.pricing 1\n", "", "f:3: the environment lacks 'counting.pricing'"),
+        (" a thread never came to rest", "", "f:25: a note needs a code and a text"),
         ("1x 278", "278", "f:36: expected an operator"),
         ("1x 278", "1x 1e308", "f:36: an operator's figures are too large"),
         ("aten::empty_strided", "aten::copy_", "f:39: .* appears twice"),
