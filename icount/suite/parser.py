@@ -5,6 +5,7 @@ aliases, and overflows the C stack on deep nesting.
 """
 
 import re
+import sys
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -29,6 +30,14 @@ def parse_yaml(text: str, faults: list[Fault]) -> Node:
         return _Composer(yaml.parse(text, _LOADER), lines, faults).document()
     except yaml.MarkedYAMLError as error:
         raise explain_yaml_error(error, lines) from None
+    except Fault:
+        raise
+    except (OverflowError, ValueError):  # PyYAML without libyaml hands any escape to chr()
+        for number, line in enumerate(lines, 1):
+            for digits in re.findall(r"\\U([0-9a-fA-F]{8})", line):
+                if int(digits, 16) > sys.maxunicode:
+                    raise Fault(number, f"\\U{digits} is not a Unicode character") from None
+        raise
 
 
 @dataclass(frozen=True)

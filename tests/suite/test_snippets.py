@@ -1,6 +1,7 @@
 from collections.abc import Callable
 
 import pytest
+import yaml
 
 from icount.suite import Case, Snippet
 
@@ -73,3 +74,9 @@ def test_faulty_or_misread_code_gets_its_line_and_a_fix(
 
 def test_setup_may_import_everything(bench: Load) -> None:
     assert bench("stmt: x\nsetup: from os import *")[0].setup == (Snippet("from os import *", 4),)
+
+
+@pytest.mark.parametrize("digits", ["FFFFFFFF", "00110000"])
+def test_an_escape_beyond_unicode_is_refused_without_libyaml(bench, refusal, monkeypatch, digits):
+    monkeypatch.setattr("icount.suite.parser._LOADER", yaml.BaseLoader)
+    assert refusal(bench, f'stmt: "\\U{digits}"').startswith("s.yaml:3: ")
