@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from icount.errors import InputError
 from icount.report import wording
 from icount.report.excerpts import clipped
+from icount.report.history_table import LEAST_SPAN
 from icount.trends.commits import short
 from icount.trends.drift import MOVED
 from icount.trends.model import CaseTrends, Trend, Trends
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 MOST_CASES = 8
 _MOST_LABELS = 5
 _LONGEST_TICK = 14
+# Beyond this ratio, one wild value would flatten the rest.
+_WIDEST_LINEAR = 30
 _LINE = "#2f5fa8"
 
 
@@ -112,11 +115,14 @@ def _draw_changes(axes: "Axes", trend: Trend, metric: str, places: dict[str, int
 def _label_axes(axes: "Axes", trend: Trend, metric: str, commits: Sequence[str]) -> None:
     known = [value for value in (*trend.values, trend.baseline) if value is not None]
     low, high = min(known), max(known)
-    # A steady series is given some height, or its last digit would look like an event.
-    margin = max(high - low, high * (0.1 if metric == "time" else 0.01)) or 1.0
-    axes.set_ylim(max(low - 0.1 * margin, 0), low + 1.25 * margin)
+    if low and high > _WIDEST_LINEAR * low:
+        axes.set(yscale="log", ylim=(low / 1.5, high * 2))
+        axes.minorticks_off()
+    else:
+        margin = max(high - low, high * LEAST_SPAN[metric]) or 1.0
+        axes.set_ylim(max(low - 0.1 * margin, 0), low + 1.25 * margin)
+        axes.locator_params(axis="y", nbins=4)
     axes.set_xlim(-0.5, len(commits) - 0.5)
-    axes.locator_params(axis="y", nbins=4)
     axes.yaxis.set_major_formatter(lambda value, _: wording.figure(metric, value))
     ticks = sorted({round(step * (len(commits) - 1) / 4) for step in range(5)})
     names = [clipped(wording.printable(short(commits[tick])), _LONGEST_TICK) for tick in ticks]

@@ -17,8 +17,8 @@ _MOST_ROWS = 30
 _LONGEST_SUBJECT = 50
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_BARS = 20
-# The bars span at least this much, or the last digit of a steady count would fill them.
-_LEAST_SPAN = {"instructions": 0.01, "time": 0.1}
+# A picture spans at least this much, or the last digit of a steady count would fill it.
+LEAST_SPAN = {"instructions": 0.01, "time": 0.1}
 
 
 def history_table(trends: Trends, *, color: bool = False, full: bool = False) -> str:
@@ -36,7 +36,8 @@ def history_table(trends: Trends, *, color: bool = False, full: bool = False) ->
     page.footnotes()
     for case in trends.cases:
         if not case.metrics:
-            page.line(f"{case.id} has no figure at any commit ({case.status} at the last).", "red")
+            style = "red" if case.status == "failed" else "dim"
+            page.line(f"{case.id} has no figure at any commit ({case.status} at the last).", style)
     if any(case.time for case in trends.cases):
         need = f" Change points in time take {MIN_SERIES} commits."
         few = len(trends.commits) < MIN_SERIES
@@ -80,7 +81,7 @@ def _row(page: Page, case: CaseTrends, trend: Trend, metric: str) -> list[Cell]:
         latest = Cell(wording.figure(metric, trend.latest))
     return [
         Cell(case.id),
-        Cell(_bars(trend.values, _LEAST_SPAN[metric])),
+        Cell(_bars(trend.values, LEAST_SPAN[metric])),
         latest,
         Cell(wording.percent(trend.change, metric), style),
         Cell(wording.percent(trend.drift, metric), "yellow" * ("drift" in trend.flags)),
@@ -128,7 +129,7 @@ def _change_table(page: Page, trends: Trends, full: bool) -> None:
         subject = clipped(commit.subject or "", _LONGEST_SUBJECT) if certain else ""
         rows.append(
             [
-                Cell(commit_range(point)),
+                Cell(_commit_range(point)),
                 Cell(id),
                 Cell(wording.figure(metric, point.old)),
                 Cell(wording.figure(metric, point.new)),
@@ -142,7 +143,7 @@ def _change_table(page: Page, trends: Trends, full: bool) -> None:
         page.line(f"{hidden:,} older or smaller change points are not shown; --all lists them.")
 
 
-def commit_range(point: ChangePoint) -> str:
+def _commit_range(point: ChangePoint) -> str:
     return f"{short(point.after)}..{short(point.until)}"
 
 

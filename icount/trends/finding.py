@@ -73,8 +73,8 @@ def find_trends(
         listed = ", ".join(lost[:5]) + (", ..." if lost[5:] else "")
         warnings.append(f"the history lacks {len(lost):,} of the baseline's cases: {listed}")
     tracks = _selected([track for track in tracks if max(track.results) > BASELINE], patterns)
-    readers = Reader("instructions"), Reader("time")
-    cases = [_case(track, readers, policy, names, len(tracks), bool(bases)) for track in tracks]
+    readers = Reader("instructions", bases), Reader("time", bases)
+    cases = [_case(track, readers, policy, names, len(tracks)) for track in tracks]
     warnings += [
         f"some runs of {'the baseline' if place == BASELINE else short(names[place])} are left "
         f"out, since {reason}: keep a history for each kind of machine"
@@ -114,17 +114,12 @@ def _selected(tracks: list[Track], patterns: str | Iterable[str]) -> list[Track]
 
 
 def _case(
-    track: Track,
-    readers: Sequence[Reader],
-    policy: Policy,
-    commits: Sequence[str],
-    cases: int,
-    has_baseline: bool,
+    track: Track, readers: Sequence[Reader], policy: Policy, commits: Sequence[str], cases: int
 ) -> CaseTrends:
-    given = policy.given(track.newest.threshold)
+    given = policy.given(track.threshold)
     thresholds = given.instructions or DEFAULT_INSTRUCTIONS, given.time or DEFAULT_TIME
     instructions, time = (
-        trend_of(track, reader, threshold, commits, cases=cases, has_baseline=has_baseline)
+        trend_of(track, reader, threshold, commits, cases)
         for reader, threshold in zip(readers, thresholds, strict=True)
     )
     # A retry that worked outranks the failure before it.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from icount.results.comparability import why_counts_differ, why_not_comparable
 from icount.results.environment import Environment
 from icount.results.history import Figures
-from icount.results.run import Count, Result
+from icount.results.run import Count, Result, Run
 from icount.trends.tracks import Track
 
 
@@ -33,8 +33,10 @@ def values_of(points: Sequence[Point]) -> list[float]:
 class Reader:
     """Reads one metric off tracks, and asks about each two environments only once."""
 
-    def __init__(self, metric: str) -> None:
+    def __init__(self, metric: str, baselines: Sequence[Run]) -> None:
         self.metric = metric
+        figures = (case.figure(metric) for run in baselines for case in run.cases)
+        self.has_baseline = any(figure is not None for figure in figures)
         self.mixed: dict[str, int] = {}
         """Each reason for which runs of one commit were not comparable, with such a commit."""
         self._asked: dict[tuple[int, int], str | None] = {}

@@ -25,8 +25,10 @@ class Track:
     aliases: set[str] = field(default_factory=set)
 
     @property
-    def newest(self) -> Figures:
-        return self.results[max(self.results)][-1][0]
+    def threshold(self) -> str | None:
+        """The case's own at its newest commit, or else in the baseline, as in a comparison."""
+        own = (self.results[p][-1][0] for p in (max(self.results), BASELINE) if p in self.results)
+        return next((case.threshold for case in own if case.threshold), None)
 
 
 def follow(runs: Iterable[tuple[int, Environment, Sequence[Figures]]]) -> list[Track]:

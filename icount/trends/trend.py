@@ -17,9 +17,7 @@ def trend_of(
     reader: Reader,
     threshold: Threshold,
     commits: Sequence[str],
-    *,
     cases: int,
-    has_baseline: bool,
 ) -> Trend | None:
     points = reader.points(track)
     baseline = points.pop(0) if points and points[0].place == BASELINE else None
@@ -32,10 +30,10 @@ def trend_of(
     if baseline and (reason := reader.why_apart(baseline, points[-1])):
         notes.append(f"not comparable with the baseline: {reason}")
         baseline = None
-    elif has_baseline and not baseline:
+    elif reader.has_baseline and not baseline:
         notes.append("the baseline has no such figure")
     parts = split(current, baseline, newest, threshold, cases)
-    if has_baseline and not baseline:
+    if reader.has_baseline and not baseline:
         parts = parts._replace(baseline=None, drifted=False)
     if breaks and not baseline:
         notes.append(f"it starts anew at {short(breaks[-1].commit)}: {breaks[-1].reason}")
@@ -43,7 +41,7 @@ def trend_of(
         notes.append(f"this change covers every commit since {short(commits[before])}")
     flags: dict[Flag, str] = {}
     if parts.drifted:
-        flags["drift"] = f"it has moved by more than {threshold}, and no one commit did that"
+        flags["drift"] = f"it has crept by more than {threshold}, not counting any step that large"
     flags |= steadiness(current, reader.metric, threshold)
     values: list[float | None] = [None] * len(commits)
     for point in points:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import result, saved
+from harness import cli, result, saved
 
 FIVE_SMALL_STEPS = [100_000 * 1.004**step for step in range(6)]
 
@@ -72,6 +72,21 @@ def test_a_cases_own_threshold_outranks_the_option(ledger):
     assert ledger.trend("-k", "own", "--threshold", "0.1%")["verdict"] == "unchanged"
 
 
+def test_a_reviewed_baseline_is_read_like_a_run(ledger, tmp_path):
+    ledger.counts(FIVE_SMALL_STEPS)
+    run = saved(tmp_path / "run.json", result("add", 99_000))
+    assert cli("baseline", "update", tmp_path / "baseline.txt", run).code == 0
+    trend = ledger.trend("--baseline", tmp_path / "baseline.txt")
+    assert (trend["baseline"], trend["flags"]) == (99_000, ["drift"])
+
+
+def test_a_baselines_own_margin_counts(ledger, tmp_path):
+    ledger.counts(FIVE_SMALL_STEPS)
+    base = saved(tmp_path / "base.json", result("add", 100_000, threshold="5%"))
+    trend = ledger.trend("--baseline", base)
+    assert (trend["threshold"], trend["flags"]) == ("5%", [])
+
+
 def test_new_results_are_this_change_and_are_not_stored(ledger, tmp_path):
     ledger.counts([1000, 1009])
     trend = ledger.trend(saved(tmp_path / "pr.json", result("add", 1011)))
@@ -96,6 +111,13 @@ def test_what_the_baseline_cannot_tell_is_left_open(ledger, tmp_path):
     assert "definition was edited" in trends["edited"]["notes"][0]
     assert trends["added"]["notes"] == ["the baseline has no such figure"]
     assert document["warnings"] == ["the history lacks 1 of the baseline's cases: gone"]
+
+
+def test_times_start_from_the_first_commit_where_the_baseline_has_only_counts(ledger, tmp_path):
+    ledger.add(result("add", 1000, 100))
+    ledger.add(result("add", 1000, 110))
+    case = ledger.case("--baseline", saved(tmp_path / "base.json", result("add", 990)))
+    assert (case["instructions"]["baseline"], case["time"]["baseline"]) == (990, 100)
 
 
 def test_a_single_commit_has_no_change(ledger):

@@ -71,7 +71,7 @@ def test_a_plot_names_the_changes_gaps_and_breaks(ledger, tmp_path):
     ledger.add(result(name, 1000, 50, definition="a"), result("counted", 0))
     ledger.add(result(name, status="failed"))
     ledger.add(result(name, 1100, 50, definition="a"))
-    ledger.add(result(name, 3000, 90, definition="b"))
+    ledger.add(result(name, 3000, 9000, definition="b"))
     assert ledger.show("--plot", tmp_path / "trends.svg").code == 0
     texts = set(map(str.strip, ElementTree.parse(tmp_path / "trends.svg").getroot().itertext()))
     assert {name, "+10.00%", "failed", "not comparable"} <= texts
