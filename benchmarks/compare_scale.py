@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from icount.formats.exporting import export_run
+from icount.results.reading import collector_paused
 from icount.results.run import Count, Process, Result, Run, Timing
 
 SIZES = (10_000, 100_000)
 MOST_SECONDS = 5.0
 MOST_GROWTH = 13.0  # ten, with room for caches that a larger suite outgrows
-REPEATS = 2
 
 
 class Cost(NamedTuple):
@@ -44,6 +44,7 @@ def synthetic_run(cases: int, seed: int) -> Run:
     return Run(cases=results)
 
 
+@collector_paused()
 def write_sides(folder: Path, cases: int) -> None:
     for seed, side in enumerate(("old", "new")):
         run = synthetic_run(cases, seed)
@@ -74,7 +75,7 @@ def main() -> int:
             write_sides(folder, cases)
         for suffix, format in (("json", "table"), ("json", "json"), ("csv", "table")):
             costs: dict[int, list[Cost]] = {cases: [] for cases in SIZES}
-            for cases in SIZES * REPEATS:
+            for cases in (*SIZES, SIZES[0]):  # the short one twice, since noise weighs more there
                 old, new = (folder / f"{side}-{cases}.{suffix}" for side in ("old", "new"))
                 costs[cases].append(cost_of_compare(old, new, format))
             small, large = (min(costs[cases]) for cases in SIZES)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import from_json
 
 from icount.errors import InputError
 from icount.results.run import FORMAT, Run
@@ -28,6 +29,9 @@ def collector_paused() -> Iterator[None]:
 
 
 def parse_json(text: str, source: str) -> Any:
+    # pydantic's parser takes half the time, and the standard one tells more about a fault.
+    with contextlib.suppress(ValueError, TypeError):
+        return from_json(text)
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:

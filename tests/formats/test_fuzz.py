@@ -7,7 +7,7 @@ import io
 import json
 from decimal import Decimal
 
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import icount
@@ -106,6 +106,8 @@ def test_any_damage_to_a_file(data, edits):
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
 def test_any_spreadsheet_gives_its_own_numbers(rows, delimiter, marks, encoding, quoting):
+    # Whole numbers such as 1.000 are, to the byte, a plain file with three decimals.
+    assume(marks[1] not in (".", ",") or any(value % 1 for value in rows.values()))
     text, spelling = io.StringIO(), str.maketrans({".": marks[0], ",": marks[1]})
     writer = csv.writer(text, delimiter=delimiter, quoting=quoting)
     writer.writerow(["Case Name", "Execution Time"])
