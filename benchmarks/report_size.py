@@ -3,7 +3,7 @@
     python benchmarks/report_size.py
 
 The cases are copies of the recorded A/B in tests/data/ab, each with its profiles and samples.
-Both sizes are measured in one run, so their ratio holds on a slower machine.
+Times are CPU times, and both sizes are measured in one run, so their ratio holds on a busy machine.
 """
 
 import itertools
@@ -21,7 +21,7 @@ from icount.report.html_report import write_report
 
 RECORDED = Path(__file__).parent.parent / "tests" / "data" / "ab"
 SIZES = (100, 1000)
-REPEATS = 5
+REPEATS = 3
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --window-size=1280,900"
@@ -32,10 +32,7 @@ ACTIONS = {
     "filter": "const box = document.querySelector('#filter'); box.value = 'a'; box.oninput()",
     "show all rows": "document.querySelector('#more').click()",
 }
-# Reading a size makes the browser lay the page out.
-TIMED = """const start = performance.now(); {};
-document.body.offsetHeight; return performance.now() - start"""
-LOADED = "return performance.getEntriesByType('navigation')[0].loadEventEnd"
+LAID_OUT = "return document.body.offsetHeight"  # reading a size makes the browser lay out
 
 
 def enlarged(run: icount.Run, size: int) -> icount.Run:
@@ -49,18 +46,29 @@ def writing(size: int, path: Path) -> dict[str, float]:
     comparison = icount.compare_runs(old, new)
     start = time.process_time()
     write_report(comparison, path)
-    return {"write (CPU s)": time.process_time() - start, "size (MB)": path.stat().st_size / 1e6}
+    return {"write (s)": time.process_time() - start, "size (MB)": path.stat().st_size / 1e6}
 
 
 def using(browser: webdriver.Chrome, path: Path) -> dict[str, float]:
+    browser.get(path.as_uri())
+    browser.execute_cdp_cmd("Performance.enable", {})
     rounds = []
     for _ in range(REPEATS):
-        browser.get("about:blank")
-        browser.get(path.as_uri())
-        times = [browser.execute_script(TIMED.format(action)) for action in ACTIONS.values()]
-        rounds.append([browser.execute_script(LOADED), *times])
+        browser.execute_script("history.replaceState(null, '', '#')")  # forget the opened case
+        marks = [0.0]  # each load starts the clock again
+        browser.refresh()
+        for action in ("", *ACTIONS.values()):
+            browser.execute_script(f"{action}; {LAID_OUT}")
+            marks.append(thread_time(browser))
+        rounds.append([1000 * (end - start) for start, end in itertools.pairwise(marks)])
     medians = map(statistics.median, zip(*rounds, strict=True))
     return {f"{name} (ms)": ms for name, ms in zip(["load", *ACTIONS], medians, strict=True)}
+
+
+def thread_time(browser: webdriver.Chrome) -> float:
+    """The CPU seconds of the page's main thread, which is what a reader waits for."""
+    metrics = browser.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+    return float(next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime"))
 
 
 def chromium() -> webdriver.Chrome:

@@ -22,7 +22,7 @@ def component_plot(cases: Sequence[tuple[str, Anatomy]]) -> Figure:
     sided = any("" not in anatomy.components for _, anatomy in cases)
     figure = row_figure(len(cases), 0.36 if sided else 0.25)
     axes = figure.subplots()
-    used = set()
+    used: set[str] = set()
     for row, (_, anatomy) in enumerate(cases):
         for side, costs in anatomy.components.items():
             shares = [cost / anatomy.largest for cost in costs.values()]

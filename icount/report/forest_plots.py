@@ -1,5 +1,6 @@
 """One row a case and one panel a metric: the changes of a comparison, or the costs of a run."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -8,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, SymmetricalLogLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from icount.compare.model import Change
 from icount.report import wording
@@ -18,6 +19,7 @@ from icount.thresholds import Threshold
 
 _LINEAR_UP_TO = 0.5  # beyond it, one large change would flatten all the others
 _LINEAR_CORE = 0.1
+_LOG_MARGIN = 1.4
 _NARROWEST = 0.01
 _BAND = "#e8ecf2"
 
@@ -106,15 +108,21 @@ def _scale(axes: Axes, low: float, high: float) -> None:
         axes.set_xlabel("change, new against old")
     else:
         axes.set_xscale("symlog", linthresh=_LINEAR_CORE)
-        axes.set_xlim(1.4 * low, 1.4 * high)
-        decades = SymmetricalLogLocator(linthresh=_LINEAR_CORE, base=10)
-        decades.set_params(numticks=5)
-        axes.xaxis.set_major_locator(decades)
+        axes.set_xlim(_LOG_MARGIN * low, _LOG_MARGIN * high)
+        axes.set_xticks([0, *(-tick for tick in _decades(-low)[:1]), *_decades(high)])
         axes.xaxis.set_minor_locator(NullLocator())
-        axes.set_xlabel(f"change, new against old (logarithmic beyond ±{_LINEAR_CORE:.0%})")
+        axes.set_xlabel(f"change (logarithmic beyond ±{_LINEAR_CORE:.0%})")
     axes.xaxis.set_major_formatter(
         FuncFormatter(lambda value, _: f"{100 * value:+,.10g}%" if round(value, 9) else "0")
     )
+
+
+def _decades(end: float) -> list[float]:
+    """From 10% up to `end`: few enough for their labels to stay apart."""
+    powers = range(math.floor(math.log10(_LOG_MARGIN * end)), -2, -1)
+    return [
+        10.0**power for power in powers[:: 1 if len(powers) < 4 else math.ceil(len(powers) / 2)]
+    ]
 
 
 def _draw_costs(axes: Axes, entries: Sequence[Entry], metric: str) -> list[str]:

@@ -111,7 +111,8 @@ def _inline_svg(figure: Figure) -> Markup:
 
 def _prose(text: str) -> Markup:
     """icount's own messages put commands between backticks."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(wording.printable(text))))
+    escaped = str(escape(wording.printable(text)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escaped))
 
 
 def _outline(spread: Spread) -> str:

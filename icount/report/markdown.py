@@ -157,7 +157,8 @@ def _fence(text: str, shortest: int) -> str:
 def _prose(text: str) -> str:
     """Nothing is markup but the `code` that icount's own messages hold."""
     text = clipped(wording.printable(text), _LONGEST_NOTE)
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for found in _CODE.finditer(text):
         # Two spans with nothing between them would run their fences together.
         between = text[done : found.start()] or " " * bool(parts)

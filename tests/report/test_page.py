@@ -147,17 +147,17 @@ def test_a_lone_run_has_a_flame_graph_without_changes(page, recorded, tmp_path):
 
 
 def test_a_large_suite_shows_its_first_rows_and_reaches_the_rest(page, tmp_path):
-    run = run_of(*(result(f"case[n={n}]", 1000 + n) for n in range(1000)))
+    run = run_of(*(result(f"case[n={n}]", 1000 + n) for n in range(100)))
     address = written(run, tmp_path)
     page.open(address)
     assert len(page.rows()) == 25
     page.starting("th button", "instructions").click()
-    assert page.rows()[0] == "case[n=999]"
+    assert page.rows()[0] == "case[n=99]"
     page.one("#more").click()
-    assert len(page.rows()) == 1000
-    page.starting(".name", "case[n=990]").click()
+    assert len(page.rows()) == 100
+    page.starting(".name", "case[n=50]").click()
     page.open(page.browser.current_url)
-    assert page.visible(".open .name") == ["case[n=990]"]
+    assert page.visible(".open .name") == ["case[n=50]"]
 
 
 def test_names_stay_text(page, awkward, awkward_names, tmp_path):

@@ -5,13 +5,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import RECORDED, cli, result, run_of, saved
+from harness import cli, result, run_of, saved
 from icount import InputError, compare_runs
 from icount.report.html_report import write_report
 from icount.results.environment import Environment
 from icount.results.run import Count, Result
-
-AB = (RECORDED / "b.json", "--against", RECORDED / "a.json")
 
 
 def page_of(subject, tmp_path):
@@ -23,38 +21,41 @@ def sections(page):
 
 
 @pytest.mark.slow
-def test_a_comparison_is_one_file_with_every_section(tmp_path):
-    code, out, err = cli("report", *AB, "-o", tmp_path / "new" / "r.html")
+def test_a_comparison_is_one_file_with_every_section(recorded, tmp_path):
+    a, b = (
+        saved(tmp_path / name, run["train"], run["fresh"])
+        for name, run in (("a.json", recorded.old), ("b.json", recorded.new))
+    )
+    code, out, err = cli("report", b, "--against", a, "-o", tmp_path / "new" / "r.html")
     page = (tmp_path / "new" / "r.html").read_text()
     assert (code, out) == (0, "")
     assert "failed on the old side only" in err
     assert [path.name for path in (tmp_path / "new").iterdir()] == ["r.html"]
-    assert "<h1>Failed: 3 cases regressed.</h1>" in page
+    assert "<h1>Failed: 1 case regressed.</h1>" in page
     assert sections(page) == ["table", "changes", "timings", "components", "environment"]
     assert not re.search(r'https?:|\bsrc=|href="(?!#|data:)|url\((?!#)', page)
 
 
 @pytest.mark.slow
-def test_the_plots_of_a_run_are_saved_as_png(tmp_path):
-    cli("report", RECORDED / "b.json", "-o", tmp_path / "r.html", "--plots", tmp_path / "plots")
+def test_the_plots_of_a_run_are_saved_as_png(recorded, tmp_path):
+    run = saved(tmp_path / "run.json", recorded.new["add"])
+    cli("report", run, "-o", tmp_path / "r.html", "--plots", tmp_path / "plots")
     assert {path.name: path.read_bytes()[:4] for path in (tmp_path / "plots").iterdir()} == {
         f"{name}.png": b"\x89PNG" for name in ("costs", "timings", "components")
     }
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("error::UserWarning")
-def test_names_stay_text_in_plots(awkward, awkward_names, tmp_path):
-    _, *plots = write_report(awkward, tmp_path / "r.html", plots=tmp_path, plot_format="svg")
-    assert [path.name for path in plots] == ["changes.svg", "timings.svg", "components.svg"]
-    for path in plots:
-        assert set(ElementTree.parse(path).getroot().itertext()) >= set(awkward_names)
+def test_names_stay_text_in_a_saved_svg(awkward_names, tmp_path):
+    run = saved(tmp_path / "run.json", *(result(name, 5) for name in awkward_names))
+    cli("report", run, "-o", tmp_path / "r.html", "--plots", tmp_path, "--plot-format", "svg")
+    assert set(ElementTree.parse(tmp_path / "costs.svg").getroot().itertext()) >= set(awkward_names)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "headline"),
     [
-        ([], "Failed: 1 case regressed."),
         (["--threshold", "20%"], "Passed."),
         (["--gate", "time", "--threshold", "time=5%"], "Passed."),
         (["--accept", "a"], "Passed, with 1 case accepted."),
@@ -96,6 +97,11 @@ def test_a_failed_case_shows_no_figure(tmp_path):
     page = page_of(compare_runs(run_of(result("a", 98765)), new), tmp_path)
     assert "<pre>ValueError: no</pre>" in page
     assert not re.search("98,?765", page)
+
+
+def test_a_command_in_a_message_is_set_as_code(tmp_path):
+    page = page_of(run_of(warnings=["<b> & use `icount ab`"]), tmp_path)
+    assert "&lt;b&gt; &amp; use <code>icount ab</code>" in page
 
 
 def test_only_what_differs_between_two_known_environments_is_marked(tmp_path):

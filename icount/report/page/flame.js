@@ -107,7 +107,7 @@ function startFlame(box) {
     canvas.replaceChildren();
     for (let above = frame.parent; above; above = above.parent) add(above, 0, 1);
     const button = add(frame, 0, 1);
-    // It never shrinks, or the page would jump under the pointer.
+    // Zooming never shrinks it, or the page would jump under the pointer.
     const height = (addBelow(frame, 0) + 1) * FRAME_HEIGHT;
     canvas.style.height = `${Math.max(height, parseInt(canvas.style.height) || 0)}px`;
     reset.disabled = frame === root;
@@ -120,6 +120,7 @@ function startFlame(box) {
     chosen.onclick = () => {
       for (const other of switches) other.setAttribute("aria-pressed", other === chosen);
       width = chosen.value;
+      canvas.style.height = "";
       draw(zoomed[width] ? zoomed : root);
     };
   }
