@@ -10,6 +10,7 @@ from icount.formats import load_run
 from icount.profile import codec
 from icount.profile.foreign import profile_of_file
 from icount.profile.profile import Profile
+from icount.results.baseline import is_baseline
 from icount.results.run import Result, Run
 from icount.suite import matches
 
@@ -42,7 +43,8 @@ def open_source(source: Source) -> Run | Profile:
             start = file.read(256).translate(None, b"\0\xef\xbb\xbf\xfe\xff").lstrip()
     except OSError as error:
         raise InputError(f"{source}: {error.strerror}") from None
-    return load_run(source) if start.startswith(b"{") else profile_of_file(Path(source))
+    stored = start.startswith(b"{") or is_baseline(start.decode(errors="replace"))
+    return load_run(source) if stored else profile_of_file(Path(source))
 
 
 def has_profile(result: Result) -> bool:

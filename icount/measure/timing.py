@@ -21,6 +21,7 @@ StoppingRule = Callable[[Sequence[Entry]], bool]
 _BLOCKS = 24
 _FEWEST_BLOCKS = 3
 _PROCESS_SECONDS = 0.3
+_SIMILAR_SPEED = 3
 _RESOLUTION_MARGIN = 3
 _SHORTEST_NS = 1e-3  # a coarse clock can read zero
 
@@ -90,7 +91,7 @@ class _Runner:
 
     def block(self) -> None:
         self._signal(signal.SIGCONT)
-        seconds = self._child.allow(self._limit).ask("block")["seconds"]
+        seconds = self._child.allow(self._limit).ask("block", calls=self.calls)["seconds"]
         self._signal(signal.SIGSTOP)
         self.samples.append(max(float(f"{seconds * 1e9:.6g}"), _SHORTEST_NS))
 
@@ -109,6 +110,11 @@ def _time_case(places: dict[Server, Entry], cores: list[int], options: Options) 
                     runners.append(
                         _Runner(entry, child, entry.case.timeout or options.timeout, cores)
                     )
+        # Each block has a small cost of its own, which cancels between blocks of one size.
+        fewest = min((runner.calls for runner in runners), default=1)
+        for runner in runners:
+            if runner.calls <= _SIMILAR_SPEED * fewest:
+                runner.calls = fewest
         started = time.monotonic()
         for block in range(1 if any(entry.case.cold for entry in places.values()) else _BLOCKS):
             if block >= _FEWEST_BLOCKS and time.monotonic() - started > _PROCESS_SECONDS:

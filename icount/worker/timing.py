@@ -1,6 +1,7 @@
 """Times a case with torch's Timer, one block at a time, as the supervisor orders."""
 
 import itertools
+import math
 import os
 import statistics
 import time
@@ -15,7 +16,8 @@ from .program import Program
 
 # Shorter than a scheduler's time slice, so that most blocks escape a competing process.
 _BLOCK_SECONDS = 0.001
-_WARM_UP_SECONDS = 0.005
+_WARM_UP_BLOCKS = 4
+_SLOW_SECONDS = 0.1  # longer than an interruption lasts
 # Timer.timeit makes two calls of its own first: worth it only in a block of many.
 _MANY_CALLS = 20
 
@@ -58,22 +60,27 @@ def measure(request: Message, channel: Channel) -> None:
     calls = 1 if request["cold"] else _block_size(timer)
     channel.send({"calls": calls, "floor": _floor(1 if program.has_before_each else calls)})
     while True:
-        channel.receive()
-        channel.send({"seconds": timer.per_call(calls)})
+        channel.send({"seconds": timer.per_call(channel.receive()["calls"])})
 
 
 def _block_size(timer: _Timer) -> int:
-    """Grow the block until it fills its time, which also warms the case up."""
+    """Grow the block until it fills its time, which also warms the case up.
+
+    The quickest block decides, since on a busy machine any one may have been interrupted.
+    """
     timer.per_call(1)
-    calls, warm_at = 1, time.perf_counter() + _WARM_UP_SECONDS
-    while True:
+    calls, quickest, full_blocks = 1, math.inf, 0
+    while full_blocks < _WARM_UP_BLOCKS:
         start = time.perf_counter()
         timer.per_call(calls)
-        now = time.perf_counter()  # not the timer's figure, which leaves `before_each` out
-        if now - start < _BLOCK_SECONDS / 2:
-            calls *= 2
-        elif now >= warm_at:
-            return max(1, round(calls * _BLOCK_SECONDS / (now - start)))
+        # Not the timer's figure, which leaves `before_each` out.
+        quickest = min(quickest, (time.perf_counter() - start) / calls)
+        if quickest > _SLOW_SECONDS:
+            break
+        wanted = max(1, round(_BLOCK_SECONDS / quickest))
+        full_blocks += 2 * calls >= wanted
+        calls = min(wanted, 4 * calls)
+    return calls
 
 
 def _floor(calls: int) -> float:
