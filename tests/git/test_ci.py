@@ -118,7 +118,7 @@ def test_the_gitlab_job_writes_the_files_that_it_keeps(repo, pull_request, monke
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     # One timed pair stands in for the counts, which the action's test covers.
     script = "\n".join(job["script"]).replace("--measure counts", "--measure time --budget 0.001")
-    assert subprocess.run([*BASH, script]).returncode == 0
+    assert subprocess.run([*BASH, script]).returncode == 3  # one pair settles nothing
     assert subprocess.run([*BASH, *job["after_script"]]).returncode == 0
     report = ElementTree.parse(job["artifacts"]["reports"]["junit"])
     assert {case.get("name") for case in report.iter("testcase")} >= {"chain", "plain"}
