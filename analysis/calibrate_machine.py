@@ -102,10 +102,8 @@ def trial(name: str, cases: list[icount.Case], calls: int, suites: int) -> None:
         seconds = time.monotonic() - start
         verdicts = Counter(str(case.verdict) for case in comparison.cases)
         pairs = sum(case.time.pairs or 0 for case in comparison.cases if case.time) / len(cases)
-        print(
-            f"  {'loaded' if loaded else 'quiet '} {seconds:4.0f} s, {pairs:.0f} pairs a case: {dict(verdicts)}",
-            flush=True,
-        )
+        state = "loaded" if loaded else "quiet "
+        print(f"  {state} {seconds:4.0f} s, {pairs:.0f} pairs a case: {dict(verdicts)}", flush=True)
         ours += verdicts
         theirs += by_the_usual_recipe(calls, loaded)
     print(f"{name}: icount {dict(ours)}; the usual recipe {dict(theirs)}", flush=True)

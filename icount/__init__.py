@@ -3,6 +3,8 @@
 The names here are the public API: see docs/api.md. Everything in a submodule is private.
 """
 
+from icount.baselines.model import Update
+from icount.baselines.update import update_baseline
 from icount.breakdown.causes import Cause
 from icount.breakdown.explanation import Explanation, Row, explain
 from icount.breakdown.exports import export_profile
@@ -11,13 +13,23 @@ from icount.compare.model import CaseComparison, Change, Comparison
 from icount.compare.runs import compare_runs
 from icount.errors import IcountError, InputError, MeasurementError
 from icount.formats import load_run
+from icount.formats.exporting import export_run
+from icount.git.ab import run_ab_git
+from icount.git.bisecting import bisect
+from icount.git.bisection import Bisection
 from icount.measure.options import Options, Step
+from icount.report.history_plot import plot_trends
+from icount.report.html_report import write_report
 from icount.report.rendering import render
 from icount.results.run import Result, Run
 from icount.running import Interrupted, run, run_ab
 from icount.suite import Case, load_cases
+from icount.trends.finding import find_trends
+from icount.trends.model import Trends
+from icount.trends.recording import add_to_history, runs_in_history
 
 __all__ = [
+    "Bisection",
     "Case",
     "CaseComparison",
     "Cause",
@@ -33,14 +45,25 @@ __all__ = [
     "Row",
     "Run",
     "Step",
+    "Trends",
+    "Update",
+    "add_to_history",
+    "bisect",
     "compare_runs",
     "explain",
     "export_profile",
+    "export_run",
+    "find_trends",
     "load_cases",
     "load_run",
+    "plot_trends",
     "render",
     "run",
     "run_ab",
+    "run_ab_git",
+    "runs_in_history",
     "to_function_counts",
     "to_measurements",
+    "update_baseline",
+    "write_report",
 ]

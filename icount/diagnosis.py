@@ -10,6 +10,7 @@ from icount.errors import IcountError, MeasurementError
 from icount.measure.build import locate
 from icount.measure.options import Options, Progress
 from icount.measure.valgrind import ASLR_COST, find_valgrind, fixed_addresses
+from icount.plurals import plural
 from icount.report import wording
 from icount.results.run import Run
 from icount.running import run
@@ -74,7 +75,7 @@ def _addresses() -> Check:
 
 def _load() -> Check:
     load, cores = os.getloadavg()[0], os.cpu_count() or 1
-    finding = f"{load:.1f} on {wording.plural(cores, 'core')}"
+    finding = f"{load:.1f} on {plural(cores, 'core')}"
     if load > _BUSY_LOAD * cores:
         return Check("load", "warning", f"{finding}: times will take longer to settle")
     return Check("load", "ok", finding)

@@ -109,7 +109,7 @@ def interleave(
         figures = paired_figures(old.processes, new.processes)
         found = stats.judge_pairs(*figures, limit.fraction, len(cases), max_pairs=pairing.max_pairs)
         old.settled = new.settled = found.verdict is not stats.Verdict.INCONCLUSIVE
-        return found.settled
+        return found.settled or len(old.processes) >= options.max_pairs
 
     first, second = _measure(sides, options, enough, _AB_BUDGET, progress, finish)
     return first, second

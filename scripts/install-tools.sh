@@ -37,5 +37,5 @@ if [ "${1:-}" = test ]; then
     [ -x "$tools/bin/actionlint" ] || from_conda valgrind actionlint shellcheck ||
         echo "No micromamba or conda: the tests of the newest Valgrind and of actionlint will be skipped."
     have chromedriver || from_debian chromium chromium-driver ||
-        echo "No Chromium: the tests of the HTML page will be skipped. Run: sudo apt-get install chromium chromium-driver"
+        echo "The tests of the HTML page need Chromium. Run: sudo apt-get install chromium chromium-driver"
 fi

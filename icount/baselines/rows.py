@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Collection, Sequence
 
+from icount.compare.cases import BLINDING_NOTES
 from icount.compare.policy import Gate
 from icount.results.run import Count, Note, Result, Timing
 
@@ -15,10 +16,7 @@ GATED: dict[Gate | None, set[str]] = {
 }
 
 # The notes that can change a verdict. The others come and go with the machine's load.
-_DECISIVE_NOTES = {
-    "instructions": ("background_thread", "busy_thread", "child_process"),
-    "time": ("background_thread", "below_resolution", "drift"),
-}
+_DECISIVE_NOTES = {name: ("background_thread", *codes) for name, codes in BLINDING_NOTES.items()}
 
 
 def metrics_of(*results: Result | None) -> set[str]:

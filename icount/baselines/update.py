@@ -14,7 +14,7 @@ from icount.compare.model import CaseComparison
 from icount.compare.policy import Gate
 from icount.compare.runs import Runs, compare_runs
 from icount.formats.opbench_csv import with_times
-from icount.report.wording import plural
+from icount.plurals import plural
 from icount.results.baseline import environment_of
 from icount.results.baseline_writing import case_lines, format_baseline, stored_facts
 from icount.results.comparability import cautions

@@ -10,7 +10,22 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from icount.cli import ab, compare, console, doctor, explain, listing, run
+from icount.cli import (
+    ab,
+    baseline,
+    bisect,
+    check,
+    compare,
+    console,
+    doctor,
+    explain,
+    export,
+    history,
+    importing,
+    listing,
+    report,
+    run,
+)
 from icount.cli.groups import grouped
 from icount.errors import IcountError, InputError
 
@@ -27,27 +42,15 @@ app.command("list")(grouped(listing.command))
 app.command("run")(grouped(run.command))
 app.command("compare")(grouped(compare.command))
 app.command("ab")(grouped(ab.command))
+app.command("check")(grouped(check.command))
 app.command("explain")(grouped(explain.command))
+app.command("report")(grouped(report.command))
+app.command("bisect")(grouped(bisect.command))
+app.command("import")(grouped(importing.command))
+app.command("export")(grouped(export.command))
 app.command("doctor")(grouped(doctor.command))
-for _name, _module in {
-    "check": "check",
-    "baseline": "baseline",
-    "report": "report",
-    "import": "importing",
-    "export": "export",
-    "history": "history",
-    "bisect": "bisect",
-}.items():
-    if os.path.exists(f"{os.path.dirname(__file__)}/{_module}.py"):
-        try:
-            _found = __import__(f"icount.cli.{_module}", fromlist=["_"])
-        except Exception as _error:
-            print(f"cli/{_module}.py does not import: {_error!r}", file=sys.stderr)
-            continue
-        if hasattr(_found, "app"):
-            app.add_typer(_found.app, name=_name)
-        else:
-            app.command(_name)(grouped(_found.command))
+app.add_typer(baseline.app, name="baseline")
+app.add_typer(history.app, name="history")
 
 
 def _print_version(wanted: bool) -> None:

@@ -14,7 +14,8 @@ from icount.cli import console, saving
 from icount.cli.options import Judging, Measuring, Python, Selection, Variables
 from icount.cli.run import Output, measured
 from icount.errors import InputError
-from icount.report.wording import plural, printable
+from icount.plurals import plural
+from icount.report.wording import printable
 from icount.suite.selection import select
 
 

@@ -6,7 +6,7 @@ import typer
 from icount.cli import console
 from icount.formats.importing import is_occupied, plan_import
 from icount.formats.several_runs import split
-from icount.report.wording import plural
+from icount.plurals import plural
 from icount.results.run import Run
 
 

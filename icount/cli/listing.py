@@ -2,9 +2,9 @@ import sys
 
 from icount.cli import console
 from icount.cli.options import Selection, TableOrJson
+from icount.plurals import plural
 from icount.report.columns import Cell, Page
 from icount.report.rendering import as_json
-from icount.report.wording import plural
 
 _FORMAT = 1
 

@@ -13,7 +13,10 @@ from icount.results.comparability import why_not_comparable
 from icount.results.run import Pairing, Result
 
 # The notes under which a metric cannot be trusted to show that nothing got worse.
-_BLIND = {"instructions": ("child_process", "busy_thread"), "time": ("drift", "below_resolution")}
+BLINDING_NOTES = {
+    "instructions": ("child_process", "busy_thread"),
+    "time": ("drift", "below_resolution"),
+}
 _AGREEING = 0.02
 _TIMING_NOTES = ("below_resolution", "oversubscribed", "unsettled", "two_modes")
 
@@ -125,7 +128,7 @@ def _judge(old: list[Result], new: list[Result], context: Context) -> dict[str, 
 
 def _doubt(metric: str, change: Change, before: Result, after: Result) -> str | None:
     """A rise stands where the flaw can only hide cost: on the new side, or under the clock."""
-    flaws = [note for note in (*after.notes, *before.notes) if note.code in _BLIND[metric]]
+    flaws = [note for note in (*after.notes, *before.notes) if note.code in BLINDING_NOTES[metric]]
     if change.verdict == "regressed" and not before.noted("child_process"):
         flaws = [note for note in flaws if note.code != "child_process"]
     if change.verdict == "regressed" and not after.noted("below_resolution"):

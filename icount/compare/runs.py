@@ -10,6 +10,7 @@ from icount.compare.model import VERDICTS, CaseComparison, Comparison
 from icount.compare.policy import Gate, Policy
 from icount.errors import InputError
 from icount.formats import load_runs
+from icount.plurals import plural
 from icount.results.comparability import cautions, same_code, why_counts_differ
 from icount.results.run import Pairing, Run
 from icount.suite import matches
@@ -122,7 +123,7 @@ def _outcome(cases: list[CaseComparison], complete: bool) -> tuple[int, str]:
 
 
 def _cases(count: int) -> str:
-    return f"{count:,} case{'s' * (count != 1)}"
+    return plural(count, "case")
 
 
 def _overall(cases: list[CaseComparison]) -> dict[str, Estimate]:

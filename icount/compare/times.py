@@ -8,6 +8,7 @@ from dataclasses import replace
 import icount_stats as stats
 from icount.compare.model import Change
 from icount.compare.policy import DEFAULT_TIME
+from icount.plurals import plural
 from icount.results.run import Pairing, Process, Timing
 from icount.thresholds import Threshold
 
@@ -39,7 +40,8 @@ def judge_interleaved(
     found = stats.judge_pairs(before, after, threshold.fraction, cases, max_pairs=most)
     change = Change(
         old.median_ns,
-        new.median_ns,
+        # Two medians from a drifting machine can contradict the pairs, even in sign.
+        new.median_ns if found.change is None else old.median_ns * (1 + found.change),
         found.verdict.value,
         "interleaved" if found.pairs >= stats.looks(cases, max_pairs=most)[0] else "not judged",
         found.change,
@@ -62,13 +64,13 @@ def _what_would_settle(
     wider = stats.settling_threshold(before, after, cases, max_pairs=most)
     if needed is None:
         ways = ["the change lies too near the threshold for more to help"]
-    elif needed <= stats.looks(cases, max_pairs=most)[-1]:
+    elif needed <= most:
         ways = [f"about {needed} should settle it: raise --budget"]
     else:
         ways = [f"about {needed} should settle it: raise --budget, with --max-pairs {needed}"]
     if wider is not None:
         ways.append(f"it is unchanged under --threshold time={math.ceil(wider * 1000) / 10:g}%")
-    pairs = f"{len(before)} pair{'s' * (len(before) != 1)}"
+    pairs = plural(len(before), "pair")
     return f"its time is unsettled after {pairs}; {'; '.join(ways)}"
 
 

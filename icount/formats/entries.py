@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timezone
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -77,18 +76,6 @@ def figure(value: Decimal | float, place: str, what: str, power: int = 0) -> flo
     if not _SMALLEST <= scaled <= _LARGEST:
         raise InputError(f"{place}: {what} is {value:.3g}, which no measurement can be")
     return scaled
-
-
-def in_utc(text: str | None, assumed: timezone | None = None) -> str | None:
-    """None where the moment is unknown, as it is for a local time without its zone."""
-    try:
-        moment = datetime.fromisoformat(text or "")
-        zone = moment.tzinfo or assumed
-        if zone is None:
-            return None
-        return moment.replace(tzinfo=zone).astimezone(timezone.utc).isoformat(timespec="seconds")
-    except (ValueError, OverflowError):
-        return None
 
 
 def quoted(text: str) -> str:

@@ -9,7 +9,8 @@ from pydantic import Field
 
 from icount.errors import InputError
 from icount.formats.documents import Shape, Text, checked, fact, has_keys, lists_objects_with
-from icount.formats.entries import Entry, Reading, case_id, figure, in_utc, quoted, unit_power
+from icount.formats.entries import Entry, Reading, case_id, figure, quoted, unit_power
+from icount.results.moments import in_utc
 from icount.results.run import Process, Result, Timing
 
 _SUFFIXED = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)")
@@ -66,7 +67,7 @@ def read(document: Any, source: str) -> Reading | None:
     debug = fact(document, "context", "library_build_type") == "debug"
     return Reading(
         [Entry(members[0].place, _result(key[0], members)) for key, members in cases.items()],
-        created=in_utc(fact(document, "context", "date")),
+        created=in_utc(fact(document, "context", "date"), assumed=None),
         warnings=[f"{source}: Google Benchmark was a debug build, which adds to times"] * debug,
     )
 

@@ -1,12 +1,12 @@
 """What pytest-benchmark writes under `--benchmark-json` or `--benchmark-save`."""
 
 import re
-from datetime import timezone
 from typing import Any
 
 from icount.formats.documents import Shape, Text, checked, fact, has_keys, lists_objects_with
-from icount.formats.entries import Entry, Reading, case_id, figure, in_utc, unit_power
+from icount.formats.entries import Entry, Reading, case_id, figure, unit_power
 from icount.results.environment import Environment, Git, Python
+from icount.results.moments import in_utc
 from icount.results.run import Result, Timing
 
 
@@ -37,7 +37,7 @@ def read(document: Any, source: str) -> Reading | None:
         median = figure(benchmark.stats.median, place, "stats.median", unit_power("s", place))
         entries.append(Entry(place, Result(id=name, time=Timing(median_ns=median))))
     # Older versions write UTC without saying so.
-    created = in_utc(fact(document, "datetime"), timezone.utc)
+    created = in_utc(fact(document, "datetime"))
     return Reading(entries, _environment(document), created)
 
 

@@ -2,10 +2,10 @@
 
 import platform
 import re
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
+from icount.git_queries import ask_git
 from icount.results.environment import Git
 
 _SECRET = re.compile("TOKEN|SECRET|PASSW|CREDENTIAL|AUTH(?!OR)|(^|_)(API)?KEY(_|$)", re.IGNORECASE)
@@ -20,9 +20,9 @@ def cpu() -> str:
 def git_state(*folders: Path) -> Git | None:
     """That of the first folder whose files a repository tracks."""
     for folder in folders:
-        commit = _git(folder, "rev-parse", "HEAD")
-        if commit and _git(folder, "check-ignore", ".") is None:  # such as a .venv inside it
-            changes = _git(folder, "--no-optional-locks", "status", "--porcelain", "-uno")
+        commit = ask_git(folder, "rev-parse", "HEAD")
+        if commit and not ask_git(folder, "check-ignore", "."):  # such as a .venv inside it
+            changes = ask_git(folder, "status", "--porcelain", "-uno")
             return Git(commit=commit, dirty=bool(changes))
     return None
 
@@ -33,13 +33,3 @@ def without_secrets(variables: Mapping[str, str]) -> dict[str, str]:
         name: "***" if _SECRET.search(name) else _URL_PASSWORD.sub("***", value)
         for name, value in variables.items()
     }
-
-
-def _git(folder: Path, *arguments: str) -> str | None:
-    try:
-        done = subprocess.run(
-            ["git", *arguments], cwd=folder, capture_output=True, errors="replace", timeout=30
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    return None if done.returncode else done.stdout.strip()

@@ -3,13 +3,13 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timezone
 from typing import Any, Literal
 
 from icount.measure.build import Build
 from icount.measure.process import WorkerFailed
 from icount.measure.source import in_users_terms
 from icount.results.environment import Environment
+from icount.results.moments import now
 from icount.results.run import Count, Note, Pairing, Process, Result, Run, Timing
 from icount.suite import Case
 from icount_stats import median_interval
@@ -91,7 +91,7 @@ class Side:
 
     def run(self, complete: bool, pairing: Pairing | None = None) -> Run:
         return Run(
-            created=datetime.now(timezone.utc).isoformat(timespec="seconds"),
+            created=now(),
             complete=complete,
             environment=Environment(**self.facts),
             pairing=pairing,

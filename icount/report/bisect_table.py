@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from icount.git.bisection import Bisection, Finding, Move
+from icount.plurals import plural
 from icount.report import wording
 from icount.report.columns import Cell, Page
 
@@ -27,7 +28,7 @@ def bisect_table(bisection: Bisection, *, color: bool = False) -> str:
     for commit, reason in bisection.skipped.items():
         first, *rest = reason.split("\n")
         page.block(f"Skipped {commit}:", "\n".join([first, *rest[-_MOST_REASON_LINES:]]), "dim")
-    measured = wording.plural(sum(map(bool, bisection.measured.values())), "commit")
+    measured = plural(sum(map(bool, bisection.measured.values())), "commit")
     style = "bold yellow" if bisection.exit_code else "bold"
     page.line(f"{measured} counted. {bisection.outcome}", style)
     return str(page)

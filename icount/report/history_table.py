@@ -4,6 +4,7 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
+from icount.plurals import plural
 from icount.report import wording
 from icount.report.columns import Cell, Page
 from icount.report.excerpts import clipped
@@ -27,8 +28,7 @@ def history_table(trends: Trends, *, color: bool = False, full: bool = False) ->
     subject = f" {clipped(last.subject, _LONGEST_SUBJECT)}" if last.subject else ""
     since = f" since {short(first.name)}" if first is not last else ""
     page.line(
-        f"{wording.plural(len(trends.commits), 'commit')}{since}. "
-        f"This change: {short(last.name)}{subject}"
+        f"{plural(len(trends.commits), 'commit')}{since}. This change: {short(last.name)}{subject}"
     )
     for metric in wording.METRICS:
         _metric_table(page, trends, metric, full)
@@ -71,7 +71,7 @@ def _row(page: Page, case: CaseTrends, trend: Trend, metric: str) -> list[Cell]:
         words.insert(0, trend.verdict)
     notes = [*trend.notes, *(f"it was called {id}" for id in case.former_ids)]
     if case.failed_at:
-        count, last = wording.plural(len(case.failed_at), "commit"), short(case.failed_at[-1])
+        count, last = plural(len(case.failed_at), "commit"), short(case.failed_at[-1])
         notes.append(f"it failed at {count}, last at {last}")
     style = _STYLES.get(trend.verdict or "", "")
     if trend.latest is None:
@@ -163,5 +163,5 @@ def _tally(trends: Trends) -> str:
     counts["failed"] = sum(case.status == "failed" for case in trends.cases)
     parts = ", ".join(f"{counts[word]:,} {label}" for word, label in labels.items() if counts[word])
     points = sum(len(t.change_points) for case in trends.cases for t in case.metrics.values())
-    cases = wording.plural(len(trends.cases), "case")
-    return f"{cases}{f': {parts}' if parts else ''}. {wording.plural(points, 'change point')}."
+    cases = plural(len(trends.cases), "case")
+    return f"{cases}{f': {parts}' if parts else ''}. {plural(points, 'change point')}."

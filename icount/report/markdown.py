@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from icount.compare.model import CaseComparison, Comparison
+from icount.plurals import plural
 from icount.report import wording
 from icount.report.excerpts import clipped, lines_of
 
@@ -45,7 +46,7 @@ def _head(comparison: Comparison) -> list[str]:
     lines += wording.ungated(comparison)
     warnings = [f"> **Warning:** {_prose(text)}" for text in comparison.warnings[:_MOST_WARNINGS]]
     if more := len(comparison.warnings[_MOST_WARNINGS:]):
-        warnings.append(f"> Left out: {wording.plural(more, 'more warning')}.")
+        warnings.append(f"> Left out: {plural(more, 'more warning')}.")
     summary = " ".join(map(_prose, filter(None, lines)))
     return [f"### icount · {_prose(comparison.outcome)}", summary, *warnings]
 
@@ -95,10 +96,8 @@ def _metric(case: CaseComparison, metric: str) -> list[str]:
     percent = wording.percent(change.change, metric)
     if percent and change.gates and change.verdict in ("regressed", "improved"):
         percent = f"**{percent}**"
-    # An interleaved change is that of adjacent blocks, so two medians may seem to contradict it.
-    shown = [change.new] if change.pairs else [change.old, change.new]
     return [
-        " → ".join(wording.figure(metric, value) for value in shown),
+        " → ".join(wording.figure(metric, value) for value in (change.old, change.new)),
         f"{percent} {wording.interval(change.low, change.high, metric)}".strip(),
     ]
 
@@ -114,7 +113,7 @@ def _tracebacks(cases: Sequence[CaseComparison]) -> Iterator[str]:
         fence = _fence(text, 3)
         yield f"{_name(case.id, in_table=False)} failed:\n\n{fence}text\n{text}\n{fence}"
     if more := len(failed[_MOST_TRACEBACKS:]):
-        yield f"Left out: the errors of {wording.plural(more, 'more failed case')}."
+        yield f"Left out: the errors of {plural(more, 'more failed case')}."
 
 
 def _skipped(skipped: dict[str, str]) -> Iterator[str]:

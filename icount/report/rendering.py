@@ -1,7 +1,7 @@
 """`render`: one way in to every text format."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 from icount.breakdown.explanation import Explanation
@@ -46,5 +46,14 @@ def render(
     return others[format](subject)
 
 
-def as_json(document: object) -> str:
-    return json.dumps(document, indent=2, allow_nan=False) + "\n"
+def as_json(document: Mapping[str, object]) -> str:
+    """A line for each case or row, which also keeps to json's fast encoder."""
+    encode = json.JSONEncoder(allow_nan=False).encode
+
+    def lines(value: object) -> str:
+        if not value or not isinstance(value, list | tuple):
+            return encode(value)
+        return "[\n    " + ",\n    ".join(map(encode, value)) + "\n  ]"
+
+    members = (f"  {encode(key)}: {lines(value)}" for key, value in document.items())
+    return "{\n" + ",\n".join(members) + "\n}\n"

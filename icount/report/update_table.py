@@ -7,6 +7,7 @@ from decimal import Decimal
 from rich.cells import cell_len
 
 from icount.baselines.model import Update, UpdatedRow
+from icount.plurals import plural
 from icount.report import wording
 
 _UNITS = (("s", 10**9), ("ms", 10**6), ("µs", 10**3), ("ns", 1))
@@ -35,7 +36,7 @@ def update_table(update: Update) -> str:
 
 
 def update_summary(update: Update, path: str, *, dry_run: bool = False) -> str:
-    done = f"{'Would change' if dry_run else 'Changed'} {wording.plural(len(update.rows), 'row')}"
+    done = f"{'Would change' if dry_run else 'Changed'} {plural(len(update.rows), 'row')}"
     lines = [f"{done} of {path}." if update.rows else f"Nothing was written to {path}."]
     if update.left:
         names = {"removed": "not in the runs", "added": "only in the runs"}

@@ -55,10 +55,6 @@ def interval(low: float | None, high: float | None, metric: str = "time") -> str
     return f"[{percent(low, metric)}, {percent(high, metric)}]"
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def causes(found: Iterable[Cause]) -> str:
     """`aten::clone +4,210 (+1 call), (python) +96`"""
     parts = []

@@ -1,6 +1,6 @@
 """What a run was measured on. A field is None where the source of the results did not say."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Record(BaseModel):
@@ -56,8 +56,8 @@ class Environment(Record):
     cpu: str | None = None
     arch: str | None = None
     git: Git | None = None
-    imports: dict[str, Origin] = {}
-    env: dict[str, str] = {}
+    imports: dict[str, Origin] = Field(default_factory=dict)
+    env: dict[str, str] = Field(default_factory=dict)
     """The variables that the user gave, with secrets masked."""
     counting: Counting | None = None
     timing_dispatch: str | None = None

@@ -8,7 +8,6 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, timezone
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from pydantic import ValidationError
 from icount.errors import InputError
 from icount.results.environment import Environment
 from icount.results.files import check_writable
+from icount.results.moments import in_utc, now
 from icount.results.reading import as_run, parse_json
 from icount.results.run import Result, Run
 
@@ -120,7 +120,7 @@ class History:
             (
                 commit.name,
                 digest,
-                in_utc(run.created or "") or _stamp(datetime.now(timezone.utc)),
+                in_utc(run.created) or now(),
                 run.environment.model_dump_json(exclude_defaults=True),
                 zlib.compress(run.to_json().encode()),
             ),
@@ -189,19 +189,6 @@ def opened(path: str | os.PathLike[str], *, write: bool = False) -> Iterator[His
             database.execute("COMMIT")
     except sqlite3.DatabaseError as error:
         raise _explained(error, source) from None
-
-
-def in_utc(text: str) -> str | None:
-    """An ISO 8601 time in the one spelling that sorts as text. Without a zone, it is UTC."""
-    try:
-        moment = datetime.fromisoformat(text.strip().replace("Z", "+00:00"))
-        return _stamp(moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc))
-    except (ValueError, OverflowError):
-        return None
-
-
-def _stamp(moment: datetime) -> str:
-    return moment.astimezone(timezone.utc).isoformat(timespec="seconds")
 
 
 def _prepare(database: sqlite3.Connection, source: str, write: bool) -> None:

@@ -67,7 +67,7 @@ class Timing(Record):
     low_ns: Positive | None = None
     high_ns: Positive | None = None
     settled: bool | None = None
-    processes: list[Process] = Field(default=[], repr=False)
+    processes: list[Process] = Field(default_factory=list, repr=False)
 
 
 class Result(Record):
@@ -78,13 +78,13 @@ class Result(Record):
     reason: str | None = None
     instructions: Count | None = None
     time: Timing | None = None
-    notes: list[Note] = []
+    notes: list[Note] = Field(default_factory=list)
     definition: str | None = None
     """A hash of all in the definition that decides what is measured."""
     threads: int = Field(default=1, ge=1)
-    tags: list[str] = []
+    tags: list[str] = Field(default_factory=list)
     weight: NonNegative = 1.0
-    aliases: list[str] = []
+    aliases: list[str] = Field(default_factory=list)
     threshold: Annotated[str, AfterValidator(_checked_threshold)] | None = None
     """The case's own, as on the command line: `instructions=0.5%,time=5%`."""
 
@@ -132,7 +132,7 @@ class Run(Record):
     """False where the run was interrupted."""
     environment: Environment = Environment()
     pairing: Pairing | None = None
-    warnings: list[str] = []
+    warnings: list[str] = Field(default_factory=list)
     cases: list[Result]
 
     @model_validator(mode="after")

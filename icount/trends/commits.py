@@ -3,13 +3,14 @@
 import heapq
 import os
 import re
-import subprocess
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
 from icount.errors import InputError
-from icount.results.history import Commit, in_utc
+from icount.git_queries import ask_git
+from icount.results.history import Commit
+from icount.results.moments import in_utc
 
 Folder = str | os.PathLike[str]
 
@@ -18,23 +19,25 @@ def describe(revision: str, repo: Folder | None) -> Commit:
     """A name that git does not know is a label, such as that of a nightly build."""
     if not revision.strip() or not revision.isprintable():
         raise InputError(f"the commit {revision!r} is no name: give a hash, a tag or a label")
-    name = _git(repo, "rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}")
+    name = ask_git(
+        repo, "rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}"
+    )
     if not name:
         if re.match(r"(HEAD|@)($|[~^])", revision):
             raise InputError(f"git finds no {revision} in {repo or 'this folder'}: give --repo")
         return Commit(revision)
-    facts = _git(repo, "show", "-s", "--no-show-signature", "--format=%cI %s", name, "--")
+    facts = ask_git(repo, "show", "-s", "--no-show-signature", "--format=%cI %s", name, "--")
     date, _, subject = facts.partition(" ")
     # A shallow clone, as CI makes, hides the parents from all but the raw object.
-    header = _git(repo, "cat-file", "commit", name).partition("\n\n")[0]
+    header = ask_git(repo, "cat-file", "commit", name).partition("\n\n")[0]
     parents = " ".join(re.findall(r"^parent (\w+)$", header, re.MULTILINE))
-    whole = _git(repo, "rev-parse", "--is-shallow-repository") == "false"
-    depth = _git(repo, "rev-list", "--count", name, "--") if whole else ""
+    whole = ask_git(repo, "rev-parse", "--is-shallow-repository") == "false"
+    depth = ask_git(repo, "rev-list", "--count", name, "--") if whole else ""
     return Commit(name, in_utc(date), subject, parents, int(depth) if depth else None)
 
 
 def check_repository(repo: Folder | None) -> None:
-    if repo is not None and not _git(repo, "rev-parse", "--git-dir"):
+    if repo is not None and not ask_git(repo, "rev-parse", "--git-dir"):
         raise InputError(f"--repo {repo} is not a repository that git can read")
 
 
@@ -43,7 +46,7 @@ def ancestry(revision: str, repo: Folder | None) -> set[str]:
     commit = describe(revision, repo)
     if commit.parents is None:
         return {commit.name}
-    return {*commit.parents.split(), *_git(repo, "rev-list", commit.name, "--").split()}
+    return {*commit.parents.split(), *ask_git(repo, "rev-list", commit.name, "--").split()}
 
 
 def in_order(commits: Sequence[Commit]) -> list[Commit]:
@@ -75,14 +78,3 @@ def in_order(commits: Sequence[Commit]) -> list[Commit]:
 
 def short(name: str) -> str:
     return name[:9] if re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", name) else name
-
-
-def _git(repo: Folder | None, *arguments: str) -> str:
-    """Empty where git is missing or refuses."""
-    try:
-        done = subprocess.run(
-            ["git", *arguments], cwd=repo, capture_output=True, encoding="utf-8", errors="replace"
-        )
-    except OSError:
-        return ""
-    return "" if done.returncode else done.stdout.strip()

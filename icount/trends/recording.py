@@ -7,7 +7,8 @@ from dataclasses import replace
 from icount.compare.runs import Runs
 from icount.errors import InputError
 from icount.formats import load_runs
-from icount.results.history import Entry, in_utc, opened
+from icount.results.history import Entry, opened
+from icount.results.moments import in_utc
 from icount.results.run import Run
 from icount.trends.commits import Folder, check_repository, describe, short
 

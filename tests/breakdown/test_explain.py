@@ -1,9 +1,9 @@
 """`icount explain` on a recorded A/B, whose builds are gone."""
 
 import pytest
-from harness import RECORDED, cli, result, saved
 
 import icount
+from harness import RECORDED, cli, result, saved
 
 OLD, NEW = RECORDED / "a.json", RECORDED / "b.json"
 VIEWS = ["op", "component", "function"]

@@ -5,9 +5,9 @@ import pty
 import subprocess
 
 import pytest
-from harness import ICOUNT, RECORDED, cli, result, run_of, saved
 
 import icount
+from harness import ICOUNT, RECORDED, cli, result, run_of, saved
 
 SUITE = "benchmarks:\n  add: {setup: x = torch.ones(1), stmt: x + x}\n"
 

@@ -7,9 +7,9 @@ import sysconfig
 from pathlib import Path
 
 import pytest
-from harness import ROOT
 
 import icount
+from harness import ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -42,6 +42,9 @@ def test_core_runs_from_an_installed_copy(source, tmp_path):
     subprocess.run([*pip, source(tmp_path)], check=True, cwd=tmp_path)
     options = ["-k", "add", "--measure", "time", "--max-pairs", "1", "-o", "run.json"]
     subprocess.run([venv / "bin/icount", "run", "core", *options], check=True, cwd=tmp_path)
+    subprocess.run(
+        [venv / "bin/icount", "report", "run.json", "-o", "page.html"], check=True, cwd=tmp_path
+    )
     listed = subprocess.check_output(
         [venv / "bin/icount", "list", "core", "--format", "json"], cwd=tmp_path, text=True
     )

@@ -4,9 +4,9 @@ import random
 import statistics
 
 import pytest
-from harness import RECORDED, cli, run_of
 
 import icount
+from harness import RECORDED, cli, run_of
 from icount.results.run import Count, Pairing, Process, Result, Timing
 
 

@@ -1,9 +1,9 @@
 """Verdicts and exit codes, through the real command line."""
 
 import pytest
-from harness import cli, result, run_of, saved
 
 import icount
+from harness import cli, result, run_of, saved
 from icount.results.run import Count, Note, Result
 
 

@@ -8,9 +8,9 @@ import sys
 import sysconfig
 
 import pytest
-from harness import ICOUNT, ROOT
 
 import icount
+from harness import ICOUNT, ROOT
 
 pytestmark = pytest.mark.slow
 

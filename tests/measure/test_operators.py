@@ -1,8 +1,8 @@
 """Breakdowns of real counts."""
 
+import json
 import subprocess
 import sys
-import json
 
 import pytest
 

@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from harness import ICOUNT, cli
 
 import icount
+from harness import ICOUNT, cli
 
 pytestmark = pytest.mark.slow
 

@@ -1,8 +1,7 @@
 """The tables on a terminal."""
 
-from harness import RECORDED, cli, result, run_of
-
 import icount
+from harness import RECORDED, cli, result, run_of
 from icount.report import wording
 from icount.results.run import Result
 
