@@ -39,6 +39,7 @@ print(json.dumps([Timer(s, {SETUP!r}).blocked_autorange().times for s in {STATEM
 """
 CALLS = 20
 _ALPHA = 0.05
+_BUDGET_SECONDS = 120
 
 
 @contextlib.contextmanager
@@ -69,7 +70,7 @@ def by_icount(cases: list[icount.Case], calls: int, load: float | None) -> icoun
             cases,
             a_env={"N": str(CALLS)},
             b_env={"N": str(calls)},
-            options=icount.Options(measure="time"),
+            options=icount.Options(measure="time", budget=_BUDGET_SECONDS),
         )
     return icount.compare_runs(*runs)
 

@@ -18,7 +18,7 @@ StoppingRule = Callable[[Sequence[Entry]], bool]
 """Given one case's entries on the sides where it works: has it been timed enough?"""
 
 # Beyond this many blocks, what is left is the bias of the process, which only a new one removes.
-_BLOCKS = 24
+_BLOCKS = 60
 _FEWEST_BLOCKS = 3
 _PROCESS_SECONDS = 0.3
 _SIMILAR_SPEED = 3

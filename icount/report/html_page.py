@@ -12,6 +12,7 @@ from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
 from icount.compare.model import Comparison
+from icount.plurals import plural
 from icount.report import wording
 from icount.report.component_plot import COMPONENT_COLORS
 from icount.report.distribution import Spread
@@ -68,7 +69,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.globals.update(
-        wording=wording, component_colors=COMPONENT_COLORS, side_colors=SIDE_COLORS
+        wording=wording, plural=plural, component_colors=COMPONENT_COLORS, side_colors=SIDE_COLORS
     )
     templates.filters.update(svg=_inline_svg, prose=_prose, outline=_outline)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

@@ -14,12 +14,14 @@ from torch.utils import benchmark
 from .channel import Channel, Message
 from .program import Program
 
-# Shorter than a scheduler's time slice, so that most blocks escape a competing process.
-_BLOCK_SECONDS = 0.001
+# Short, so that adjacent blocks see the same machine and most escape a competing process.
+_BLOCK_SECONDS = 0.0003
 _WARM_UP_BLOCKS = 4
 _SLOW_SECONDS = 0.1  # longer than an interruption lasts
 # Timer.timeit makes two calls of its own first: worth it only in a block of many.
 _MANY_CALLS = 20
+# A call shorter than this is slowed by what the other side left in the caches.
+_FEELS_COLD_CACHES = 0.002
 
 
 class _Stopwatch:
@@ -44,10 +46,15 @@ class _Timer(benchmark.Timer):  # type: ignore[misc]
 
     def __init__(self, program: Program) -> None:
         super().__init__(globals={"program": program}, num_threads=torch.get_num_threads())
+        self._last = math.inf
 
     def per_call(self, calls: int) -> float:
-        seconds = self.timeit(calls).raw_times[0] if calls >= _MANY_CALLS else self._timeit(calls)
-        return float(seconds / calls)
+        if calls >= _MANY_CALLS:
+            return float(self.timeit(calls).raw_times[0] / calls)
+        if self._last < _FEELS_COLD_CACHES:
+            self._timeit(1)
+        self._last = float(self._timeit(calls) / calls)
+        return self._last
 
 
 def measure(request: Message, channel: Channel) -> None:
