@@ -1,9 +1,10 @@
 """`icount ab` on the real machine, beside `blocked_autorange` with a Mann-Whitney test.
 
-    python analysis/calibrate_machine.py [--identical 10] [--slower 1]
+    python analysis/calibrate_machine.py [--identical 10] [--slower 1] [--two-copies]
 
 A suite of 20 small cases is judged with identical sides, and then with a side that does 21 calls
 for every 20. In every other suite a load on all cores starts half-way. Run nothing else meanwhile.
+With --two-copies, B loads torch by another path, so the sides get no common layout.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import threading
 import time
@@ -64,12 +66,14 @@ def load_after(seconds: float | None) -> Iterator[None]:
             process.wait()
 
 
-def by_icount(cases: list[icount.Case], calls: int, load: float | None) -> icount.Comparison:
+def by_icount(
+    cases: list[icount.Case], b_env: dict[str, str], load: float | None
+) -> icount.Comparison:
     with load_after(load):
         runs = icount.run_ab(
             cases,
             a_env={"N": str(CALLS)},
-            b_env={"N": str(calls)},
+            b_env=b_env,
             options=icount.Options(measure="time", budget=_BUDGET_SECONDS),
         )
     return icount.compare_runs(*runs)
@@ -93,13 +97,15 @@ def by_the_usual_recipe(calls: int, loaded: bool) -> Counter[str]:
     return verdicts
 
 
-def trial(name: str, cases: list[icount.Case], calls: int, suites: int) -> None:
+def trial(name: str, cases: list[icount.Case], calls: int, suites: int, path: str) -> None:
     ours: Counter[str] = Counter()
     theirs: Counter[str] = Counter()
     seconds = 0.0
     for index in range(suites):
         loaded, start = index % 2 == 1, time.monotonic()
-        comparison = by_icount(cases, calls, seconds / 2 if loaded else None)
+        comparison = by_icount(
+            cases, {"N": str(calls), "PYTHONPATH": path}, seconds / 2 if loaded else None
+        )
         seconds = time.monotonic() - start
         verdicts = Counter(str(case.verdict) for case in comparison.cases)
         pairs = sum(case.time.pairs or 0 for case in comparison.cases if case.time) / len(cases)
@@ -114,14 +120,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--identical", type=int, default=10, metavar="SUITES")
     parser.add_argument("--slower", type=int, default=1, metavar="SUITES")
+    parser.add_argument("--two-copies", action="store_true")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         suite = Path(folder, "suite.yaml")
         benchmarks = {f"case{n}": {"stmt": stmt} for n, stmt in enumerate(STATEMENTS)}
         suite.write_text(json.dumps({"setup": SETUP, "benchmarks": benchmarks}))
         cases = icount.load_cases(suite)
-        trial("5% slower", cases, CALLS + 1, arguments.slower)
-        trial("identical", cases, CALLS, arguments.identical)
+        path = f"{folder}/packages"
+        if arguments.two_copies:
+            os.symlink(sysconfig.get_path("purelib"), path)
+        trial("5% slower", cases, CALLS + 1, arguments.slower, path)
+        trial("identical", cases, CALLS, arguments.identical, path)
 
 
 if __name__ == "__main__":

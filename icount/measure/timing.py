@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 
 from icount.errors import MeasurementError
 from icount.measure import procfs
+from icount.measure.layouts import fresh_servers
 from icount.measure.options import Options, Progress, Step
 from icount.measure.process import Worker, WorkerFailed
 from icount.measure.server import Server
@@ -36,7 +37,7 @@ def time_cases(
     while pending and (not rounds or time.monotonic() < deadline):
         rounds += 1
         with contextlib.ExitStack() as stack:
-            servers = _fresh_servers(sides, pending, stack)
+            servers = _ready_servers(sides, pending, stack)
             cores = procfs.cores_by_preference()
             for name in random.sample(pending, len(pending)):
                 if rounds > 1 and time.monotonic() > deadline:
@@ -51,14 +52,10 @@ def time_cases(
                     pending.remove(name)
 
 
-def _fresh_servers(
+def _ready_servers(
     sides: Sequence[Side], pending: list[str], stack: contextlib.ExitStack
 ) -> dict[Side, Server]:
-    """A fork keeps its parent's layout, and with it its bias, so each round imports torch anew."""
-    servers = {
-        side: stack.enter_context(Server(side.build.worker(), side.build.environment(), ["timing"]))
-        for side in random.sample(sides, len(sides))
-    }
+    servers = {side: stack.enter_context(server) for side, server in fresh_servers(sides)}
     for side, server in servers.items():
         try:
             server.wait()

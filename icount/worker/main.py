@@ -13,4 +13,6 @@ if __name__ == "__main__":
         del sys.path[0]
     package = sys.modules[PACKAGE] = types.ModuleType(PACKAGE)
     package.__path__ = [here]
+    if seed := os.environ.get("ICOUNT_LAYOUT"):
+        importlib.import_module(f"{PACKAGE}.layout").shuffle(seed)
     importlib.import_module(f"{PACKAGE}.requests").main()
