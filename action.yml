@@ -84,8 +84,17 @@ runs:
           tail -n 40 "$results/log.txt" | sed 's/^/    /' >> "$GITHUB_STEP_SUMMARY"
         fi
         if [ -f "$results/b.json" ]; then
+          # The runs remember --threshold and --gate, but not these.
+          mapfile -d '' words < "$results.words"
+          judging=()
+          for i in "${!words[@]}"; do
+            case ${words[i]} in
+              --accept | --fail-on) judging+=("${words[@]:i:2}") ;;
+              --accept=* | --fail-on=*) judging+=("${words[i]}") ;;
+            esac
+          done
           "$INPUT_PYTHON" -m icount report "$results/b.json" --against "$results/a.json" \
-            -o "$results/report.html" || echo "::warning::icount wrote no report"
+            "${judging[@]}" -o "$results/report.html" || echo "::warning::icount wrote no report"
         fi
         exit "$code"
 

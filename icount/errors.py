@@ -1,5 +1,7 @@
 """The errors that icount raises on purpose. Each maps to an exit code."""
 
+from typing import Any
+
 
 class IcountError(Exception):
     """Base of every error whose message is written for the user."""
@@ -11,3 +13,6 @@ class InputError(IcountError):
 
 class MeasurementError(IcountError):
     """Valid input, but no answer: a build that will not start, a Valgrind that broke (exit 3)."""
+
+    runs: tuple[Any, ...] = ()
+    """What had been measured by then, if anything: an incomplete `Run` for each side."""

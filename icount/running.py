@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import icount_stats as stats
 from icount.compare.policy import DEFAULT_TIME, Gate, Policy
 from icount.compare.times import paired_figures
-from icount.errors import InputError
+from icount.errors import InputError, MeasurementError
 from icount.measure.build import locate
 from icount.measure.options import Options, Progress
 from icount.measure.session import measure
@@ -136,6 +136,10 @@ def _measure(
         measure(sides, options, enough, budget, progress or (lambda step: None))
     except KeyboardInterrupt:
         raise Interrupted(finish(False)) from None
+    except MeasurementError as error:
+        if any(entry.count or entry.processes for side in sides for entry in side.working()):
+            error.runs = tuple(finish(False))
+        raise
     return finish(True)
 
 

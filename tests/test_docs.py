@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from harness import ROOT, cli
 
 import icount
+from harness import ROOT, cli
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -3,8 +3,8 @@
 import statistics
 from collections.abc import Collection, Sequence
 
-from icount.compare.cases import BLINDING_NOTES
 from icount.compare.policy import Gate
+from icount.results.comparability import BLINDING_NOTES
 from icount.results.run import Count, Note, Result, Timing
 
 METRICS = ("instructions", "time")

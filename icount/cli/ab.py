@@ -65,7 +65,7 @@ def command(
         measure = partial(icount.run_ab, cases, a or python, b or python)
         measure = partial(measure, a_env=variables(env, a_env), b_env=variables(env, b_env))
     try:
-        with console.progress() as progress:
+        with saving.keeping_on_failure(paths), console.progress() as progress:
             old, new = measure(
                 threshold=judging.threshold or (),
                 gate=judging.gate,
@@ -74,10 +74,10 @@ def command(
             )
     except icount.Interrupted as interrupt:
         old, new = interrupt.runs
-    comparison = judging.compare(old, new)
     try:
         if paths:
             saving.keep([old, new], paths)
     finally:
+        comparison = judging.compare(old, new)
         console.show(comparison, judging.format, judging.full)
     raise typer.Exit(comparison.exit_code if new.complete else console.INTERRUPTED)

@@ -49,17 +49,16 @@ def command(
     if output:
         _check_output(output, baseline)
 
-    run = measured(cases, python, env, options)
-    comparison = judging.compare(old, run)
-    if unselected:
-        note = (
-            f"not checked: {plural(unselected, 'case')} of the baseline that -k or --tag left out"
-        )
-        comparison = replace(comparison, warnings=(*comparison.warnings, note))
+    run = measured(cases, python, env, options, output)
     try:
         if output:
             saving.keep([run], [output])
     finally:
+        comparison = judging.compare(old, run)
+        if unselected:
+            left_out = f"{plural(unselected, 'case')} of the baseline that -k or --tag left out"
+            warnings = (*comparison.warnings, f"not checked: {left_out}")
+            comparison = replace(comparison, warnings=warnings)
         console.show(comparison, judging.format, judging.full)
 
     @functools.cache

@@ -27,7 +27,7 @@ def command(
     cases, options = selection.cases(), measuring.options()
     if output:
         saving.check_output(output)
-    run = measured(cases, python, env, options)
+    run = measured(cases, python, env, options, output)
     try:
         if output:
             saving.keep([run], [output])
@@ -42,11 +42,15 @@ def command(
 
 
 def measured(
-    cases: Sequence[icount.Case], python: str | None, env: list[str] | None, options: icount.Options
+    cases: Sequence[icount.Case],
+    python: str | None,
+    env: list[str] | None,
+    options: icount.Options,
+    output: Path | None,
 ) -> icount.Run:
     """After Ctrl-C, what was finished by then."""
     try:
-        with console.progress() as progress:
+        with saving.keeping_on_failure([output] if output else []), console.progress() as progress:
             return icount.run(
                 cases, python=python, env=variables(env), options=options, progress=progress
             )

@@ -1,13 +1,14 @@
 """Writes what a command measured, so that neither it nor an earlier result is lost."""
 
+import contextlib
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import icount
 from icount.baselines.target import kind_of_file
 from icount.cli import console
-from icount.errors import InputError
+from icount.errors import InputError, MeasurementError
 from icount.results.files import check_writable
 
 
@@ -25,6 +26,17 @@ def keep_somewhere(run: icount.Run) -> Path:
     path = Path(tempfile.mkdtemp(prefix="icount-")) / "run.json"
     run.save(path)
     return path
+
+
+@contextlib.contextmanager
+def keeping_on_failure(paths: Sequence[Path]) -> Iterator[None]:
+    """A build that breaks half-way does not take what was measured with it."""
+    try:
+        yield
+    except MeasurementError as error:
+        if paths and error.runs:
+            keep(error.runs, paths)
+        raise
 
 
 def keep(runs: Sequence[icount.Run], paths: Sequence[Path]) -> None:

@@ -9,14 +9,9 @@ from icount.compare.model import VERDICTS, CaseComparison, Change
 from icount.compare.policy import DEFAULT_INSTRUCTIONS, Policy
 from icount.compare.times import judge_interleaved, judge_separate, shape_notes
 from icount.profile import codec
-from icount.results.comparability import why_not_comparable
+from icount.results.comparability import BLINDING_NOTES, own_threshold, why_not_comparable
 from icount.results.run import Pairing, Result
 
-# The notes under which a metric cannot be trusted to show that nothing got worse.
-BLINDING_NOTES = {
-    "instructions": ("child_process", "busy_thread"),
-    "time": ("drift", "below_resolution"),
-}
 _AGREEING = 0.02
 _TIMING_NOTES = ("below_resolution", "oversubscribed", "unsettled", "two_modes")
 
@@ -77,7 +72,8 @@ def _compare(old: list[Result], new: list[Result], context: Context) -> CaseComp
                 change.old, change.new, "inconclusive", "not judged", reason=reason
             )
         elif doubt := _doubt(metric, change, before, after):
-            blind.add(metric)
+            if change.verdict != "regressed":  # else the other metric alone cannot clear the case
+                blind.add(metric)
             metrics[metric] = replace(
                 change, verdict="inconclusive", method="not judged", reason=doubt
             )
@@ -112,7 +108,7 @@ def _compare(old: list[Result], new: list[Result], context: Context) -> CaseComp
 
 
 def _judge(old: list[Result], new: list[Result], context: Context) -> dict[str, Change]:
-    given = context.policy.given(new[-1].threshold or old[-1].threshold)
+    given = context.policy.given(own_threshold(old[-1], new[-1]))
     metrics = {}
     counts = [[r.instructions for r in side if r.instructions] for side in (old, new)]
     if all(counts):

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from icount.compare.cases import Context, compare_case, last_line
+from icount.compare.cautions import warnings_on
 from icount.compare.matching import Match, match_cases
 from icount.compare.model import VERDICTS, CaseComparison, Comparison
 from icount.compare.policy import Gate, Policy
 from icount.errors import InputError
 from icount.formats import load_runs
 from icount.plurals import plural
-from icount.results.comparability import cautions, same_code, why_counts_differ
+from icount.results.comparability import is_blind, why_counts_differ
 from icount.results.run import Pairing, Run
 from icount.suite import matches
 from icount.thresholds import Thresholds
@@ -34,7 +35,9 @@ def compare_runs(
     The other arguments are written as the options of `icount compare` are.
     """
     policy = Policy.parse(threshold, gate, fail_on, accept)
-    olds, news = _opened(old, old=True), _opened(new, old=False)
+    given = _opened(old, old=True), _opened(new, old=False)
+    olds, news = map(_distinct, given)
+    doubled = ["a run that was given twice counts once"] * (len(olds + news) < sum(map(len, given)))
     pairing = _pairing(olds, news)
     if pairing:
         stored = Thresholds.parse(pairing.threshold or ())
@@ -56,7 +59,7 @@ def compare_runs(
         outcome,
         _overall(cases),
         {result.id: last_line(result.reason) for result in last},
-        tuple(dict.fromkeys(_warnings(olds, news, cases, context))),
+        tuple(dict.fromkeys([*doubled, *warnings_on(olds, news, cases, context)])),
         olds[-1],
         news[-1],
     )
@@ -68,6 +71,11 @@ def _opened(runs: Runs, *, old: bool) -> list[Run]:
         raise InputError("each side needs at least one run")
     opened = ([item] if isinstance(item, Run) else load_runs(item, old=old) for item in listed)
     return [run for held in opened for run in held]
+
+
+def _distinct(runs: list[Run]) -> list[Run]:
+    """Copies of one run would pass for repeats that show no scatter."""
+    return [run for index, run in enumerate(runs) if run not in runs[:index]]
 
 
 def _pairing(olds: list[Run], news: list[Run]) -> Pairing | None:
@@ -102,7 +110,10 @@ def _size(case: CaseComparison) -> float:
 def _outcome(cases: list[CaseComparison], complete: bool) -> tuple[int, str]:
     failing = [case for case in cases if case.fails]
     for verdict in VERDICTS:
-        count = sum(case.verdict == verdict and case.comparable for case in failing)
+        # Times can show a regression though the counts are not comparable.
+        count = sum(
+            c.verdict == verdict and (c.comparable or verdict == "regressed") for c in failing
+        )
         if count and verdict != "failed":
             rule = "" if verdict == "regressed" else f", and --fail-on {verdict} was given"
             return 1, f"Failed: {_cases(count)} {verdict}{rule}."
@@ -134,29 +145,9 @@ def _overall(cases: list[CaseComparison]) -> dict[str, Estimate]:
             for case in cases
             if (change := getattr(case, metric)) and change.change is not None and case.new
             if case.new.weight and change.change > -1
+            if case.old and not (is_blind(case.old, metric) or is_blind(case.new, metric))
         ]
         if rows:
             changes, weights, intervals = zip(*rows, strict=True)
             overall[metric] = geometric_mean(changes, weights, intervals)
     return overall
-
-
-def _warnings(
-    olds: list[Run], news: list[Run], cases: list[CaseComparison], context: Context
-) -> Iterable[str]:
-    old, new = olds[-1].environment, news[-1].environment
-    yield from cautions(old, new, timed=any(case.time for case in cases))
-    if context.pairing and (warning := same_code(old, new)):
-        yield warning
-    for side, runs in (("old", olds), ("new", news)):
-        if any(run.environment.torch != runs[0].environment.torch for run in runs):
-            yield f"the {side} runs are of different builds of torch, yet are taken as repeats"
-        for run in runs:
-            yield from run.warnings
-    broken = [c.id for c in cases if c.verdict == "added" and c.old and c.old.status == "failed"]
-    if broken:
-        names = ", ".join(broken[:5]) + (", ..." if broken[5:] else "")
-        yield f"{_cases(len(broken))} failed on the old side only, and so read as added: {names}"
-    for pattern in context.policy.accept:
-        if not any(matches(case.id, pattern) for case in cases):
-            yield f"--accept '{pattern}' matches no case"

@@ -13,6 +13,8 @@ from icount.results.run import Run
 from icount.running import Python, interleave
 from icount.suite import Case
 
+_COMPILED = (".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hpp", ".pyx", ".rs")
+
 
 def run_ab_git(
     cases: Sequence[Case],
@@ -20,7 +22,7 @@ def run_ab_git(
     head: str,
     *,
     build: str | None = None,
-    repository: str | os.PathLike[str] | None = None,
+    repo: str | os.PathLike[str] | None = None,
     python: Python = None,
     env: Mapping[str, str] | None = None,
     threshold: str | Iterable[str] = (),
@@ -34,14 +36,26 @@ def run_ab_git(
     side would run code that is not its commit's, and MeasurementError if a build fails.
     """
     options, policy = options or Options(), Policy.parse(threshold, gate)
-    found = repository_of(cases, repository)
+    found = repository_of(cases, repo)
     commits = {"A": found.commit(base), "B": found.commit(head)}
     stage = Stage(found, locate(python, env), build, options, progress or (lambda step: None))
     with contextlib.ExitStack() as stack:
         with contextlib.closing(stage):
             sides = [stack.enter_context(stage.side(c, cases, n)) for n, c in commits.items()]
         sides[1].warnings += _left_out(found, commits["B"], cases)
+        sides[1].warnings += [] if build else _unbuilt(found, *commits.values())
         return interleave(sides, policy, options, progress)
+
+
+def _unbuilt(repository: Repository, base: Commit, head: Commit) -> list[str]:
+    """An installed extension module can bear any name, so it may pass for another package's."""
+    sources = [file for file in repository.differing(base, head) if file.suffix in _COMPILED]
+    if not sources:
+        return []
+    return [
+        f"{sources[0].name} differs between the commits, and there is no --build: unless a case "
+        "compiles it, that change was not measured"
+    ]
 
 
 def _left_out(repository: Repository, head: Commit, cases: Sequence[Case]) -> list[str]:

@@ -32,7 +32,7 @@ def bisect(
     bad: str = "HEAD",
     *,
     build: str | None = None,
-    repository: str | os.PathLike[str] | None = None,
+    repo: str | os.PathLike[str] | None = None,
     python: Python = None,
     env: Mapping[str, str] | None = None,
     threshold: str | Iterable[str] = (),
@@ -48,7 +48,7 @@ def bisect(
     report = progress or (lambda step: None)
     thresholds = [threshold] if isinstance(threshold, str) else list(threshold)
     Policy.parse(thresholds)
-    found = repository_of(cases, repository)
+    found = repository_of(cases, repo)
     line = found.line(found.commit(good), found.commit(bad))
     stage = Stage(found, locate(python, env), build, options, report)
     with contextlib.closing(stage), Session(options, report) as warm:

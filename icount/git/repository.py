@@ -90,6 +90,10 @@ class Repository:
         rows = self._read("status", "--porcelain", "-z", "-uno", "--no-renames").split("\0")
         return [self.root / row[3:] for row in rows if row]
 
+    def differing(self, old: Commit, new: Commit) -> list[Path]:
+        names = self._read("diff-tree", "-r", "-z", "--name-only", old.id, new.id).split("\0")
+        return [self.root / name for name in names if name]
+
     def _find(self, revision: str) -> str | None:
         if revision.startswith("-"):
             return None

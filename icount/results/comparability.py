@@ -1,8 +1,15 @@
 """What makes two measurements unfit to be compared, and what only deserves a warning."""
 
+from typing import Protocol
+
 from icount.results.environment import Environment
 from icount.results.run import Result
 
+# The notes under which a metric cannot be trusted to show that nothing got worse.
+BLINDING_NOTES = {
+    "instructions": ("child_process", "busy_thread"),
+    "time": ("drift", "below_resolution"),
+}
 _MUST_AGREE = {
     "arch": "architectures",
     "counting.engine": "engines",
@@ -17,6 +24,22 @@ _MOVES_COUNTS = {
     "valgrind": "Valgrind",
 }
 _MOVES_TIMES = {"cpu": "the CPU", "timing_dispatch": "the CPU dispatch level of the timings"}
+
+
+class _Defined(Protocol):
+    @property
+    def definition(self) -> str | None: ...
+    @property
+    def threshold(self) -> str | None: ...
+
+
+def own_threshold(old: _Defined, new: _Defined) -> str | None:
+    """The new definition's. An old one counts only as the margin of an expected count."""
+    return new.threshold or (None if old.definition else old.threshold)
+
+
+def is_blind(result: Result, metric: str) -> bool:
+    return any(note.code in BLINDING_NOTES[metric] for note in result.notes)
 
 
 def why_counts_differ(old: Environment, new: Environment) -> str | None:

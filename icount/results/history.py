@@ -14,6 +14,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from icount.errors import InputError
+from icount.results.comparability import is_blind
 from icount.results.environment import Environment
 from icount.results.files import check_writable
 from icount.results.moments import in_utc, now
@@ -73,11 +74,12 @@ class Figures(NamedTuple):
 
     @classmethod
     def of(cls, case: Result) -> "Figures":
-        count = case.instructions
+        """A count that misses some of the work is a gap, lest it read as a speed-up."""
+        count = None if is_blind(case, "instructions") else case.instructions
         return cls(
             case.id,
             case.status,
-            case.figure("instructions"),
+            count.per_call if count else None,
             count.raw_per_call if count else None,
             count.calls if count else None,
             count.spread if count else None,

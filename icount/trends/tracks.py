@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from icount.compare.matching import match_cases
+from icount.results.comparability import own_threshold
 from icount.results.environment import Environment
 from icount.results.history import Figures
 from icount.results.run import Result, Run
@@ -27,8 +28,8 @@ class Track:
     @property
     def threshold(self) -> str | None:
         """The case's own at its newest commit, or else in the baseline, as in a comparison."""
-        own = (self.results[p][-1][0] for p in (max(self.results), BASELINE) if p in self.results)
-        return next((case.threshold for case in own if case.threshold), None)
+        newest = self.results[max(self.results)]
+        return own_threshold(self.results.get(BASELINE, newest)[-1][0], newest[-1][0])
 
 
 def follow(runs: Iterable[tuple[int, Environment, Sequence[Figures]]]) -> list[Track]:

@@ -7,7 +7,8 @@ import pytest
 
 import icount
 from harness import RECORDED, cli, run_of
-from icount.results.run import Count, Pairing, Process, Result, Timing
+from icount.results.environment import Environment
+from icount.results.run import Count, Note, Pairing, Process, Result, Timing
 
 
 def ab(change, pairs, sd=0.005, counts=None):
@@ -77,3 +78,19 @@ def test_a_recorded_ab_gives_its_verdicts_again_with_causes():
 def test_swapping_the_sides_mirrors_the_verdicts():
     comparison = icount.compare_runs(RECORDED / "b.json", RECORDED / "a.json", gate="counts")
     assert [comparison[name].verdict for name in ("train", "total")] == ["improved", "regressed"]
+
+
+@pytest.mark.parametrize(("change", "verdict"), [(0, "unchanged"), (9, "inconclusive")])
+def test_a_drifting_case_is_left_to_its_count_unless_its_time_rose(change, verdict):
+    old, new = ab(change, 8, counts=(100, 100))
+    new.cases[0].notes.append(Note(code="drift", text="it drifts"))
+    assert icount.compare_runs(old, new)["x"].verdict == verdict
+
+
+def test_a_regression_in_time_outranks_counts_that_are_not_comparable():
+    old, new = ab(1, 8, counts=(100, 100))
+    old, new = (
+        run.model_copy(update={"environment": Environment(arch=arch)})
+        for run, arch in ((old, "a"), (new, "b"))
+    )
+    assert icount.compare_runs(old, new).exit_code == 1

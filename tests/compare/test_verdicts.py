@@ -173,3 +173,30 @@ def test_aliases_and_spelling_carry_a_case_across_a_rename(compare):
 def test_an_ambiguous_spelling_matches_nothing(compare):
     outcome = compare([result("AB", 1), result("Ab", 1)], [result("ab", 1)])
     assert sorted(verdicts(outcome).values()) == ["added", "removed", "removed"]
+
+
+def test_a_threshold_that_left_the_definition_no_longer_applies(compare):
+    old = [result("a", 100, threshold="50%", definition="1")]
+    assert compare(old, [result("a", 130, definition="1")]).code == 1
+
+
+def test_a_count_that_misses_work_stays_out_of_the_mean():
+    moved = result("a", 10, notes=[Note(code="child_process", text="a child works")])
+    old, new = run_of(result("a", 100), result("b", 100)), run_of(moved, result("b", 100))
+    assert icount.compare_runs(old, new).to_dict()["overall"]["instructions"]["change"] == 0
+
+
+def test_gating_on_both_metrics_warns_where_one_is_missing(compare):
+    outcome = compare([result("a", 100)], [result("a", 100, 300)], "--gate", "both")
+    assert "1 case judged by one metric" in outcome.err
+
+
+def test_copies_of_one_run_are_no_repeats():
+    comparison = icount.compare_runs(run_of(result("a", ns=100)), [run_of(result("a", ns=105))] * 3)
+    assert comparison["a"].verdict == "inconclusive"
+    assert comparison.warnings == ("a run that was given twice counts once",)
+
+
+def test_repeats_whose_exact_counts_differ_get_a_warning():
+    runs = [run_of(Result(id="a", instructions=Count(per_call=n, calls=2))) for n in (100.0, 120.0)]
+    assert "cannot all be of one build" in icount.compare_runs(runs[0], runs).warnings[0]

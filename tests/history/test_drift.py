@@ -132,3 +132,11 @@ def test_growth_from_zero_has_a_verdict_and_no_ratio(ledger):
     trend = ledger.trend()
     assert (trend["change"], trend["verdict"], trend["flags"]) == (None, "regressed", [])
     assert ledger.show().code == 0
+
+
+def test_work_that_moved_to_a_child_process_is_no_improvement(ledger):
+    ledger.counts([100_000] * 2)
+    ledger.add(result("add", 10_000, notes=[{"code": "child_process", "text": "a child works"}]))
+    trend = ledger.trend()
+    assert (trend["values"], trend["change_points"]) == ([100_000, 100_000, None], [])
+    assert ledger.show().code == 0

@@ -8,6 +8,7 @@ import pytest
 
 import icount
 from harness import ICOUNT, cli
+from icount.measure.valgrind import fixed_addresses
 
 pytestmark = pytest.mark.slow
 
@@ -129,3 +130,46 @@ def test_a_side_without_torch_is_named_before_any_measuring(folder, tmp_path):
     assert outcome.code == 2
     assert f"side B ({tmp_path}/bare/bin/python) has no torch" in outcome.err
     assert "trying cases" not in outcome.err
+
+
+def test_a_pair_on_one_torch_shares_a_layout_that_each_round_draws_anew(tmp_path):
+    (tmp_path / "suite.yaml").write_text("""
+benchmarks:
+  where:
+    setup: |
+      import os
+      with open(os.environ["SIDE"], "a") as log:
+          print(id(torch._C.TensorBase.add), hash("x"), file=log)
+    stmt: pass
+""")
+    options = icount.Options(measure="time", max_pairs=2, budget=600)
+    sides = {"a_env": {"SIDE": "a"}, "b_env": {"SIDE": "b"}}
+    icount.run_ab(icount.load_cases(tmp_path / "suite.yaml"), **sides, options=options)
+    # The first line is the rehearsal's.
+    a, b = ([line.split() for line in (tmp_path / n).read_text().splitlines()[1:]] for n in "ab")
+    assert len(a) == 2
+    assert [seed for _, seed in a] == [seed for _, seed in b]
+    assert all(first != second for first, second in zip(*a, strict=True))
+    with fixed_addresses() as possible:
+        assert not possible or all(
+            abs(int(x[0]) - int(y[0])) < 1 << 20 for x, y in zip(a, b, strict=True)
+        )
+
+
+def test_a_build_that_breaks_half_way_leaves_what_was_measured(tmp_path):
+    (tmp_path / "suite.yaml").write_text("""
+benchmarks:
+  saboteur:
+    setup: |
+      import os
+      if os.path.exists("rehearsed"):
+          open("torch.py", "w").write("raise ImportError('being rebuilt')")
+      open("rehearsed", "w").close()
+    stmt: sum(range(100))
+""")
+    options = ["--measure", "time", "--env", f"PYTHONPATH={tmp_path}", "--budget", "10m"]
+    outcome = cli("run", tmp_path / "suite.yaml", *options, "-o", tmp_path / "run.json")
+    assert outcome.code == 3
+    assert "being rebuilt" in outcome.err
+    run = icount.load_run(tmp_path / "run.json")
+    assert (run.complete, len(run["saboteur"].time.processes)) == (False, 1)

@@ -1,0 +1,58 @@
+"""The warnings of a comparison: what its verdicts cannot say by themselves."""
+
+from collections.abc import Iterator, Sequence
+
+from icount.compare.cases import Context
+from icount.compare.model import CaseComparison
+from icount.compare.policy import DEFAULT_INSTRUCTIONS
+from icount.plurals import plural
+from icount.results.comparability import cautions, same_code
+from icount.results.run import Run
+from icount.suite import matches
+
+_NAMED = 5
+
+
+def warnings_on(
+    olds: list[Run], news: list[Run], cases: list[CaseComparison], context: Context
+) -> Iterator[str]:
+    old, new = olds[-1].environment, news[-1].environment
+    yield from cautions(old, new, timed=any(case.time for case in cases))
+    if context.pairing and (warning := same_code(old, new)):
+        yield warning
+    for side, runs in (("old", olds), ("new", news)):
+        yield from _on_repeats(side, runs)
+        for run in runs:
+            yield from run.warnings
+    broken = [c.id for c in cases if c.verdict == "added" and c.old and c.old.status == "failed"]
+    yield from _about(broken, "failed on the old side only, and so read as added")
+    if context.policy.gate == "both":
+        halved = [case.id for case in cases if bool(case.instructions) != bool(case.time)]
+        yield from _about(
+            halved, "judged by one metric despite --gate both, as a side lacks the other"
+        )
+    for pattern in context.policy.accept:
+        if not any(matches(case.id, pattern) for case in cases):
+            yield f"--accept '{pattern}' matches no case"
+
+
+def _on_repeats(side: str, runs: list[Run]) -> Iterator[str]:
+    if len(runs) == 1:
+        return
+    if any(run.environment.torch != runs[0].environment.torch for run in runs):
+        yield f"the {side} runs are of different builds of torch, yet are taken as repeats"
+    exact: dict[str, list[float]] = {}
+    for case in (case for run in runs for case in run.cases):
+        if case.instructions and case.instructions.calls and not case.instructions.spread:
+            exact.setdefault(case.id, []).append(case.instructions.per_call)
+    most = 1 + DEFAULT_INSTRUCTIONS.fraction
+    moved = [name for name, counts in exact.items() if max(counts) > most * min(counts)]
+    yield from _about(
+        moved, f"counted differently in the {side} runs, which cannot all be of one build"
+    )
+
+
+def _about(names: Sequence[str], remark: str) -> Iterator[str]:
+    if names:
+        listed = ", ".join(names[:_NAMED]) + (", ..." if names[_NAMED:] else "")
+        yield f"{plural(len(names), 'case')} {remark}: {listed}"
