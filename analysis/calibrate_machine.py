@@ -1,10 +1,12 @@
 """`icount ab` on the real machine, beside `blocked_autorange` with a Mann-Whitney test.
 
-    python analysis/calibrate_machine.py [--identical 10] [--slower 1] [--two-copies]
+    python analysis/calibrate_machine.py [--identical 10] [--slower 1]
+                                         [--two-copies] [--separate-layouts]
 
 A suite of 20 small cases is judged with identical sides, and then with a side that does 21 calls
 for every 20. In every other suite a load on all cores starts half-way. Run nothing else meanwhile.
-With --two-copies, B loads torch by another path, so the sides get no common layout.
+With --two-copies, B loads torch by another path. With --separate-layouts the sides share no
+addresses, as with two different Pythons.
 """
 
 import argparse
@@ -24,6 +26,7 @@ from pathlib import Path
 from scipy.stats import mannwhitneyu
 
 import icount
+from icount.measure import layouts
 
 SETUP = "import os; x = torch.ones(4, 4); y = torch.ones(4, 4); calls = range(int(os.environ['N']))"
 STATEMENTS = [
@@ -121,7 +124,10 @@ def main() -> None:
     parser.add_argument("--identical", type=int, default=10, metavar="SUITES")
     parser.add_argument("--slower", type=int, default=1, metavar="SUITES")
     parser.add_argument("--two-copies", action="store_true")
+    parser.add_argument("--separate-layouts", action="store_true")
     arguments = parser.parse_args()
+    if arguments.separate_layouts:
+        layouts.can_share = lambda sides: False
     with tempfile.TemporaryDirectory() as folder:
         suite = Path(folder, "suite.yaml")
         benchmarks = {f"case{n}": {"stmt": stmt} for n, stmt in enumerate(STATEMENTS)}

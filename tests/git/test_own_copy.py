@@ -160,3 +160,10 @@ def test_code_that_would_be_the_same_on_both_sides_is_refused(repo, setup, said)
     outcome, runs = ab(repo)
     assert (outcome.code, runs) == (2, [])
     assert said in outcome.err
+
+
+def test_compiled_sources_that_nothing_builds_get_a_warning(repo):
+    definitions = f"path: [..]\nimports: [mylib]\n{REPORT}"
+    repo.commit("Old", {"mylib.py": "VERSION = 1", "bench/suite.yaml": definitions, "op.cpp": ""})
+    repo.commit("New", {"op.cpp": "int slower;"})
+    assert "op.cpp differs between the commits, and there is no --build" in ab(repo)[0].err

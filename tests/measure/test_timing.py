@@ -132,7 +132,7 @@ def test_a_side_without_torch_is_named_before_any_measuring(folder, tmp_path):
     assert "trying cases" not in outcome.err
 
 
-def test_a_pair_on_one_torch_shares_a_layout_that_each_round_draws_anew(tmp_path):
+def test_a_pair_on_one_python_shares_a_layout_that_each_round_draws_anew(tmp_path):
     (tmp_path / "suite.yaml").write_text("""
 benchmarks:
   where:
