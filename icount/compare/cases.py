@@ -93,13 +93,16 @@ def _compare(old: list[Result], new: list[Result], context: Context) -> CaseComp
     ]
     if context.pairing and before.time and after.time and not edited:
         notes += shape_notes(before.time, after.time) + _disagreement(metrics)
+    # Where only the time rose, the operators whose counts did are not its cause.
+    count = metrics.get("instructions")
+    counts_rose = count and count.new > count.old and not barred["instructions"]
     return CaseComparison(
         after.id,
         verdict,
         reason,
         metrics.get("instructions"),
         metrics.get("time"),
-        _causes(before, after) if verdict == "regressed" and not barred["instructions"] else (),
+        _causes(before, after) if verdict == "regressed" and counts_rose else (),
         tuple(dict.fromkeys(notes)),
         comparable=not any(barred[metric] for metric in gating),
         old=before,

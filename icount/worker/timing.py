@@ -45,7 +45,13 @@ class _Timer(benchmark.Timer):  # type: ignore[misc]
     _timer_cls = _Stopwatch
 
     def __init__(self, program: Program) -> None:
-        super().__init__(globals={"program": program}, num_threads=torch.get_num_threads())
+        # On a CUDA build torch's own clock looks for a device at every reading, which can take
+        # 100 microseconds. It is needed only where a device is at work.
+        devices = (getattr(torch, name, None) for name in ("cuda", "xpu"))
+        in_use = any(device and device.is_initialized() for device in devices)
+        self.clock = benchmark.timer if in_use else time.perf_counter
+        threads = torch.get_num_threads()
+        super().__init__(timer=self.clock, globals={"program": program}, num_threads=threads)
         self._last = math.inf
 
     def per_call(self, calls: int) -> float:
@@ -63,9 +69,12 @@ def measure(request: Message, channel: Channel) -> None:
     os.sched_setaffinity(0, cores[: request["threads"]])
     program = Program(request["program"])
     os.sched_setaffinity(0, cores[: torch.get_num_threads()])  # the set-up may have changed it
+    if not request["cold"]:
+        program.loop("both")(1)
     timer = _Timer(program)
     calls = 1 if request["cold"] else _block_size(timer)
-    channel.send({"calls": calls, "floor": _floor(1 if program.has_before_each else calls)})
+    floor = _floor(timer.clock, 1 if program.has_before_each else calls)
+    channel.send({"calls": calls, "floor": floor})
     while True:
         channel.send({"seconds": timer.per_call(channel.receive()["calls"])})
 
@@ -75,7 +84,6 @@ def _block_size(timer: _Timer) -> int:
 
     The quickest block decides, since on a busy machine any one may have been interrupted.
     """
-    timer.per_call(1)
     calls, quickest, full_blocks = 1, math.inf, 0
     while full_blocks < _WARM_UP_BLOCKS:
         start = time.perf_counter()
@@ -90,15 +98,15 @@ def _block_size(timer: _Timer) -> int:
     return calls
 
 
-def _floor(calls: int) -> float:
+def _floor(clock: Callable[[], float], calls: int) -> float:
     """The time a call that the loop and the clock alone account for."""
     calls = min(calls, 1000)
     samples = []
     for _ in range(5):
-        start = benchmark.timer()
+        start = clock()
         for _ in itertools.repeat(None, calls):
             pass
-        samples.append(benchmark.timer() - start)
+        samples.append(clock() - start)
     return float(
         max(statistics.median(samples), time.get_clock_info("perf_counter").resolution) / calls
     )

@@ -63,7 +63,7 @@ def same_python(path):
 @pytest.mark.parametrize(
     ("python", "limit"), [(sys.executable, 0.001), (STRIPPED, 0.002)], ids=["own", "stripped"]
 )
-def test_two_copies_of_a_build_agree_on_core(python, limit, tmp_path):
+def test_two_copies_of_a_build_agree_on_core(python, limit, tmp_path, record_property):
     if not same_python(python):
         pytest.skip(f"{python} cannot load this environment's torch")
     copies = [tmp_path / "a", tmp_path / "another copy, under a far longer path"]
@@ -81,6 +81,7 @@ def test_two_copies_of_a_build_agree_on_core(python, limit, tmp_path):
         f"{copy}/torch/__init__.py" for copy in copies
     ]
     cases = icount.compare_runs(*runs).cases
+    record_property("worst", max(abs(case.instructions.change) for case in cases))
     assert len(cases) >= 100
     assert {case.id: case.reason for case in cases if case.verdict != "unchanged"} == {}
     assert {c.id: c.instructions.change for c in cases if abs(c.instructions.change) > limit} == {}

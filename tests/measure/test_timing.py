@@ -18,6 +18,11 @@ setup: import time
 benchmarks:
   sleep: {stmt: time.sleep(pace.SECONDS)}
   prepared: {before_each: time.sleep(0.02), stmt: sum(range(100))}
+  slow_clock:
+    setup: |
+      import torch.utils.benchmark
+      torch.utils.benchmark.timer = lambda: time.sleep(0.05) or time.perf_counter()
+    stmt: sum(range(100))
   instant: {before_each: pass, stmt: pass}
   broken: {stmt: 1 / 0}
 """
@@ -66,6 +71,11 @@ def test_time_needs_no_valgrind_and_keeps_each_process(timed):
 
 def test_before_each_is_not_timed(timed):
     assert timed[1]["prepared"].time.median_ns < 0.02e9 / 2
+
+
+def test_torchs_synchronising_clock_is_not_read_without_a_device(timed):
+    assert not timed[1]["slow_clock"].noted("below_resolution")
+    assert timed[1]["slow_clock"].time.median_ns < 0.05e9 / 10
 
 
 def test_a_time_that_did_not_settle_or_cannot_be_resolved_says_so(timed):
