@@ -12,7 +12,7 @@ def count(request: Message, channel: Channel) -> Message:
         return "".join(case["lines"][span[0] : span[1]]).rstrip("\n")
 
     # torch writes the case into a script of its own, so everything must travel as source.
-    setup = [f"sys.path[:] = {request['path']!r} + sys.path[1:]"]
+    setup = ["import sys", f"sys.path[:] = {request['path']!r} + sys.path[1:]"]
     setup += [f"import {name}" for name in case["imports"]]
     setup += ["from math import inf, nan", "torch.default_generator.manual_seed(0)"]
     setup += [f"{name} = {value!r}" for name, value in case["params"].items()]
