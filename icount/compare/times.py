@@ -12,6 +12,8 @@ from icount.plurals import plural
 from icount.results.run import Pairing, Process, Timing
 from icount.thresholds import Threshold
 
+# The estimate is rough, and cases with the same advice share one footnote.
+_ROUND_PAIRS = (60, 100, 200, 500)
 _SEPARATE_RUNS = (
     "separate runs differ by the machine's drift, which one run a side cannot show. Use "
     f"`icount ab`, give {stats.MIN_RUNS} or more new runs, or set --threshold time=X%"
@@ -65,11 +67,12 @@ def _what_would_settle(
     if needed is None:
         ways = ["the change lies too near the threshold for more to help"]
     elif needed <= most:
-        ways = [f"about {needed} should settle it: raise --budget"]
+        ways = [f"{most} should settle it: raise --budget"]
     else:
-        ways = [f"about {needed} should settle it: raise --budget, with --max-pairs {needed}"]
+        needed = next((pairs for pairs in _ROUND_PAIRS if pairs >= needed), needed)
+        ways = [f"{needed} should settle it: raise --budget, with --max-pairs {needed}"]
     if wider is not None:
-        ways.append(f"it is unchanged under --threshold time={math.ceil(wider * 1000) / 10:g}%")
+        ways.append(f"it is unchanged under --threshold time={math.ceil(wider * 100)}%")
     pairs = plural(len(before), "pair")
     return f"its time is unsettled after {pairs}; {'; '.join(ways)}"
 

@@ -82,8 +82,6 @@ def locate(
     added = [entry for entry in after.get("PATH", "").split(os.pathsep) if entry not in ours]
     path = dict.fromkeys([os.path.dirname(found["executable"]), *added, *_SYSTEM_PATH])
     environ |= {"PATH": os.pathsep.join(path), "LC_ALL": "C.UTF-8", **_ONE_THREAD}
-    # Asking whether there is a GPU must not start CUDA, which does not survive a fork.
-    environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
     # A launcher may have extended a given search path.
     given |= {name: environ[name] for name in _SEARCH_PATHS if name in given and name in environ}
     command = (found["executable"], *found["flags"])

@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 
+from . import devices
 from .compiling import FILENAME
 
 _MODULE = "__icount_case__"
@@ -36,6 +37,7 @@ class Program:
             self.namespace[top] = sys.modules[top]
         self.namespace.update(case["params"])
         torch.set_num_threads(case["threads"])
+        devices.release()
         _seed()
         for code in case["setup"]:
             exec(code, self.namespace)

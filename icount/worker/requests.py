@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable
 from types import TracebackType
 
-from . import forking
+from . import devices, forking
 from .channel import Channel, Message
 
 _HERE = os.path.dirname(__file__)
@@ -20,6 +20,7 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     del sys.argv[1:]
+    devices.guard()
     # Collections would fall into one case's count for another's garbage; timeit stops them too.
     gc.disable()
     try:

@@ -45,8 +45,8 @@ class _Timer(benchmark.Timer):  # type: ignore[misc]
     _timer_cls = _Stopwatch
 
     def __init__(self, program: Program) -> None:
-        # On a CUDA build torch's own clock looks for a device at every reading, which can take
-        # 100 microseconds. It is needed only where a device is at work.
+        # On a CUDA build torch's own clock looks for a device at every reading, which is slow
+        # beside a small case. It is needed only where a device is at work.
         devices = (getattr(torch, name, None) for name in ("cuda", "xpu"))
         in_use = any(device and device.is_initialized() for device in devices)
         self.clock = benchmark.timer if in_use else time.perf_counter

@@ -23,6 +23,9 @@ benchmarks:
       import torch.utils.benchmark
       torch.utils.benchmark.timer = lambda: time.sleep(0.05) or time.perf_counter()
     stmt: sum(range(100))
+  usual_device_check:
+    setup: import os; assert "PYTORCH_NVML_BASED_CUDA_CHECK" not in os.environ
+    stmt: pass
   instant: {before_each: pass, stmt: pass}
   broken: {stmt: 1 / 0}
 """
@@ -76,6 +79,10 @@ def test_before_each_is_not_timed(timed):
 def test_torchs_synchronising_clock_is_not_read_without_a_device(timed):
     assert not timed[1]["slow_clock"].noted("below_resolution")
     assert timed[1]["slow_clock"].time.median_ns < 0.05e9 / 10
+
+
+def test_a_case_does_not_inherit_the_parents_slow_device_check(timed):
+    assert timed[1]["usual_device_check"].reason is None
 
 
 def test_a_time_that_did_not_settle_or_cannot_be_resolved_says_so(timed):

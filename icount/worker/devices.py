@@ -1,0 +1,17 @@
+"""Keeps CUDA from starting in a parent, since it does not survive a fork."""
+
+import os
+
+_CHECK = "PYTORCH_NVML_BASED_CUDA_CHECK"
+_SET_BY_USER = _CHECK in os.environ
+
+
+def guard() -> None:
+    """Make `torch.cuda.is_available()`, which imports call, ask NVML instead of CUDA."""
+    os.environ.setdefault(_CHECK, "1")
+
+
+def release() -> None:
+    """For a case. Optimizers ask at every step, and NVML takes far longer to answer."""
+    if not _SET_BY_USER:
+        os.environ.pop(_CHECK, None)
