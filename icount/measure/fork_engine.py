@@ -51,7 +51,7 @@ class ForkEngine:
         self._folder = tempfile.TemporaryDirectory(prefix="icount-", ignore_cleanup_errors=True)
         self._scratch = Path(self._folder.name)
         self._environ = counting_environment(side.build)
-        self._unpriced: frozenset[str] = frozenset()
+        self._unpriced: dict[str, int] = {}
         self._harnesses: dict[tuple[Preload, bool, int], _Window] = {}
         self._empty_program = ""
         self._lock = threading.Lock()
@@ -80,6 +80,11 @@ class ForkEngine:
             raise MeasurementError(
                 f"{side.build.label} does not start under Valgrind:\n{said}\n{failure}".strip()
             ) from None
+        if side.build.hides_pymalloc and not self._unpriced:
+            side.warnings.append(
+                "this Python's type cache could not be priced, so the counts of two copies of "
+                "one build can differ by up to 3%. Prefer a Python with symbols"
+            )
         if not self._fixed:
             side.warnings.append(ASLR_COST)
         return Counting(

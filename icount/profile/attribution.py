@@ -48,7 +48,7 @@ def _stacks(graph: Graph, charges: Sequence[Charge], namer: Namer) -> dict[Stack
                 stacks[outer][1] -= cost
     for charge in charges:
         stack = namer.stack(reversed(graph.nodes[charge.callee].callers))
-        stacks[stack][1] += charge.price - charge.cost
+        stacks[stack][1] += charge.difference
     for figures in stacks.values():
         figures[1] = max(0, figures[1])
     settle(stacks, priced_total(graph, charges))
@@ -78,7 +78,8 @@ def _functions(
             functions[nodes[callee].name][0] += round(calls * kept[caller])
 
     for charge in charges:
-        node, difference = nodes[charge.callee], charge.price - charge.cost
+        node, difference = nodes[charge.callee], charge.difference
+        functions[nodes[charge.caller].name][1] -= charge.around
         functions[node.name][1] += charge.price
         functions[node.name][2] += charge.price
         chain = (node.name, *(node.callers or [nodes[charge.caller].name]))
@@ -87,7 +88,7 @@ def _functions(
         for inner, outer in pairwise(chain):
             if (outer, inner) in edges:
                 edges[outer, inner][1] += difference
-    for figures in edges.values():
+    for figures in (*functions.values(), *edges.values()):
         figures[1] = max(0, figures[1])
     return functions, dict(edges)
 

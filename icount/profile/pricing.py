@@ -6,7 +6,8 @@ since their size is real work.
 
 import fnmatch
 import re
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -18,6 +19,8 @@ VERSION = "1"
 PRICE = 50  # about what malloc's and free's fast paths cost
 # memcmp takes a longer path near a page boundary. Past this much, its cost is the data's size.
 _COMPARISON_SLACK = 100
+# What a caller that inlines the type cache spends itself, read from Debian's Python 3.11.
+_AROUND_A_MISS, _AROUND_AN_EVICTION = 27, 9
 
 _ALLOCATORS = ("malloc", "calloc", "realloc", "free", "cfree", "memalign", "aligned_alloc")
 _COMPARISONS = ("memcmp", "bcmp", "__memcmp_*", "__memcmpeq_*")
@@ -29,7 +32,10 @@ ROUTINES = (
     "mi_malloc_aligned",
     "mi_free",
     *(f"_PyObject_{name}" for name in ("Malloc", "Calloc", "Realloc", "Free")),
-    "_PyType_Lookup*",  # a cache keyed by address
+    # Tables keyed by address.
+    "_PyType_Lookup*",
+    "pybind11::detail::all_type_info_get_cache(*",
+    "std::_Hashtable<void const*, std::pair<void const* const, pybind11::detail::instance*",
     *_COMPARISONS,
     f"{_SPECIALISER}*",
 )
@@ -47,6 +53,12 @@ class Charge:
     callee: int
     cost: int
     price: int
+    around: int = 0
+    """The caller's own instructions that go with these calls, and count as nothing."""
+
+    @property
+    def difference(self) -> int:
+        return self.price - self.cost - self.around
 
 
 @lru_cache(maxsize=50_000)
@@ -54,7 +66,7 @@ def is_priced(name: str) -> bool:
     return _ROUTINE.match(name) is not None
 
 
-def charges(graph: Graph, unpriced: Collection[str] = ()) -> list[Charge]:
+def charges(graph: Graph, unpriced: Mapping[str, int]) -> list[Charge]:
     """`unpriced` routines count as nothing: see `cache_miss_routines`."""
     names = {node.name for node in graph.nodes}
     priced = {name for name in names if is_priced(name) or name in unpriced}
@@ -70,23 +82,30 @@ def charges(graph: Graph, unpriced: Collection[str] = ()) -> list[Charge]:
             price = 0 if free else PRICE * calls
             if _COMPARISON.match(node.name):
                 price += max(0, cost - _COMPARISON_SLACK * calls)
-            found.append(Charge(caller, callee, cost, price))
+            around = min(unpriced.get(node.name, 0) * calls, graph.own[caller])
+            found.append(Charge(caller, callee, cost, price, around))
     return found
 
 
 def priced_total(graph: Graph, found: Sequence[Charge]) -> int:
-    return graph.total + sum(charge.price - charge.cost for charge in found)
+    return graph.total + sum(charge.difference for charge in found)
 
 
-def cache_miss_routines(graph: Graph) -> frozenset[str]:
-    """Where a stripped Python goes when its type cache misses, from a profile full of misses.
+def cache_miss_routines(graph: Graph) -> dict[str, int]:
+    """What a stripped Python calls when its type cache misses, and its cost around each call.
 
-    Such a build inlines the cache's hit path, so the miss routine is also reached from callers
-    that are not priced. It has no name, only an address, and must be found anew for each build.
+    Such a build inlines the cache, so these are also reached from callers that are not priced. One
+    searches the type's bases, and one frees the name that is evicted. They have only addresses,
+    and must be found anew for each build, in a profile full of misses.
     """
-    costs = {
-        graph.nodes[callee].name: cost
-        for (caller, callee), (_, cost) in graph.edges.items()
-        if graph.nodes[caller].name.startswith("_PyType_Lookup")
+    names = [node.name for node in graph.nodes]
+    # This one, and a stub that jumps to it, free every other object too.
+    general = {"_Py_Dealloc"} | {names[a] for a, b in graph.edges if names[b] == "_Py_Dealloc"}
+    costs: Counter[str] = Counter()
+    for (caller, callee), (_, cost) in graph.edges.items():
+        if names[caller].startswith("_PyType_Lookup") and names[callee] not in general:
+            costs[names[callee]] += cost
+    return {
+        name: _AROUND_AN_EVICTION if rank else _AROUND_A_MISS
+        for rank, (name, _) in enumerate(costs.most_common(2))
     }
-    return frozenset([max(costs, key=costs.__getitem__)] if costs else [])

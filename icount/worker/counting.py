@@ -24,6 +24,7 @@ _WARM_UP_STMT = """\
 """
 _WARM_UP_CALLS = 10  # past the point where CPython specialises bytecode
 _SETTLING_WINDOWS = 300
+_TYPE_CACHE_SLOTS = 4096
 
 _Action = Callable[[], object]
 
@@ -49,13 +50,13 @@ def warm_up(request: Message, channel: Channel) -> None:
 
 
 def miss_type_cache(request: Message, channel: Channel) -> None:
-    """Dump a profile in which `_PyType_Lookup` does little but miss its cache."""
-    lookup = ctypes.pythonapi._PyType_Lookup
-    kind, name = ctypes.py_object(torch.nn.Linear), ctypes.py_object("absent")
+    """Dump a profile in which `_PyType_Lookup` misses its cache, and evicts names from it.
+
+    A pybind11 class calls it by name. Callgrind would not see a call through ctypes as one.
+    """
     valgrind.start_instrumentation()
-    for _ in range(100):
-        ctypes.pythonapi.PyType_ClearCache()
-        lookup(kind, name)
+    for _ in range(_TYPE_CACHE_SLOTS):
+        getattr(torch._C.Graph, "NODES".lower())  # the cache knows a name by its address
     valgrind.dump()
 
 
