@@ -12,6 +12,7 @@ from icount.measure.build import locate
 from icount.measure.options import Options, Progress
 from icount.measure.session import measure
 from icount.measure.side import Entry, Side
+from icount.measure.source import compiler
 from icount.measure.timing import StoppingRule
 from icount.results.run import Pairing, Run
 from icount.suite import Case
@@ -21,6 +22,7 @@ Python = str | os.PathLike[str] | None
 # The default budgets, as (seconds, seconds a case). They let small cases reach a verdict.
 _RUN_BUDGET = (30, 1)
 _AB_BUDGET = (90, 5)
+_COMPILING_BUDGET = 40  # more for each side of a case that compiles, as it does in every process
 
 
 class Interrupted(KeyboardInterrupt):
@@ -131,7 +133,11 @@ def _measure(
     progress: Progress | None,
     finish: Callable[[bool], list[Run]],
 ) -> list[Run]:
-    budget = options.budget or default_budget[0] + default_budget[1] * len(sides[0].entries)
+    cases = [entry.case for entry in sides[0].entries.values()]
+    compiling = len(sides) * sum(compiler(case) == "inductor" for case in cases)
+    budget = options.budget or (
+        default_budget[0] + default_budget[1] * len(cases) + _COMPILING_BUDGET * compiling
+    )
     try:
         measure(sides, options, enough, budget, progress or (lambda step: None))
     except KeyboardInterrupt:

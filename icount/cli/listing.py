@@ -20,6 +20,8 @@ def command(selection: Selection, format: TableOrJson = "table") -> None:
                 "line": case.stmt.line,
                 "stmt": case.stmt.source,
                 "threads": case.threads,
+                "mode": case.mode,
+                "backward": case.backward,
                 "tags": case.tags,
                 "weight": case.weight,
             }

@@ -145,7 +145,8 @@ def _barred(
             )
     error = ModuleNotFoundError(f"{commit.short} has no module {strays[0].name}")
     setup = (Snippet(f"raise {error!r}", case.stmt.line),)
-    return replace(case, imports=(), setup=setup)
+    nothing = Snippet("pass", case.stmt.line)  # the case may be C++
+    return replace(case, imports=(), setup=setup, mode="eager", stmt=nothing, before_each=None)
 
 
 def _way_out(stray: Stray, tracked: set[str], copy: Copy) -> str:

@@ -52,7 +52,7 @@ class ForkEngine:
         self._scratch = Path(self._folder.name)
         self._environ = counting_environment(side.build)
         self._unpriced: dict[str, int] = {}
-        self._harnesses: dict[tuple[Preload, bool, int], _Window] = {}
+        self._harnesses: dict[tuple[Preload, str, bool, int], _Window] = {}
         self._empty_program = ""
         self._lock = threading.Lock()
         command = [*valgrind.command(self._scratch, options.simulate), *side.build.worker()]
@@ -99,7 +99,7 @@ class ForkEngine:
         found = self._windows(entry)
         window = found[len(found) // 2]
         calls = window.profile.repeats
-        harness = self._harness(entry.case, calls)
+        harness = self._harness(entry, calls)
         profile = window.profile.without(harness.profile)
         raw, *simulated = [
             (event, max(0, total - harness.totals[event]) / calls)
@@ -114,12 +114,13 @@ class ForkEngine:
             profile=codec.encode(profile),
         )
 
-    def _harness(self, case: Case, calls: int) -> _Window:
+    def _harness(self, entry: Entry, calls: int) -> _Window:
         """The same windows around a statement that does nothing."""
-        key = (Preload.of(case), case.before_each is not None, calls)
+        case, program = entry.case, entry.empty_program or self._empty_program
+        key = (Preload.of(case), program, _one_at_a_time(case), calls)
         with self._lock:
             if key not in self._harnesses:
-                empty = Entry(replace(case, timeout=None), program=self._empty_program)
+                empty = Entry(replace(case, timeout=None), program=program)
                 found = self._windows(empty, calls)
                 self._harnesses[key] = found[len(found) // 2]
             return self._harnesses[key]
@@ -138,7 +139,7 @@ class ForkEngine:
                 )
                 if case.cold:
                     counted = windows.cold()
-                elif case.before_each:
+                elif _one_at_a_time(case):
                     counted = windows.one_at_a_time()
                 else:
                     counted = windows.repeated(calls)
@@ -159,8 +160,12 @@ class ForkEngine:
         return _Window(attribute(graph, charges, namer, calls), graph.totals)
 
 
+def _one_at_a_time(case: Case) -> bool:
+    return case.before_each is not None or case.backward is True
+
+
 def _warm_up(parent: Worker, preload: Preload) -> None:
-    parent.ask("counting.warm_up", cold=preload.cold)
+    parent.ask("counting.warm_up", cold=preload.cold, compiler=preload.compiler)
 
 
 def _note(entry: Entry, windows: Windows, counted: Counted) -> None:

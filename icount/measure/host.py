@@ -1,5 +1,6 @@
 """The facts of a run that the supervisor can see for itself."""
 
+import os
 import platform
 import re
 from collections.abc import Mapping
@@ -33,3 +34,9 @@ def without_secrets(variables: Mapping[str, str]) -> dict[str, str]:
         name: "***" if _SECRET.search(name) else _URL_PASSWORD.sub("***", value)
         for name, value in variables.items()
     }
+
+
+def cache_root() -> str:
+    """Where compiled C++ is kept from one run to the next."""
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "icount")
+    return os.path.abspath(os.environ.get("ICOUNT_CACHE") or usual)

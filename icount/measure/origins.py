@@ -5,7 +5,7 @@ import json
 import re
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from icount.measure import rehearsal
@@ -29,6 +29,7 @@ files = {name: s["__file__"] for name, s in spaces.items() if isinstance(s.get("
 with open(answer, "w") as out:
     json.dump([files, [sys.prefix, sys.base_prefix]], out)
 """
+_NOTHING = Snippet("pass", 1)
 _MISSING = re.compile(r"^ModuleNotFoundError: No module named '(\w+)'", re.MULTILINE)
 _LIBRARY = re.compile(r" (/.*\.so(?:\.\d+)*)$", re.MULTILINE)
 
@@ -67,6 +68,8 @@ class Probe:
             rehearsal.describe(Side(self.build, [case]), self._server, Options(measure="time"))
             self._started = True
         failure = None
+        if case.mode == "cpp":  # all its Python is in `imports`
+            case = replace(case, mode="eager", stmt=_NOTHING, setup=(), before_each=None)
         try:
             with self._server.child(case) as child:
                 try:
@@ -86,7 +89,7 @@ def _run_once(child: Worker, case: Case) -> None:
 def _list(child: Worker, failure: str | None) -> Loaded:
     with tempfile.NamedTemporaryFile(prefix="icount-") as answer:
         setup, params = (Snippet(_LISTING, 1),), {"answer": answer.name}
-        _run_once(child, Case("", Path(), Snippet("pass", 1), "", params=params, setup=setup))
+        _run_once(child, Case("", Path(), _NOTHING, "", params=params, setup=setup))
         files, prefixes = json.load(answer)
     libraries: list[str] = []
     with contextlib.suppress(OSError):

@@ -1,15 +1,23 @@
 """Runs every case once without Valgrind: a fault shows in seconds, with a plain traceback."""
 
+import re
+from functools import cache, partial
 from pathlib import Path
 
 from icount.errors import InputError, MeasurementError
-from icount.measure import host
+from icount.measure import cpp, host
 from icount.measure.build import Build
 from icount.measure.options import Options, Progress, Step
 from icount.measure.process import WorkerFailed
 from icount.measure.server import Server
 from icount.measure.side import Entry, Side
-from icount.measure.source import for_worker
+from icount.measure.source import compiler, for_worker
+
+_COMPILER = "c++"  # a requirement that only icount can state
+_NO_CUDA = re.compile(
+    "not compiled with CUDA|No CUDA GPUs|no NVIDIA driver|no CUDA-capable device"
+    "|support for cuda devices|without ATen_cuda|with arguments from the 'CUDA' backend"
+)
 
 
 def native_server(build: Build, counts: bool) -> Server:
@@ -48,35 +56,68 @@ def describe(side: Side, server: Server, options: Options) -> None:
 
 
 def rehearse(side: Side, server: Server, options: Options, progress: Progress) -> None:
-    unmet: dict[object, str | None] = {}
-    for done, entry in enumerate(side.entries.values()):
+    unmet = cache(partial(_unmet, server, options))
+    for entry in side.entries.values():
         case = entry.case
-        progress(Step(side.stage("trying cases"), done, len(side.entries), case.id))
+        compiles = case.mode in ("compile", "cpp")
         with entry.guard():
-            needs = (case.path, case.requires)
-            if case.requires and needs not in unmet:
-                with server.bare_child().allow(options.timeout) as child:
-                    path = list(map(str, case.path))
-                    answer = child.ask("loading.unmet", path=path, requires=case.requires)
-                unmet[needs] = answer["reason"]
-            if unmet.get(needs):
-                entry.status, entry.reason = "skipped", unmet[needs]
-                continue
+            if reason := unmet(case.path, (*case.requires, *[_COMPILER] * compiles)):
+                entry.status, entry.reason = "skipped", reason
+    libraries = cpp.build(side, server, progress)
+    entries = side.working()
+    for done, entry in enumerate(entries):
+        case = entry.case
+        progress(Step(side.stage("trying cases"), done, len(entries), case.id))
+        with entry.guard():
             if not side.facts["imports"].keys() >= set(case.imports):
                 with server.child(case).allow(options.timeout) as child:
                     side.facts["imports"] |= child.ask("describe.imports", imports=case.imports)
-            _rehearse(entry, server, options)
+            try:
+                _rehearse(entry, server, options, libraries.get(case.id))
+            except WorkerFailed as failure:
+                if not (_NO_CUDA.search(str(failure)) and (reason := unmet((), ("cuda",)))):
+                    raise
+                entry.status, entry.reason = "skipped", reason
 
 
-def _rehearse(entry: Entry, server: Server, options: Options) -> None:
+def _unmet(
+    server: Server, options: Options, path: tuple[Path, ...], requires: tuple[str, ...]
+) -> str | None:
+    if not requires:
+        return None
+    with server.bare_child().allow(options.timeout) as child:
+        answer = child.ask("loading.unmet", path=list(map(str, path)), requires=requires)
+    reason: str | None = answer["reason"]
+    return reason
+
+
+def _rehearse(entry: Entry, server: Server, options: Options, built: cpp.Built | None) -> None:
     case = entry.case
-    with server.child(case).allow(case.timeout or options.timeout) as child:
-        entry.program = child.ask("compiling.compile_case", case=for_worker(case))["program"]
-        found = child.ask(
-            "rehearsal.rehearse", program=entry.program, cold=case.cold, counted=options.counts
-        )
+    limit = case.timeout or options.timeout
+    request = {"cold": case.cold, "counted": options.counts}
+    with server.child(case).allow(limit) as child:
+        source = for_worker(case) | (built.fields if built else {})
+        entry.program = child.ask("compiling.compile_case", case=source)["program"]
+        if built:
+            entry.empty_program = child.ask("compiling.compile_case", case=built.empty)["program"]
+        if case.cold and compiler(case) == "inductor":
+            # No measured call may be the one that waits for the C++ compiler.
+            for counting in [True] * options.counts + [False] * options.times:
+                with server.child(case).allow(limit) as first:
+                    first.ask("inductor.aim", counting=counting)
+                    first.ask("rehearsal.rehearse", program=entry.program, **request)
+        found = child.allow(limit).ask("rehearsal.rehearse", program=entry.program, **request)
+        if case.mode == "compile" and not child.ask("inductor.graphs")["graphs"]:
+            entry.notes["not_compiled"] = (
+                "torch.compile found no graph in the statement, so it ran as plain Python"
+            )
     entry.setup_seconds, entry.call_seconds = found["setup_seconds"], found["call_seconds"]
     entry.ops = found["ops"]
+    if found["device"] and options.counts:
+        entry.countable = False
+        entry.notes["device"] = "it runs on a GPU, whose work cannot be counted. Judge it by time"
+        if not options.times:
+            entry.status, entry.reason = "skipped", entry.notes.pop("device")
     if found["drift"]:
         entry.notes["drift"] = (
             f"the statement drifts as it repeats: {found['drift']}. "

@@ -11,12 +11,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from icount.measure import host
 from icount.measure.process import Worker, WorkerFailed
+from icount.measure.source import compiler
 from icount.suite.case import Case
 
 _IMPORT_SECONDS = 1800  # a debug build of torch under Valgrind takes minutes
-# Optimizers and torch.compile import dynamo on first use: seconds, and far more under Valgrind.
-_NEEDS_DYNAMO = re.compile(r"\boptim\b|\btorch\.compile\b")
+# Optimizers import dynamo on first use: seconds, and far more under Valgrind.
+_NEEDS_DYNAMO = re.compile(r"\boptim\b")
 
 
 class Preload(NamedTuple):
@@ -25,13 +27,15 @@ class Preload(NamedTuple):
     path: tuple[str, ...]
     imports: tuple[str, ...]
     cold: bool
+    compiler: str | None
 
     @classmethod
     def of(cls, case: Case) -> "Preload":
         imports = case.imports
-        if not case.cold and any(_NEEDS_DYNAMO.search(part.source) for part in case.setup):
+        setup = () if case.cold or case.mode == "cpp" else case.setup
+        if any(_NEEDS_DYNAMO.search(part.source) for part in setup):
             imports = tuple(dict.fromkeys([*imports, "torch._dynamo"]))
-        return cls(tuple(map(str, case.path)), imports, case.cold)
+        return cls(tuple(map(str, case.path)), imports, case.cold, compiler(case))
 
 
 class Server:
@@ -43,6 +47,7 @@ class Server:
         prepare: Callable[[Worker, Preload], None] | None = None,
     ) -> None:
         """Start importing torch and the worker's `modules`, without waiting for it."""
+        self._counting = "counting" in modules
         self._root = Worker.launch(command, environ).allow(_IMPORT_SECONDS)
         self._root.tell("loading.start", modules=modules)
         self.pid = self._root.pid
@@ -89,12 +94,16 @@ class Server:
 
     def _load(self, preload: Preload) -> Worker | WorkerFailed:
         parent = self.bare_child()
+        stage = "torch.compile"
         try:
+            if preload.compiler == "inductor":
+                parent.ask("inductor.load", cache=host.cache_root(), counting=self._counting)
+            stage = "`imports`"
             parent.ask("loading.load", path=preload.path, imports=preload.imports)
             if self._prepare:
                 self._prepare(parent, preload)
             parent.become_parent()
         except WorkerFailed as failure:
             parent.close()
-            return WorkerFailed(f"while loading `imports`:\n{failure}")
+            return WorkerFailed(f"while loading {stage}:\n{failure}")
         return parent

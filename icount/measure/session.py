@@ -45,7 +45,7 @@ class Session:
         if self._valgrind:
             for side in sides:
                 side.facts["valgrind"] = self._valgrind.version
-                if side.working():
+                if side.countable():
                     self._await_engine(side)
             self._count(sides)
 
@@ -72,7 +72,7 @@ class Session:
         side.facts["counting"] = host.facts["counting"]
 
     def _count(self, sides: Sequence[Side]) -> None:
-        work = [(self._engines[self._host(s)], entry) for s in sides for entry in s.working()]
+        work = [(self._engines[self._host(s)], entry) for s in sides for entry in s.countable()]
         pool = ThreadPoolExecutor(self._options.jobs)
         try:
             futures = {pool.submit(engine.count, entry): entry for engine, entry in work}

@@ -23,6 +23,9 @@ class Entry:
     notes: dict[str, str] = field(default_factory=dict)
     program: str = ""
     """The case as this side's interpreter compiled it."""
+    empty_program: str = ""
+    """For a C++ case, the program whose count is that of the loop alone."""
+    countable: bool = True
     setup_seconds: float = 0.0
     call_seconds: float = 0.0
     """Processor time of the first call, without Valgrind."""
@@ -88,6 +91,9 @@ class Side:
 
     def working(self) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.status == "ok"]
+
+    def countable(self) -> list[Entry]:
+        return [entry for entry in self.working() if entry.countable]
 
     def run(self, complete: bool, pairing: Pairing | None = None) -> Run:
         return Run(

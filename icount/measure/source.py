@@ -4,11 +4,22 @@ The worker never learns the YAML file's name or line numbers, so moving a file m
 """
 
 import re
+from typing import Literal
 
 from icount.measure.process import Message
 from icount.suite.case import Case, Snippet
 
 _PLACE = re.compile(r'File "<case>", line (\d+)')
+_COMPILES = re.compile(r"^[^#\n]*\btorch\.compile\b", re.MULTILINE)
+
+
+def compiler(case: Case) -> Literal["script", "inductor"] | None:
+    """What turns the case's Python into something else on its first calls."""
+    if case.mode == "cpp":
+        return None
+    if case.mode == "compile" or any(_COMPILES.search(part.source) for part in _snippets(case)):
+        return "inductor"
+    return "script" if case.mode == "script" else None
 
 
 def _snippets(case: Case) -> list[Snippet]:
@@ -41,6 +52,10 @@ def for_worker(case: Case) -> Message:
         "params": dict(sorted(case.params.items())),
         "imports": case.imports,
         "threads": case.threads,
+        "mode": case.mode,
+        "backward": case.backward,
+        "cold": case.cold,
+        "compiler": compiler(case),
     }
 
 

@@ -64,9 +64,9 @@ class TorchEngine:
 
     def count(self, entry: Entry) -> Count | None:
         case = entry.case
-        if case.cold or case.before_each:
+        if case.cold or case.before_each or case.backward or case.mode != "eager":
             entry.status = "skipped"
-            entry.reason = "--engine torch cannot count a case with `cold` or `before_each`"
+            entry.reason = "--engine torch cannot count `cold`, `before_each`, `backward` or a mode"
             return None
         if case.threads > 1:
             entry.notes["main_thread_only"] = "--engine torch counts only the main thread"

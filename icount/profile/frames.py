@@ -17,6 +17,7 @@ PATTERNS = (
     "THPFunction_apply*",
     "torch::jit::_get_operation_for_overload_or_packet*",
     "torch::jit::InterpreterState*::run*",
+    "icount::run(*",
     "start_thread*",
     "gomp_thread_start*",
     "*._omp_fn.*",
@@ -43,6 +44,7 @@ _LAYERS = (
     (re.compile("THPEngine_run_backward"), "(autograd engine)"),
     (re.compile("THPFunction_apply"), "(autograd.Function)"),
     (re.compile(r"torch::jit::InterpreterState\w*::run"), "(TorchScript)"),
+    (re.compile(r"icount::run\("), "(C++)"),
 )
 # A symbol joins operator and overload with `_`. Without the build's own list, this splits them.
 _LIKELY_OVERLOAD = re.compile(

@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from icount.thresholds import Thresholds
+
+Mode = Literal["eager", "script", "compile", "cpp"]
+Backward = bool | Literal["both"]
 
 
 @dataclass(frozen=True)
 class Snippet:
-    """Python source and the line of the YAML file where its first line stands."""
+    """Source code and the line of the YAML file where its first line stands."""
 
     source: str
     line: int
@@ -33,6 +36,10 @@ class Case:
     path: tuple[Path, ...] = ()
     requires: tuple[str, ...] = ()
     threads: int = 1
+    mode: Mode = "eager"
+    """With `cpp`, the snippets are C++."""
+    backward: Backward = False
+    """True is the backward pass alone."""
     cold: bool = False
     timeout: float | None = None
     """Seconds that one measurement of the case may take; None leaves it to the run."""

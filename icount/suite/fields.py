@@ -2,10 +2,12 @@
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from icount.errors import InputError
+from icount.suite.case import Backward, Mode
 from icount.suite.faults import Fault, did_you_mean, quote
 from icount.suite.limits import MAX_ALIASES, MAX_THREADS
 from icount.suite.nodes import Node, Scalar, Table, expected, one_or_many
@@ -17,6 +19,10 @@ _REQUIREMENT = rf"{_MODULE}(?:\s*(?:>=|<=|==|!=|>|<)\s*[0-9]+(?:\.[0-9]+)*)?"
 _DURATION = re.compile(r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)\s*(ms|s|m|min|h)")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600}
 _METRICS = ("instructions", "time")
+MODES: dict[str, Mode] = {"eager": "eager", "script": "script", "compile": "compile"}
+_PASSES: dict[str, Backward] = {"false": False, "true": True, "both": "both"}
+
+Choice = TypeVar("Choice")
 
 
 def read_imports(node: Node) -> tuple[str, ...]:
@@ -52,6 +58,14 @@ def read_threads(node: Node) -> tuple[int, ...]:
             raise expected(f"whole numbers from 1 to {MAX_THREADS}, like 2 or [1, 2]", item)
         counts.append(count)
     return tuple(counts)
+
+
+def read_modes(node: Node) -> tuple[Mode, ...]:
+    return _choices(node, MODES, "eager, script or compile (for C++, add the key `cpp`)")
+
+
+def read_backward(node: Node) -> tuple[Backward, ...]:
+    return _choices(node, _PASSES, "false (forward), true (backward alone) or both")
 
 
 def read_flag(node: Node) -> bool:
@@ -114,6 +128,15 @@ def _texts(node: Node, form: str, what: str) -> tuple[Scalar, ...]:
             raise expected(what, item)
         texts.append(item)
     return tuple(texts)
+
+
+def _choices(node: Node, known: Mapping[str, Choice], what: str) -> tuple[Choice, ...]:
+    chosen = []
+    for item in one_or_many(node) or [node]:
+        if not isinstance(item, Scalar) or item.text.lower() not in known:
+            raise expected(what, item)
+        chosen.append(known[item.text.lower()])
+    return tuple(dict.fromkeys(chosen))
 
 
 def _distinct(texts: tuple[Scalar, ...]) -> tuple[str, ...]:

@@ -16,6 +16,8 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import WithDefaultSchema
 
 from icount.suite import fields
+from icount.suite.case import Backward, Mode
+from icount.suite.cpp import KEYS, Cpp, read_cpp
 from icount.suite.faults import Fault
 from icount.suite.limits import MAX_THREADS
 from icount.suite.nodes import Node, Scalar, Table, expected
@@ -24,6 +26,7 @@ from icount.suite.snippets import Code, read_code
 from icount.thresholds import Thresholds
 
 _Schema = dict[str, Any]
+_PYTHON_ONLY = ("setup", "before_each", "context", "modes", "backward")
 _TEXT: _Schema = {"type": "string"}
 _POSITIVE: _Schema = {"type": "number", "exclusiveMinimum": 0}
 _THRESHOLD: _Schema = {"type": "string", "pattern": r"[0-9.] *(%|[xX]|instr)"}
@@ -34,6 +37,12 @@ def _one_or_many(item: _Schema) -> _Schema:
 
 
 _TEXTS = _one_or_many(_TEXT)
+_CPP: _Schema = {
+    "type": "object",
+    "properties": dict.fromkeys(KEYS, _TEXT),
+    "required": ["stmt"],
+    "additionalProperties": False,
+}
 
 
 class _Key:
@@ -61,8 +70,8 @@ class _Section(BaseModel):
     @classmethod
     def _unwrap(cls, node: Node) -> dict[str, Node]:
         if not isinstance(node, Table):
-            required = next(key for key, info in cls.model_fields.items() if info.is_required())
-            raise expected(f"keys such as `{required}:`", node)
+            main = "stmt" if "stmt" in cls.model_fields else "benchmarks"
+            raise expected(f"keys such as `{main}:`", node)
         # A key without a value, as when its lines are commented out, counts as left out.
         return {
             key: value
@@ -72,9 +81,13 @@ class _Section(BaseModel):
 
 
 class Benchmark(_Section):
-    """A statement to measure: one case for each row of parameters and each thread count."""
+    """A statement to measure: one case for each row of parameters and each way to run it."""
 
-    stmt: Annotated[Code, _code("stmt", "The Python that is measured.")]
+    model_config = ConfigDict(
+        json_schema_extra={"anyOf": [{"required": ["stmt"]}, {"required": ["cpp"]}]}
+    )
+
+    stmt: Annotated[Code | None, _code("stmt", "The Python that is measured.")] = None
     setup: Annotated[Code | None, _code("setup", "Unmeasured Python, run once first.")] = None
     before_each: Annotated[
         Code | None, _code("before_each", "Unmeasured Python, run before every call.")
@@ -98,6 +111,25 @@ class Benchmark(_Section):
             "torch's intra-op threads; 1 unless given.",
         ),
     ] = (1,)
+    modes: Annotated[
+        tuple[Mode, ...],
+        _Key(
+            fields.read_modes,
+            _one_or_many({"enum": list(fields.MODES)}),
+            "How the statement is run; eager unless given.",
+        ),
+    ] = ("eager",)
+    backward: Annotated[
+        tuple[Backward, ...],
+        _Key(
+            fields.read_backward,
+            _one_or_many({"enum": [False, True, "both"]}),
+            "false is the forward pass, true the backward pass alone, both the two.",
+        ),
+    ] = (False,)
+    cpp: Annotated[
+        Cpp | None, _Key(read_cpp, _CPP, "The same in C++ against libtorch, as one more case.")
+    ] = None
     tags: Annotated[tuple[str, ...], _Key(fields.read_tags, _TEXTS, "Labels for --tag.")] = ()
     threshold: Annotated[
         Thresholds,
@@ -138,6 +170,18 @@ class Benchmark(_Section):
         tuple[Scalar, ...],
         _Key(fields.read_aliases, _TEXTS, "Former names or ids; {n} stands for the value of n."),
     ] = ()
+
+    @model_validator(mode="after")
+    def _has_a_statement(self) -> "Benchmark":
+        if self.stmt:
+            return self
+        if not self.cpp:
+            raise ValueError("there is no statement: add `stmt: CODE`")
+        if unused := [key for key in _PYTHON_ONLY if key in self.model_fields_set]:
+            raise ValueError(
+                f"`{unused[0]}` applies only to a Python `stmt`: add one, or do this in `cpp`"
+            )
+        return self
 
 
 class Definitions(_Section):

@@ -19,6 +19,13 @@ class Code:
     snippet: Snippet
     digest: str
 
+    @property
+    def has_value(self) -> bool:
+        """Whether this Python ends with an expression."""
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return isinstance(ast.parse(self.snippet.source).body[-1], ast.Expr)
+
 
 def read_code(key: str, node: Node) -> Code | None:
     """The code of `setup`, `stmt`, `before_each` or `context`; None if it is only comments."""

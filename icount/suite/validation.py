@@ -14,7 +14,7 @@ def validate(root: Node, faults: list[Fault]) -> Definitions | None:
         return Definitions.model_validate(root)
     except ValidationError as error:
         details = error.errors(include_url=False, include_input=False)
-    # A misspelt `stmt` is one mistake, not an unknown key and a missing one.
+    # A misspelt `benchmarks` is one mistake, not an unknown key and a missing one.
     with_unknown_keys = {e["loc"][:-1] for e in details if e["type"] == "extra_forbidden"}
     faults += [
         _fault(detail, root)
@@ -29,10 +29,8 @@ def _fault(detail: ErrorDetails, root: Node) -> Fault:
     line = _line_of(keys, root)
     if detail["type"] == "extra_forbidden":
         return Fault(line, f"unknown key {quote(keys[-1])}: {_known_key(keys)}")
-    if detail["type"] == "missing" and len(keys) == 1:
-        return Fault(line, "the file has no benchmarks: add `benchmarks: {NAME: {stmt: CODE}}`")
     if detail["type"] == "missing":
-        return Fault(line, f"benchmark {quote(keys[1])} has no statement: add `stmt: CODE`")
+        return Fault(line, "the file has no benchmarks: add `benchmarks: {NAME: {stmt: CODE}}`")
     cause = detail.get("ctx", {}).get("error", detail["msg"])
     place = f"benchmark {quote(keys[1])}: " if len(keys) == 2 else f"{keys[-1]}: " if keys else ""
     return Fault(cause.line if isinstance(cause, Fault) else line, f"{place}{cause}")

@@ -1,6 +1,7 @@
 """Compiles a case once, outside Valgrind. Every process that measures it loads the result."""
 
 import ast
+import copy
 import marshal
 import types
 
@@ -34,24 +35,27 @@ def compile_case(request: Message, channel: Channel) -> Message:
 
 def compiled(case: Message) -> str:
     """What `Program` takes."""
-
-    def parse(span: list[int] | None) -> Body:
-        first, last = span or (0, 0)
-        return ast.parse("\n" * first + "".join(case["lines"][first:last]), FILENAME).body
-
-    stmt, before_each = case["stmt"], case["before_each"]
-    program = {
-        **case,
-        "setup": [compile(ast.Module(parse(span), []), FILENAME, "exec") for span in case["setup"]],
-        "context": case["context"] and _expression(parse(case["context"])),
-        "loops": {
-            "stmt": _loop(_PLAIN, parse(stmt)),
-            "before_each": _loop(_PLAIN, parse(before_each)),
-            "both": _loop(_PLAIN, parse(before_each) + parse(stmt)),
-            "clocked": _loop(_CLOCKED, parse(before_each), parse(stmt)),
-        },
-    }
+    program = dict(case)
+    if case["mode"] != "cpp":
+        setup = (ast.Module(parse(case, span), []) for span in case["setup"])
+        program["setup"] = [compile(module, FILENAME, "exec") for module in setup]
+        program["context"] = case["context"] and _expression(parse(case, case["context"]))
+        program["loops"] = loops(parse(case, case["before_each"]), parse(case, case["stmt"]))
     return marshal.dumps(program, _MARSHAL_VERSION).hex()
+
+
+def parse(case: Message, span: list[int] | None) -> Body:
+    first, last = span or (0, 0)
+    return ast.parse("\n" * first + "".join(case["lines"][first:last]), FILENAME).body
+
+
+def loops(before_each: Body, stmt: Body) -> dict[str, types.CodeType]:
+    return {
+        "stmt": _loop(_PLAIN, stmt),
+        "before_each": _loop(_PLAIN, before_each),
+        "both": _loop(_PLAIN, before_each + stmt),
+        "clocked": _loop(_CLOCKED, before_each, stmt),
+    }
 
 
 def _expression(body: Body) -> types.CodeType:
@@ -70,7 +74,9 @@ def _loop(template: str, *bodies: Body) -> types.CodeType:
     loop.body = [
         statement
         for slot in loop.body
-        for statement in ((next(remaining) or [slot]) if isinstance(slot, ast.Pass) else [slot])
+        for statement in (
+            (copy.deepcopy(next(remaining)) or [slot]) if isinstance(slot, ast.Pass) else [slot]
+        )
     ]
     # `x = x + 1` must rebind the set-up's x, as it would at the top of a script.
     code = _function_code(tree)

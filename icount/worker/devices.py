@@ -1,6 +1,7 @@
 """Keeps CUDA from starting in a parent, since it does not survive a fork."""
 
 import os
+import sys
 
 _CHECK = "PYTORCH_NVML_BASED_CUDA_CHECK"
 _SET_BY_USER = _CHECK in os.environ
@@ -15,3 +16,8 @@ def release() -> None:
     """For a case. Optimizers ask at every step, and NVML takes far longer to answer."""
     if not _SET_BY_USER:
         os.environ.pop(_CHECK, None)
+
+
+def in_use() -> bool:
+    devices = (getattr(sys.modules["torch"], name, None) for name in ("cuda", "xpu"))
+    return any(device and device.is_initialized() for device in devices)

@@ -7,12 +7,15 @@ import importlib.util
 import operator
 import os
 import re
+import shlex
+import shutil
 import sys
 
 import torch
 
 from .channel import Channel, Message
 
+_GET_ONE = "install g++, or name one with --env CXX=PATH"
 _COMPARISONS = {
     ">=": operator.ge,
     "<=": operator.le,
@@ -70,6 +73,11 @@ def unmet(request: Message, channel: Channel) -> Message:
     return {"reason": next(reasons, None)}
 
 
+def cxx() -> list[str]:
+    """The C++ compiler's command, chosen as inductor does."""
+    return shlex.split(os.environ.get("CXX", "")) or ["g++"]
+
+
 def version_of(name: str) -> str | None:
     top = name.partition(".")[0]
     version = getattr(sys.modules.get(top), "__version__", None)
@@ -84,6 +92,11 @@ def version_of(name: str) -> str | None:
 def _shortfall(requirement: str) -> str | None:
     if requirement == "cuda":
         return None if torch.cuda.is_available() else "requires cuda, and there is no CUDA device"
+    if requirement == "c++":
+        found_one = shutil.which(cxx()[0])
+        return (
+            None if found_one else f"needs a C++ compiler, and there is no {cxx()[0]}: {_GET_ONE}"
+        )
     name, *bound = re.split("(>=|<=|==|!=|>|<)", requirement)
     try:
         installed = name in sys.modules or importlib.util.find_spec(name) is not None

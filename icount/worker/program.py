@@ -8,14 +8,16 @@ import random
 import sys
 import types
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 
-from . import devices
+from . import compiling, devices, libtorch, statement
 from .compiling import FILENAME
 
 _MODULE = "__icount_case__"
+_FIRST_CALLS = 4  # TorchScript profiles a graph, optimises it, and then does so for its backward
 
 Loop = Callable[[int], Any]
 
@@ -25,8 +27,9 @@ class Program:
 
     def __init__(self, compiled: str) -> None:
         case = marshal.loads(bytes.fromhex(compiled))
-        self._loops = case["loops"]
-        self.has_before_each = case["before_each"] is not None
+        self.has_before_each = case["before_each"] is not None or case["backward"] is True
+        self.loops_natively = case["mode"] == "cpp"
+        self._library: libtorch.Loaded | None = None
         # TorchScript and tracebacks read a function's source from here.
         linecache.cache[FILENAME] = (len(case["lines"]), None, case["lines"], FILENAME)
         module = sys.modules[_MODULE] = types.ModuleType(_MODULE)
@@ -35,22 +38,39 @@ class Program:
         for name in ["torch", *case["imports"]]:
             top = name.partition(".")[0]
             self.namespace[top] = sys.modules[top]
+        self.namespace.update({key: case[key] for key in ("mode", "backward", "threads")})
         self.namespace.update(case["params"])
         torch.set_num_threads(case["threads"])
         devices.release()
         _seed()
+        if self.loops_natively:
+            self._library = libtorch.Loaded(case)
+            return
+        self._loops = case["loops"]
         for code in case["setup"]:
             exec(code, self.namespace)
         if case["context"]:
             self._enter(eval(case["context"], self.namespace))
+        if case["mode"] != "eager" or case["backward"]:
+            self._rewrite(case)
+        if case["compiler"] and not case["cold"]:
+            self.loop("both")(_FIRST_CALLS)
 
     def loop(self, name: str, *extras: object) -> Loop:
         """A function of n that runs `stmt`, `before_each` or `both` n times.
 
         `clocked` takes a clock as its extra, runs both, and returns the time of `stmt` alone.
         """
+        if self._library:
+            return partial(getattr(self._library, name), *extras)
         defaults = (itertools.repeat, *extras)
         return types.FunctionType(self._loops[name], self.namespace, argdefs=defaults)
+
+    def _rewrite(self, case: dict[str, Any]) -> None:
+        if case["mode"] != "eager":
+            self.loop("before_each")(1)  # it may define what the statement takes
+        before, stmt = (compiling.parse(case, case[key]) for key in ("before_each", "stmt"))
+        self._loops = compiling.loops(*statement.rewritten(before, stmt, case, self.namespace))
 
     def _enter(self, value: Any) -> None:
         self._managers = value if isinstance(value, tuple) else (value,)

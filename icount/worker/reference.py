@@ -11,11 +11,12 @@ def count(request: Message, channel: Channel) -> Message:
     def text(span: list[int]) -> str:
         return "".join(case["lines"][span[0] : span[1]]).rstrip("\n")
 
+    variables = {key: case[key] for key in ("mode", "backward", "threads")} | case["params"]
     # torch writes the case into a script of its own, so everything must travel as source.
     setup = ["import sys", f"sys.path[:] = {request['path']!r} + sys.path[1:]"]
     setup += [f"import {name}" for name in case["imports"]]
     setup += ["from math import inf, nan", "torch.default_generator.manual_seed(0)"]
-    setup += [f"{name} = {value!r}" for name, value in case["params"].items()]
+    setup += [f"{name} = {value!r}" for name, value in variables.items()]
     setup += map(text, case["setup"])
     if case["context"]:
         setup += [

@@ -9,7 +9,7 @@ from functools import partial
 
 import torch
 
-from . import drift, op_stubs
+from . import devices, drift, op_stubs
 from .channel import Channel, Message
 from .program import Loop, Program
 
@@ -24,7 +24,7 @@ def rehearse(request: Message, channel: Channel) -> Message:
     started = time.process_time()
     program = Program(request["program"])
     setup_seconds = time.process_time() - started
-    inputs = [name for name in program.namespace if not name.startswith("__")]
+    inputs = [name for name in program.namespace if not name.startswith(("__", "_icount_"))]
     loop = program.loop("both")
     others = _other_processes()
     loop(1)
@@ -40,6 +40,7 @@ def rehearse(request: Message, channel: Channel) -> Message:
         "call_seconds": call_seconds,
         "drift": drifts,
         "ops": ops,
+        "device": devices.in_use(),
         "background_thread": len(os.listdir("/proc/self/task")) > torch.get_num_threads(),
         "child_process": _other_processes() != others,
     }

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch.utils import benchmark
 
+from . import devices
 from .channel import Channel, Message
 from .program import Program
 
@@ -22,6 +23,7 @@ _SLOW_SECONDS = 0.1  # longer than an interruption lasts
 _MANY_CALLS = 20
 # A call shorter than this is slowed by what the other side left in the caches.
 _FEELS_COLD_CACHES = 0.002
+_NATIVE_LOOP_SECONDS = 1e-9
 
 
 class _Stopwatch:
@@ -47,9 +49,7 @@ class _Timer(benchmark.Timer):  # type: ignore[misc]
     def __init__(self, program: Program) -> None:
         # On a CUDA build torch's own clock looks for a device at every reading, which is slow
         # beside a small case. It is needed only where a device is at work.
-        devices = (getattr(torch, name, None) for name in ("cuda", "xpu"))
-        in_use = any(device and device.is_initialized() for device in devices)
-        self.clock = benchmark.timer if in_use else time.perf_counter
+        self.clock = benchmark.timer if devices.in_use() else time.perf_counter
         threads = torch.get_num_threads()
         super().__init__(timer=self.clock, globals={"program": program}, num_threads=threads)
         self._last = math.inf
@@ -74,6 +74,8 @@ def measure(request: Message, channel: Channel) -> None:
     timer = _Timer(program)
     calls = 1 if request["cold"] else _block_size(timer)
     floor = _floor(timer.clock, 1 if program.has_before_each else calls)
+    if program.loops_natively and not program.has_before_each:
+        floor = max(_NATIVE_LOOP_SECONDS, _floor(timer.clock, 1) / calls)
     channel.send({"calls": calls, "floor": floor})
     while True:
         channel.send({"seconds": timer.per_call(channel.receive()["calls"])})

@@ -1,0 +1,154 @@
+"""Builds all the C++ cases of a side as one translation unit. An error costs only its own case."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from icount.measure import host
+from icount.measure.options import Progress, Step
+from icount.measure.process import Message, WorkerFailed
+from icount.measure.server import Server
+from icount.measure.side import Entry, Side
+from icount.measure.source import for_worker
+from icount.suite import Case, Snippet
+from icount.suite.cpp import constant
+
+_EMPTY = Case("", Path(), Snippet("// nothing, and so no case's symbol", 1), "", mode="cpp")
+_SYMBOL = re.compile("icount_case_[0-9a-f]{16}")
+_ERROR = re.compile("error:|undefined (reference|symbol)")
+_NOT_CODE = re.compile(
+    r"""//[^\n]*|/\*.*?\*/|R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])+'""",
+    re.DOTALL,
+)
+_MOST_LINES, _MOST_COLUMNS = 12, 300
+# `icount_snippet` stands for the function's name, which is a hash of this text.
+_FUNCTION = """
+#line 1 "icount_snippet"
+ICOUNT_EXPORT void icount_snippet() {{ {constants} {{
+{setup}
+;icount::loops[0] = ICOUNT_LOOP {{ while (icount_calls--) {{
+{before_each}
+;}} }};
+icount::loops[1] = ICOUNT_LOOP {{ while (icount_calls--) {{ asm volatile("" ::: "memory");
+{stmt}
+;}} }};
+icount::park(); }} }}
+"""
+
+
+@dataclass(frozen=True)
+class Built:
+    fields: Message
+    """What a worker needs beside the case's source."""
+    empty: Message
+    """A case of the same library that does nothing."""
+
+
+def build(side: Side, server: Server, progress: Progress) -> dict[str, Built]:
+    """By case id. A case that does not compile is marked as failed."""
+    functions: dict[str, str] = {}
+    users: dict[str, list[Entry]] = defaultdict(list)
+    for entry in side.working():
+        if entry.case.mode == "cpp":
+            with entry.guard():
+                symbol, text = _function(entry.case)
+                functions[symbol] = text
+                users[symbol].append(entry)
+    if not users:
+        return {}
+    progress(Step(side.stage("building the C++ cases")))
+    empty, empty_text = _function(_EMPTY)
+    library, failures = _compile(server, empty_text, functions)
+    for symbol, failure in failures.items():
+        for entry in users.pop(symbol):
+            with entry.guard():
+                raise WorkerFailed(failure)
+    return {
+        entry.case.id: Built(
+            {"library": library, "symbol": symbol, "cuda": "cuda" in entry.case.requires},
+            for_worker(_EMPTY) | {"library": library, "symbol": empty, "cuda": False},
+        )
+        for symbol, entries in users.items()
+        for entry in entries
+    }
+
+
+def _function(case: Case) -> tuple[str, str]:
+    """Its symbol and its text. The compiler reports lines as a worker would, under the symbol."""
+    source = for_worker(case)
+
+    def part(span: list[int] | None) -> str:
+        first, last = span or (0, 0)
+        code = "".join(source["lines"][first:last])
+        _check_brackets(code, first + 1)
+        return f"#line {first + 1}\n{code}" if code.strip() else ""
+
+    text = _FUNCTION.format(
+        constants=" ".join(constant(*param) or "" for param in source["params"].items()),
+        setup="\n".join(map(part, source["setup"])),
+        before_each=part(source["before_each"]),
+        stmt=part(source["stmt"]),
+    )
+    symbol = f"icount_case_{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:16]}"
+    return symbol, text.replace("icount_snippet", symbol)
+
+
+def _check_brackets(code: str, line: int) -> None:
+    """One that stays open would make the compiler blame the cases after it."""
+    bare = _NOT_CODE.sub("", code)
+    for opening, closing in ("{}", "()", "[]", ("/*", "*/")):
+        if bare.count(opening) != bare.count(closing):
+            raise WorkerFailed(
+                f'File "<case>", line {line}\n'
+                f"the C++ does not compile: its `{opening}` and `{closing}` do not pair up"
+            )
+
+
+def _compile(
+    server: Server, empty: str, functions: dict[str, str]
+) -> tuple[str | None, dict[str, str]]:
+    """The library, and the reason for each function that had to be left out of it."""
+    failures: dict[str, str] = {}
+    while symbols := sorted(functions.keys() - failures.keys()):
+        source = "".join([empty, *map(functions.__getitem__, symbols)])
+        try:
+            with server.bare_child() as child:
+                answer = child.ask("toolchain.build", source=source, cache=host.cache_root())
+        except WorkerFailed as failure:
+            answer = {"library": None, "said": str(failure)}
+        if answer["library"]:
+            return answer["library"], failures
+        failures |= blame(answer["said"], symbols)
+    return None, failures
+
+
+def blame(said: str, symbols: Sequence[str]) -> dict[str, str]:
+    """The errors of each symbol. An error that names none is the compiler's or torch's: all fail.
+
+    An error inside a header belongs to the case that the nearest line about it names.
+    """
+    lines = said.splitlines()
+    named = [(found := _SYMBOL.search(line)) and found[0] for line in lines]
+    errors: dict[str, list[str]] = defaultdict(list)
+    for index, line in enumerate(lines):
+        if _ERROR.search(line) and "ld returned" not in line and "linker command" not in line:
+            # GCC says where a template was used before the error, and Clang after it.
+            nearest = (*reversed(named[: index + 1]), *named[index:])
+            if (owner := next(filter(None, nearest), None)) in symbols:
+                errors[owner].append(line)
+    if not errors:
+        shown = [line for line in lines if _ERROR.search(line)] or lines[-_MOST_LINES:]
+        return dict.fromkeys(symbols, _message("no C++ can be built against this torch", shown))
+    return {symbol: _message("the C++ does not compile", own) for symbol, own in errors.items()}
+
+
+def _message(headline: str, lines: list[str]) -> str:
+    placed = (
+        re.sub(rf"{_SYMBOL.pattern}:(\d+):(\d+:)?", r'File "<case>", line \1:', line)
+        for line in lines[:_MOST_LINES]
+    )
+    plain = (re.sub(rf"{_SYMBOL.pattern}\(\)::(<lambda.*?>::)?", "", line) for line in placed)
+    return "\n".join([f"{headline}:", *(line[:_MOST_COLUMNS] for line in plain)])

@@ -1,0 +1,37 @@
+"""Where compiled code is kept from one run to the next. Each build of torch has its own folder."""
+
+import contextlib
+import hashlib
+import os
+import re
+import shutil
+import time
+from pathlib import Path
+
+import torch
+
+HOME = Path(torch.__file__).resolve().parent
+_KEPT_SECONDS = 14 * 24 * 3600
+_NAME = re.compile("torch-[0-9a-f]{16}")
+
+
+def folder(root: str) -> Path:
+    """A rebuilt torch gets a new one, so that no kernel outlives the headers that it came from."""
+    digest = hashlib.sha256()
+    for top in ("include", "lib"):
+        for parent, _, names in sorted(os.walk(HOME / top, followlinks=True)):
+            for path in (f"{parent}/{name}" for name in sorted(names)):
+                with contextlib.suppress(OSError):
+                    state = os.stat(path)
+                    digest.update(os.fsencode(f"{path} {state.st_size} {state.st_mtime_ns}"))
+    ours = Path(root, f"torch-{digest.hexdigest()[:16]}")
+    try:
+        ours.mkdir(parents=True, exist_ok=True)
+        os.utime(ours)
+    except OSError as error:
+        raise OSError(f"cannot keep compiled code in {root}: {error}. Set ICOUNT_CACHE") from None
+    for other in ours.parent.iterdir():
+        with contextlib.suppress(OSError):
+            if _NAME.fullmatch(other.name) and other.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                shutil.rmtree(other)
+    return ours
