@@ -10,6 +10,7 @@ from icount.breakdown.explanation import Explanation, Row, explain
 from icount.breakdown.exports import export_profile
 from icount.breakdown.torch_objects import to_function_counts, to_measurements
 from icount.compare.model import CaseComparison, Change, Comparison
+from icount.compare.operators import Ranking, rank_operators
 from icount.compare.runs import compare_runs
 from icount.errors import IcountError, InputError, MeasurementError
 from icount.formats import load_run
@@ -27,6 +28,9 @@ from icount.suite import Case, load_cases
 from icount.trends.finding import find_trends
 from icount.trends.model import Trends
 from icount.trends.recording import add_to_history, runs_in_history
+from icount.workloads.capturing import capture
+from icount.workloads.importing import import_workload
+from icount.workloads.model import Workload
 
 __all__ = [
     "Bisection",
@@ -41,22 +45,27 @@ __all__ = [
     "Interrupted",
     "MeasurementError",
     "Options",
+    "Ranking",
     "Result",
     "Row",
     "Run",
     "Step",
     "Trends",
     "Update",
+    "Workload",
     "add_to_history",
     "bisect",
+    "capture",
     "compare_runs",
     "explain",
     "export_profile",
     "export_run",
     "find_trends",
+    "import_workload",
     "load_cases",
     "load_run",
     "plot_trends",
+    "rank_operators",
     "render",
     "run",
     "run_ab",

@@ -14,6 +14,7 @@ from icount.cli import (
     ab,
     baseline,
     bisect,
+    capture,
     check,
     compare,
     console,
@@ -47,6 +48,7 @@ app.command("explain")(grouped(explain.command))
 app.command("report")(grouped(report.command))
 app.command("bisect")(grouped(bisect.command))
 app.command("import")(grouped(importing.command))
+app.command("capture")(grouped(capture.command))
 app.command("export")(grouped(export.command))
 app.command("doctor")(grouped(doctor.command))
 app.add_typer(baseline.app, name="baseline")

@@ -79,5 +79,5 @@ def command(
             saving.keep([old, new], paths)
     finally:
         comparison = judging.compare(old, new)
-        console.show(comparison, judging.format, judging.full)
+        judging.show(comparison)
     raise typer.Exit(comparison.exit_code if new.complete else console.INTERRUPTED)

@@ -59,7 +59,7 @@ def command(
             left_out = f"{plural(unselected, 'case')} of the baseline that -k or --tag left out"
             warnings = (*comparison.warnings, f"not checked: {left_out}")
             comparison = replace(comparison, warnings=warnings)
-        console.show(comparison, judging.format, judging.full)
+        judging.show(comparison)
 
     @functools.cache
     def kept() -> str:

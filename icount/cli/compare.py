@@ -2,7 +2,6 @@ from typing import Annotated
 
 import typer
 
-from icount.cli import console
 from icount.cli.options import Judging
 from icount.results.reading import collector_paused
 
@@ -25,5 +24,5 @@ def command(
 def _show(old: str, new: list[str], judging: Judging) -> int:
     """The runs are freed on return, so the collector never has to search them."""
     comparison = judging.compare(old, new)
-    console.show(comparison, judging.format, judging.full)
+    judging.show(comparison)
     return comparison.exit_code

@@ -10,7 +10,7 @@ from typing import TextIO
 import icount
 from icount.measure.options import Progress, Step
 from icount.report.columns import Page
-from icount.report.rendering import Format
+from icount.report.rendering import Format, Subject
 from icount.report.wording import printable
 
 INTERRUPTED = 130
@@ -22,13 +22,18 @@ def emit(text: str) -> None:
 
 
 def show(
-    subject: icount.Run | icount.Comparison | icount.Explanation,
+    subject: Subject,
     format: Format = "table",
     full: bool = False,
 ) -> None:
     """Print a result, after its warnings."""
     warn(subject.warnings)
     emit(icount.render(subject, format, color=colored(sys.stdout), full=full))
+
+
+def aside(text: str) -> None:
+    """Text that is already laid out, and is not the command's data."""
+    _write(sys.stderr, text)
 
 
 def say(text: str, style: str = "") -> None:

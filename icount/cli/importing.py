@@ -1,30 +1,53 @@
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from icount.cli import console
+from icount.cli import console, suites
+from icount.errors import InputError
 from icount.formats.importing import is_occupied, plan_import
 from icount.formats.several_runs import split
 from icount.plurals import plural
 from icount.results.run import Run
+from icount.workloads.choice import Choice
+from icount.workloads.importing import workload_of
+from icount.workloads.reading import find_calls
 
 
 def command(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Results, recognised by their content.")
+        list[str],
+        typer.Argument(metavar="FILE...", help="Results, or operator logs and folders of them."),
     ],
     output: Annotated[
         str,
-        typer.Option(
-            "-o", "--output", metavar="OUT", help="RUN.json, or a folder for a file a run."
-        ),
+        typer.Option("-o", "--output", metavar="OUT", help="RUN.json, SUITE.yaml or a folder."),
     ],
+    choosing: suites.Choosing,
+    telling: suites.Telling,
+    model: Annotated[
+        list[str] | None, typer.Option(metavar="PATTERN", help="Only the calls of these models.")
+    ] = None,
     keep_first: Annotated[
         bool, typer.Option("--keep-first", help="Of rows with one name, take the first and warn.")
     ] = False,
 ) -> None:
-    """Turn the results of other tools into runs."""
+    """Turn operator logs into a suite, or the results of other tools into runs."""
+    choice, found = Choice.parse(**choosing.keywords()), find_calls(files)
+    if found.logs:
+        path = suites.target(output, found.logs, telling)
+        suites.write(workload_of(found, model or (), choice), output, path, telling)
+    elif model or choosing != suites.Choosing() or telling != suites.Telling():
+        raise InputError(
+            f"{files[0]} is not an operator log or a table of calls, "
+            "and only -o and --keep-first apply to results"
+        )
+    else:
+        _store(found.others, output, keep_first)
+
+
+def _store(files: Mapping[str, bytes], output: str, keep_first: bool) -> None:
     planned = plan_import(files, output, keep_first=keep_first)
     console.warn(dict.fromkeys(text for run in planned.values() for text in run.warnings))
     for path, run in planned.items():

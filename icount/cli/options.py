@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 import icount
+from icount.cli import console
 from icount.compare.policy import Gate, Policy
 from icount.compare.runs import Runs
 from icount.errors import InputError
@@ -121,12 +122,18 @@ class Judging:
         list[str] | None,
         typer.Option(metavar="PATTERN", help="Show these cases, but let them pass."),
     ] = None
+    group_by: Annotated[
+        Literal["op"] | None,
+        typer.Option(help="Rank operators by weight times difference, with the model's total."),
+    ] = None
     format: Annotated[Format, typer.Option(help="What to print.")] = "table"
     full: Full = False
 
     def __post_init__(self) -> None:
         """Refuse a mistake now, not after minutes of measuring."""
         Policy.parse(self.threshold or (), self.gate, self.fail_on or ())
+        if self.group_by and self.format == "junit":
+            raise InputError("JUnit has a test for each case: leave out --group-by")
 
     def check_gate(self, options: icount.Options) -> None:
         if self.gate and options.measure not in ("both", self.gate):
@@ -141,6 +148,10 @@ class Judging:
             fail_on=self.fail_on or (),
             accept=self.accept or (),
         )
+
+    def show(self, comparison: icount.Comparison) -> None:
+        subject = icount.rank_operators(comparison) if self.group_by else comparison
+        console.show(subject, self.format, self.full)
 
 
 def variables(*groups: list[str] | None) -> dict[str, str]:

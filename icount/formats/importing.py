@@ -1,7 +1,7 @@
 """Stores outside results as runs, without losing any of them or anything that was there."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from icount.errors import InputError
@@ -15,10 +15,12 @@ from icount.results.run import Run
 _USE_A_FOLDER = "give -o a folder, which gets a run for each"
 
 
-def plan_import(files: Sequence[str], output: str, *, keep_first: bool = False) -> dict[Path, Run]:
+def plan_import(
+    files: Mapping[str, bytes], output: str, *, keep_first: bool = False
+) -> dict[Path, Run]:
     """The run for each file to be written. Every refusal comes before the first write."""
-    runs = [(file, parse(read_bytes(file), file, keep_first=keep_first)) for file in files]
-    folder = _is_folder(output)
+    runs = [(file, parse(data, file, keep_first=keep_first)) for file, data in files.items()]
+    folder = is_folder(output)
     planned = _in_folder(runs, Path(output)) if folder else {Path(output): _joined(runs)}
     for path, run in planned.items():
         check_writable(path)
@@ -37,12 +39,12 @@ def is_occupied(path: Path) -> bool:
     return path.is_file() and path.stat().st_size > 0 and str(path) != "/dev/stdout"
 
 
-def check_not_input(path: Path, files: Sequence[str]) -> None:
+def check_not_input(path: Path, files: Iterable[str]) -> None:
     if path.is_file() and any(os.path.samefile(path, file) for file in files):
         raise InputError(f"{path} is being read, so it cannot be written too: change -o")
 
 
-def _is_folder(output: str) -> bool:
+def is_folder(output: str) -> bool:
     if os.path.exists(output):
         return os.path.isdir(output)
     return output.endswith(os.sep) or not Path(output).suffix

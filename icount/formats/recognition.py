@@ -38,7 +38,8 @@ _KNOWN = """\
   PyTorch's operator benchmark: its JSON, or its CSV with 'Case Name' and 'Execution Time'
   a table of several runs, with 'Case Name', 'r1', 'r2' and so on
   PyTorch's pr_time counts: name, compile_time_instruction_count, count, margin
-  the JSON of PyTorch's dashboard, Google Benchmark, pytest-benchmark or pyperf"""
+  the JSON of PyTorch's dashboard, Google Benchmark, pytest-benchmark or pyperf
+`icount import` also reads operator logs, and tables with 'operator name' and 'args'"""
 _JSON = re.compile(r"\s*(\{|\[\s*([{\]]|\Z))")  # a table's title may start with a bracket too
 _WRAPPED_JSON = re.compile(r"(```|//)[^\n]*\n\s*[{\[]")
 _GZIP = b"\x1f\x8b"
@@ -47,8 +48,7 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 @collector_paused()
 def parse(data: bytes, source: str, *, keep_first: bool = False) -> Run:
-    if data.startswith(_GZIP):
-        data = _unpacked(data, source)
+    data = unpacked(data, source)
     if data.startswith(_WORKBOOKS):
         raise InputError(f"{source} is a workbook or a zip archive: save it as CSV, or unpack it")
     # Spreadsheets on Windows save in the local code page. JSON and baselines are held to Unicode.
@@ -66,20 +66,22 @@ def parse(data: bytes, source: str, *, keep_first: bool = False) -> Run:
     return reading.to_run(source, keep_first=keep_first)
 
 
-def _unpacked(data: bytes, source: str) -> bytes:
+def unpacked(data: bytes, source: str) -> bytes:
+    if not data.startswith(_GZIP):
+        return data
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
-            unpacked = file.read(MOST_UNPACKED_BYTES + 1)
+            content = file.read(MOST_UNPACKED_BYTES + 1)
     except EOFError:
         raise InputError(f"{source}: the gzip file is cut off after {len(data):,} bytes") from None
     except (OSError, zlib.error) as error:
         raise InputError(f"{source}: the gzip file is damaged: {error}") from None
-    if len(unpacked) > MOST_UNPACKED_BYTES:
+    if len(content) > MOST_UNPACKED_BYTES:
         raise InputError(
             f"{source} unpacks to more than the limit of {MOST_UNPACKED_BYTES >> 20} MiB: "
             "unpack it first, if you trust it"
         )
-    return unpacked
+    return content
 
 
 def _refuse(data: bytes, text: str, source: str) -> NoReturn:

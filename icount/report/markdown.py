@@ -26,10 +26,11 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$]")
 
 def comparison_markdown(comparison: Comparison) -> str:
     cases = sorted(comparison.cases, key=lambda case: (not case.fails, _ORDER.index(case.verdict)))
-    head, tail = _head(comparison), [*_tracebacks(cases), *_skipped(comparison.skipped)]
+    top = head(comparison, [wording.overall(comparison), *wording.ungated(comparison)])
+    tail = [*_tracebacks(cases), *_skipped(comparison.skipped)]
 
     def comment(rows: int) -> str:
-        blocks = [*head, *_sections(cases[:rows], tail), *_left_out(cases[rows:])]
+        blocks = [*top, *_sections(cases[:rows], tail), *_left_out(cases[rows:])]
         return "\n\n".join(blocks) + "\n"
 
     def size(rows: int) -> int:
@@ -41,14 +42,13 @@ def comparison_markdown(comparison: Comparison) -> str:
     return comment(most)
 
 
-def _head(comparison: Comparison) -> list[str]:
-    lines = [f"{wording.tally(comparison)}.", wording.overall(comparison)]
-    lines += wording.ungated(comparison)
-    warnings = [f"> **Warning:** {_prose(text)}" for text in comparison.warnings[:_MOST_WARNINGS]]
+def head(comparison: Comparison, remarks: Sequence[str]) -> list[str]:
+    lines = [f"{wording.tally(comparison)}.", *remarks]
+    warnings = [f"> **Warning:** {prose(text)}" for text in comparison.warnings[:_MOST_WARNINGS]]
     if more := len(comparison.warnings[_MOST_WARNINGS:]):
         warnings.append(f"> Left out: {plural(more, 'more warning')}.")
-    summary = " ".join(map(_prose, filter(None, lines)))
-    return [f"### icount · {_prose(comparison.outcome)}", summary, *warnings]
+    summary = " ".join(map(prose, filter(None, lines)))
+    return [f"### icount · {prose(comparison.outcome)}", summary, *warnings]
 
 
 def _sections(cases: Sequence[CaseComparison], tail: list[str]) -> Iterator[str]:
@@ -60,29 +60,33 @@ def _sections(cases: Sequence[CaseComparison], tail: list[str]) -> Iterator[str]
 
 
 def _table(cases: Sequence[CaseComparison]) -> Iterator[str]:
-    """With its footnotes. A column without any text is left out."""
+    """With its footnotes."""
     notes: dict[str, int] = {}
     rows = [_row(case, notes) for case in cases]
     if not rows:
         return
     headings = ["case", "verdict", "instructions", "change", "time", "change", "causes"]
     rules = [":--", ":--", "--:", "--:", "--:", "--:", ":--"]
-    used = [column for column in range(len(headings)) if any(row[column] for row in rows)]
-    yield "\n".join(f"| {' | '.join(row[i] for i in used)} |" for row in (headings, rules, *rows))
+    yield table(headings, rules, rows)
     if notes:
-        yield "<br>\n".join(f"<sup>{number}</sup> {_prose(note)}" for note, number in notes.items())
+        yield "<br>\n".join(f"<sup>{number}</sup> {prose(note)}" for note, number in notes.items())
+
+
+def table(headings: list[str], rules: list[str], rows: Sequence[list[str]]) -> str:
+    """A column without any text is left out."""
+    used = [column for column in range(len(headings)) if any(row[column] for row in rows)]
+    return "\n".join(f"| {' | '.join(row[i] for i in used)} |" for row in (headings, rules, *rows))
 
 
 def _row(case: CaseComparison, notes: dict[str, int]) -> list[str]:
     remarks = wording.remarks(case)[:_MOST_NOTES]
     marks = ", ".join(str(notes.setdefault(note, len(notes) + 1)) for note in remarks)
     verdict = f"**{wording.verdict(case)}**" if case.fails else wording.verdict(case)
-    cells = [_name(case.id), f"{verdict} <sup>{marks}</sup>" if marks else verdict]
+    cells = [name(case.id), f"{verdict} <sup>{marks}</sup>" if marks else verdict]
     for metric in wording.METRICS:
         cells += _metric(case, metric)
     causes = (
-        _name(cause.name) + wording.causes([cause]).removeprefix(cause.name)
-        for cause in case.causes
+        name(cause.name) + wording.causes([cause]).removeprefix(cause.name) for cause in case.causes
     )
     return [*cells, "<br>".join(causes)]
 
@@ -111,15 +115,15 @@ def _tracebacks(cases: Sequence[CaseComparison]) -> Iterator[str]:
     for case in failed[:_MOST_TRACEBACKS]:
         text = clipped(lines_of(case.reason), _LONGEST_TRACEBACK)
         fence = _fence(text, 3)
-        yield f"{_name(case.id, in_table=False)} failed:\n\n{fence}text\n{text}\n{fence}"
+        yield f"{name(case.id, in_table=False)} failed:\n\n{fence}text\n{text}\n{fence}"
     if more := len(failed[_MOST_TRACEBACKS:]):
         yield f"Left out: the errors of {plural(more, 'more failed case')}."
 
 
 def _skipped(skipped: dict[str, str]) -> Iterator[str]:
     lines = [
-        f"- {_name(name, in_table=False)}: {_prose(reason)}"
-        for name, reason in list(skipped.items())[:_MOST_SKIPPED]
+        f"- {name(id, in_table=False)}: {prose(reason)}"
+        for id, reason in list(skipped.items())[:_MOST_SKIPPED]
     ]
     if len(skipped) > len(lines):
         lines.append(f"- and {len(skipped) - len(lines):,} more")
@@ -138,8 +142,8 @@ def _details(summary: str, blocks: Iterable[str]) -> str:
     return "\n\n".join([f"<details><summary>{summary}</summary>", *blocks, "</details>"])
 
 
-def _name(name: str, *, in_table: bool = True) -> str:
-    span = _code(clipped(wording.printable(name), _LONGEST_NAME))
+def name(text: str, *, in_table: bool = True) -> str:
+    span = _code(clipped(wording.printable(text), _LONGEST_NAME))
     return span.replace("|", r"\|") if in_table else span
 
 
@@ -153,7 +157,7 @@ def _fence(text: str, shortest: int) -> str:
     return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
-def _prose(text: str) -> str:
+def prose(text: str) -> str:
     """Nothing is markup but the `code` that icount's own messages hold."""
     text = clipped(wording.printable(text), _LONGEST_NOTE)
     parts: list[str] = []

@@ -6,26 +6,35 @@ from typing import Literal
 
 from icount.breakdown.explanation import Explanation
 from icount.compare.model import Comparison
+from icount.compare.operators import Ranking
 from icount.errors import InputError
 from icount.report.comparison_table import comparison_table
 from icount.report.explanation_table import explanation_table
 from icount.report.junit import comparison_junit
 from icount.report.markdown import comparison_markdown
+from icount.report.ranking import ranking_csv, ranking_markdown, ranking_table
 from icount.report.run_table import run_table
 from icount.report.spreadsheet import comparison_csv
+from icount.report.workload_table import workload_table
 from icount.results.run import Run
+from icount.workloads.model import Workload
 
 Format = Literal["table", "json", "markdown", "junit", "csv"]
+Subject = Run | Comparison | Explanation | Ranking | Workload
 
 _COMPARISON_FORMATS: dict[str, Callable[[Comparison], str]] = {
     "markdown": comparison_markdown,
     "junit": comparison_junit,
     "csv": comparison_csv,
 }
+_RANKING_FORMATS: dict[str, Callable[[Ranking], str]] = {
+    "markdown": ranking_markdown,
+    "csv": ranking_csv,
+}
 
 
 def render(
-    subject: Run | Comparison | Explanation,
+    subject: Subject,
     format: Format = "table",
     *,
     color: bool = False,
@@ -39,11 +48,18 @@ def render(
             return run_table(subject, color=color)
         if isinstance(subject, Explanation):
             return explanation_table(subject, color=color, full=full)
+        if isinstance(subject, Ranking):
+            return ranking_table(subject, color=color, full=full)
+        if isinstance(subject, Workload):
+            return workload_table(subject, color=color, full=full)
         return comparison_table(subject, color=color, full=full)
-    others = _COMPARISON_FORMATS if isinstance(subject, Comparison) else {}
-    if not isinstance(subject, Comparison) or format not in others:
-        raise InputError(f"format must be one of {', '.join(['table', 'json', *others])}")
-    return others[format](subject)
+    if isinstance(subject, Comparison) and format in _COMPARISON_FORMATS:
+        return _COMPARISON_FORMATS[format](subject)
+    if isinstance(subject, Ranking) and format in _RANKING_FORMATS:
+        return _RANKING_FORMATS[format](subject)
+    others = {Comparison: [*_COMPARISON_FORMATS], Ranking: [*_RANKING_FORMATS]}
+    known = ["table", "json", *others.get(type(subject), [])]
+    raise InputError(f"format must be one of {', '.join(known)}")
 
 
 def as_json(document: Mapping[str, object]) -> str:

@@ -19,22 +19,26 @@ _COLUMNS = [
 ]
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
-_Row = dict[str, str | float | None]
+Row = dict[str, str | float | None]
 
 
 def comparison_csv(comparison: Comparison) -> str:
     rows = [_row(case) for case in comparison.cases]
     for name, reason in comparison.skipped.items():
         rows.append({"id": name, "verdict": "skipped", "fails": "false", "reason": reason})
+    return as_csv(_COLUMNS, rows)
+
+
+def as_csv(columns: list[str], rows: list[Row]) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, _COLUMNS, lineterminator="\n")
+    writer = csv.DictWriter(text, columns, lineterminator="\n")
     writer.writeheader()
     writer.writerows({column: _inert(value) for column, value in row.items()} for row in rows)
     return text.getvalue()
 
 
-def _row(case: CaseComparison) -> _Row:
-    row: _Row = {
+def _row(case: CaseComparison) -> Row:
+    row: Row = {
         "id": case.id,
         "verdict": case.verdict,
         "fails": str(case.fails).lower(),

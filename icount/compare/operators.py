@@ -1,0 +1,146 @@
+"""`rank_operators`: each operator's part in the change of a whole model."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+from icount.compare.cases import last_line
+from icount.compare.model import CaseComparison, Change, Comparison
+from icount.results.comparability import BLINDING_NOTES
+
+_METRICS = ("instructions", "time")
+_GENERATED = re.compile(r"(\w+)\.(\w+)(\.\w+)?\[[^\]]*\bcall=")
+
+
+@dataclass(frozen=True)
+class Total:
+    """Sums over cases, each times its weight."""
+
+    name: str
+    cases: int
+    calls: float
+    old: float
+    new: float
+    delta: float
+    change: float | None
+    low: float | None
+    high: float | None
+    regressed: int
+    """How many of its cases did, in this metric."""
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    id: str
+    calls: float
+    reason: str
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """One metric."""
+
+    rows: tuple[Total, ...]
+    """The largest rise first."""
+    total: Total
+    left_out: tuple[LeftOut, ...]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    instructions: Ranked | None
+    time: Ranked | None
+    """In nanoseconds."""
+    comparison: Comparison = field(repr=False)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.comparison.warnings
+
+    @property
+    def metrics(self) -> dict[str, Ranked]:
+        return {metric: ranked for metric in _METRICS if (ranked := getattr(self, metric))}
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--group-by op --format json` prints."""
+        ranked = {metric: asdict(ranked) for metric, ranked in self.metrics.items()}
+        return {**self.comparison.to_dict(), "operators": dict.fromkeys(_METRICS) | ranked}
+
+
+class _Term(NamedTuple):
+    weight: float
+    change: Change
+
+
+def rank_operators(comparison: Comparison) -> Ranking:
+    """Rank by weight times difference. The weights are those of the new side."""
+    results = [*comparison.old.cases, *comparison.new.cases]
+    measured = [m for m in _METRICS if any(getattr(case, m) for case in comparison.cases)]
+    measured = measured or [m for m in _METRICS if any(getattr(r, m) for r in results)]
+    weights = {result.id: result.weight for result in results}
+    skipped = [
+        LeftOut(id, weights.get(id, 1.0), f"not measured on either side: {reason}")
+        for id, reason in comparison.skipped.items()
+    ]
+    ranked = {m: _ranked(comparison.cases, m, skipped) for m in measured or _METRICS[:1]}
+    return Ranking(ranked.get("instructions"), ranked.get("time"), comparison)
+
+
+def operator_of(id: str) -> str:
+    """`aten::add` for a case of a workload, and the name of its benchmark for any other."""
+    found = _GENERATED.match(id)
+    return f"{found[1]}::{found[2]}" if found else id.partition("[")[0] or id
+
+
+def _ranked(cases: Sequence[CaseComparison], metric: str, skipped: Sequence[LeftOut]) -> Ranked:
+    terms, left_out = defaultdict(list), list(skipped)
+    for case in cases:
+        weight = next(result.weight for result in (case.new, case.old) if result)
+        if reason := _why_left_out(case, metric):
+            left_out.append(LeftOut(case.id, weight, reason))
+        else:
+            terms[operator_of(case.id)].append(_Term(weight, getattr(case, metric)))
+    rows = [_total(name, group) for name, group in terms.items()]
+    return Ranked(
+        tuple(sorted(rows, key=lambda row: (-row.delta, -row.new, row.name))),
+        _total("total", [term for group in terms.values() for term in group]),
+        tuple(sorted(left_out, key=lambda case: -case.calls)),
+    )
+
+
+def _why_left_out(case: CaseComparison, metric: str) -> str | None:
+    change: Change | None = getattr(case, metric)
+    if case.verdict == "failed":
+        return f"failed on the new side: {last_line(case.reason)}"
+    if change is None:
+        return case.reason if case.verdict in ("added", "removed") else f"a side has no {metric}"
+    if change.change is None and change.method == "not judged":
+        return change.reason or "not judged"
+    notes = (note for side in (case.new, case.old) if side for note in side.notes)
+    return next((note.text for note in notes if note.code in BLINDING_NOTES[metric]), None)
+
+
+def _total(name: str, terms: Sequence[_Term]) -> Total:
+    """The bounds are the sums of the cases' bounds, since their errors may all point one way."""
+    old = sum(weight * change.old for weight, change in terms)
+    new = sum(weight * change.new for weight, change in terms)
+
+    def bound(side: str) -> float | None:
+        moves = [(weight * change.old, getattr(change, side)) for weight, change in terms]
+        known = old and all(move is not None for _, move in moves)
+        return sum(cost * move for cost, move in moves) / old if known else None
+
+    return Total(
+        name,
+        cases=len(terms),
+        calls=sum(term.weight for term in terms),
+        old=old,
+        new=new,
+        delta=new - old,
+        change=new / old - 1 if old else None,
+        low=bound("low"),
+        high=bound("high"),
+        regressed=sum(term.change.verdict == "regressed" for term in terms),
+    )

@@ -1,0 +1,108 @@
+"""A ranking of operators for the terminal, a pull request or a spreadsheet."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, fields
+
+from icount.compare.operators import Ranked, Ranking, Total
+from icount.plurals import plural
+from icount.report import markdown, spreadsheet, wording
+from icount.report.columns import Cell, Page
+
+_HEADINGS = ("calls", "old {}", "new {}", "difference", "change", "interval", "cases regressed")
+_MOST_LEFT_OUT = 10
+# With two metrics and the longest names, these keep a comment under GitHub's limit.
+_MOST_ROWS_POSTED, _MOST_LEFT_OUT_POSTED = 20, 5
+
+
+def ranking_table(ranking: Ranking, *, color: bool = False, full: bool = False) -> str:
+    page, comparison = Page(color), ranking.comparison
+    for metric, ranked in ranking.metrics.items():
+        rows = [
+            [Cell(text, style) for text in (row.name, *_cells(row, metric))]
+            for row in _with_total(ranked)
+            for style in ["bold" if row is ranked.total else "red" * bool(row.regressed)]
+        ]
+        page.table(["operator", *(f">{text.format(metric)}" for text in _HEADINGS)], rows)
+        if ranked.left_out:
+            page.gap()
+            page.line(_left_out(ranked, metric), "yellow")
+            shown = ranked.left_out if full else ranked.left_out[:_MOST_LEFT_OUT]
+            for case in shown:
+                page.line(f"    {case.id}: {case.reason}")
+            if more := len(ranked.left_out) - len(shown):
+                page.line(f"    and {more:,} more; --all lists them.", "dim")
+        page.gap()
+    for line in _cautions(ranking):
+        page.line(line)
+    style = "bold red" if comparison.exit_code else "bold green"
+    page.line(f"{wording.tally(comparison)}. {comparison.outcome}", style)
+    return str(page)
+
+
+def ranking_markdown(ranking: Ranking) -> str:
+    blocks = markdown.head(ranking.comparison, _cautions(ranking))
+    for metric, ranked in ranking.metrics.items():
+        blocks += _posted(ranked, metric)
+    return "\n\n".join(blocks) + "\n"
+
+
+def ranking_csv(ranking: Ranking) -> str:
+    rows: list[spreadsheet.Row] = []
+    for metric, ranked in ranking.metrics.items():
+        rows += [{"metric": metric, **asdict(row)} for row in _with_total(ranked)]
+        rows += [
+            {"metric": metric, "name": case.id, "calls": case.calls, "left_out": case.reason}
+            for case in ranked.left_out
+        ]
+    return spreadsheet.as_csv(["metric", *(f.name for f in fields(Total)), "left_out"], rows)
+
+
+def _posted(ranked: Ranked, metric: str) -> Iterator[str]:
+    largest = sorted(ranked.rows, key=lambda row: -abs(row.delta))[:_MOST_ROWS_POSTED]
+    rows = [[markdown.name(r.name), *_cells(r, metric)] for r in ranked.rows if r in largest]
+    if rows:
+        rows.append(["**total**", *_cells(ranked.total, metric)])
+        headings = ["operator", *(text.format(metric) for text in _HEADINGS)]
+        yield markdown.table(headings, [":--", *["--:"] * len(_HEADINGS)], rows)
+    if more := len(ranked.rows) - len(largest):
+        yield f"The total includes {plural(more, 'more operator')} with smaller differences."
+    if ranked.left_out:
+        shown = ranked.left_out[:_MOST_LEFT_OUT_POSTED]
+        lines = [
+            f"- {markdown.name(c.id, in_table=False)}: {markdown.prose(c.reason)}" for c in shown
+        ]
+        if more := len(ranked.left_out) - len(shown):
+            lines.append(f"- and {more:,} more")
+        yield from (_left_out(ranked, metric), "\n".join(lines))
+
+
+def _with_total(ranked: Ranked) -> list[Total]:
+    return [*ranked.rows, ranked.total] if ranked.rows else []
+
+
+def _cells(row: Total, metric: str) -> list[str]:
+    sign = "+" if row.delta > 0 else "-"
+    return [
+        wording.amount(row.calls),
+        wording.figure(metric, row.old),
+        wording.figure(metric, row.new),
+        sign + wording.figure(metric, abs(row.delta)) if round(row.delta, 2) else "0",
+        wording.percent(row.change, metric),
+        wording.interval(row.low, row.high, metric),
+        f"{row.regressed:,} of {row.cases:,}" if row.regressed else "",
+    ]
+
+
+def _left_out(ranked: Ranked, metric: str) -> str:
+    calls = sum(case.calls for case in ranked.left_out)
+    share = f", {calls / (calls + ranked.total.calls):.1%} of the calls" if calls else ""
+    return f"Left out of the total {metric}: {plural(len(ranked.left_out), 'case')}{share}."
+
+
+def _cautions(ranking: Ranking) -> list[str]:
+    """Sums of times that were never judged may be no more than the machine's drift."""
+    lines = wording.ungated(ranking.comparison)
+    times = [case.time for case in ranking.comparison.cases if case.time and case.time.gates]
+    if times and all(time.method == "not judged" for time in times):
+        lines.append(f"No change in time was judged: {times[0].reason}.")
+    return lines

@@ -1,0 +1,70 @@
+"""Finds the logged calls in files and folders, recognising each file by its content."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from icount.errors import InputError
+from icount.formats.recognition import unpacked
+from icount.results.files import decode, lossless_encoding, read_bytes
+from icount.results.reading import collector_paused
+from icount.workloads import log, table
+from icount.workloads.calls import Logged
+from icount.workloads.rows import parse_rows
+
+
+@dataclass
+class Found:
+    calls: list[Logged] = field(default_factory=list)
+    logs: list[str] = field(default_factory=list)
+    others: dict[str, bytes] = field(default_factory=dict)
+    """The files that were named and hold something else. A pipe can be read only once."""
+    warnings: list[str] = field(default_factory=list)
+
+
+@collector_paused()
+def find_calls(paths: Iterable[str]) -> Found:
+    found, seen = Found(), set[str]()
+    for path in paths:
+        folder, before = os.path.isdir(path), len(seen)
+        for file in _files_in(path) if folder else [path]:
+            if os.path.realpath(file) in seen:
+                before = -1
+                continue
+            data = read_bytes(file)
+            if calls := read_calls(data, file):
+                seen.add(os.path.realpath(file))
+                found.logs.append(file)
+                found.calls += calls
+            elif folder:
+                found.warnings.append(f"{file} is passed over: it is not an operator log or table")
+            else:
+                found.others[file] = data
+        if folder and len(seen) == before:
+            raise InputError(f"{path} holds no operator log or table. Name results file by file")
+    return found
+
+
+def read_calls(data: bytes, source: str) -> list[Logged] | None:
+    """None where it is a file of another kind."""
+    data = unpacked(data, source)
+    if data.startswith(table.PARQUET):
+        return parse_rows(table.read_parquet(data, source), source)
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        text = decode(data, source)
+    else:
+        text = data.decode(lossless_encoding(data)).lstrip("\ufeff")
+    for read in (log.read, table.read_sheet, table.read_pasted):
+        if rows := read(text, source):
+            return parse_rows(rows, source)
+    return None
+
+
+def _files_in(folder: str) -> Iterator[str]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: {error.strerror}")
+
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        files = (os.path.join(parent, name) for name in sorted(names) if not name.startswith("."))
+        yield from filter(os.path.isfile, files)

@@ -1,0 +1,52 @@
+"""What the readers share: rows of text become calls, and faults are told all at once."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from icount.errors import InputError
+from icount.formats.entries import quoted
+from icount.suite.limits import MAX_FAULTS_SHOWN
+from icount.workloads.calls import Logged
+from icount.workloads.parsing import Malformed, operator_name, parse_call
+
+_COUNT = re.compile(r"([0-9]{1,15})(\.0)?")  # a column with gaps is saved as floats
+
+
+class Row(NamedTuple):
+    place: str
+    op: str
+    model: str
+    count_text: str | None
+    args: str
+
+
+class Fault(NamedTuple):
+    place: str
+    cause: str
+
+
+def parse_rows(rows: Iterable[Row | Fault], source: str) -> list[Logged]:
+    logged, faults = [], []
+    for row in rows:
+        try:
+            if isinstance(row, Fault):
+                raise Malformed(row.cause)
+            call = parse_call(operator_name(row.op), row.args)
+            logged.append(Logged(row.place, row.model, _count(row.count_text), call))
+        except Malformed as fault:
+            faults.append(f"{row.place}: {fault}")
+    if len(faults) > MAX_FAULTS_SHOWN:
+        faults[MAX_FAULTS_SHOWN:] = [f"and {len(faults) - MAX_FAULTS_SHOWN:,} more"]
+    if faults or not logged:
+        raise InputError("\n".join(faults) or f"{source} holds no calls")
+    return logged
+
+
+def _count(text: str | None) -> int | None:
+    if text is None:
+        return None
+    found = _COUNT.fullmatch(text)
+    if not found or not int(found[1]):
+        raise Malformed(f"the call count {quoted(text)} is not a whole number above zero")
+    return int(found[1])

@@ -1,0 +1,172 @@
+"""Logs and tables in every form give the same calls, and a fault comes with its line."""
+
+import contextlib
+import gzip
+import os
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import icount
+from icount.workloads.choice import Choice
+from icount.workloads.planning import plan
+from icount.workloads.reading import read_calls
+
+ADD, RELU = "((T([8, 4], f16), T([4], f16)), {'alpha': 2})", "((T([8], f32),), {})"
+LOG = f"Operator: aten.add.Tensor\ncnt: 1, {ADD}\nOperator: aten.relu.default\ncnt: 1, {RELU}\n"
+ROWS = [("aten.add.Tensor", "net", ADD), ("aten.relu.default", "net", RELU)]
+HEADER = ("operator name", "used in model", "args")
+
+
+def table(form, rows=(HEADER, *ROWS)):
+    return "".join(form.format(*row) + "\n" for row in rows)
+
+
+def summary(cases):
+    return [(case.id, case.weight, case.tags) for case in cases]
+
+
+FORMS = {
+    "windows": b"\xef\xbb\xbf" + LOG.replace("\n", "\r\n").encode(),
+    "utf-16": LOG.encode("utf-16"),
+    "gzip": gzip.compress(LOG.encode(), mtime=0),
+    "fenced": f"```text\n# one step\n\n{LOG}```",
+    "csv": table('{},{},"{}"'),
+    "csv in another order": "Calls\n\n" + table('"{2}";{1};{0}'),
+    "csv without a header": table('{},{},"{}"', ROWS),
+    "tabs": table("{}\t{}\t{}"),
+    "markdown": table("| {} | {} | {} |", [HEADER, ["---"] * 3, *ROWS]),
+    "spaces": table("{}   {}   {}"),
+    "viewer": "operator name\nstringclasses 2\nvalues | args\n5.24k\n|\n|---|---|---|\n"
+    + table("{}\n|\n{}\n|\n{}\n|", ROWS)
+    + "Subsets and Splits\nsee example.org",
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_cases(write, imported, form):
+    expected = summary(imported(write(LOG)))
+    assert summary(imported(write(FORMS[form], "other/net.txt"))) == expected
+    assert len(expected) == 2
+
+
+def parquet(**columns):
+    import pyarrow
+    import pyarrow.parquet
+
+    pyarrow.parquet.write_table(pyarrow.table(columns), "calls")
+    return "calls"
+
+
+def test_parquet_is_read_and_its_faults_name_their_row(write, imported, refusal):
+    columns = dict(zip(HEADER, map(list, zip(*ROWS, strict=True)), strict=True))
+    assert summary(imported(parquet(**columns))) == summary(imported(write(LOG)))
+    assert "calls: row 2: " in refusal(parquet(**columns | {"args": [ADD, None]}))
+    assert "needs the columns" in refusal(parquet(name=["x"]))
+    assert "damaged" in refusal(write(b"PAR1 and no more"))
+
+
+def test_parquet_without_pyarrow_names_the_extra(write, refusal, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    assert "icount-bench[parquet]" in refusal(write(b"PAR1"))
+
+
+def test_a_table_may_have_counts(write, imported):
+    (case,) = imported(write(f'op,args,count\naten.relu.default,"{RELU}",7\n'))
+    assert (case.weight, case.tags) == (7, ("net",))
+
+
+def test_a_folder_is_searched_and_other_files_are_named(write):
+    for name in ("logs/timm_train/a_training.txt", "logs/b.txt", "logs/.hidden/c.txt"):
+        write(LOG, name)
+    write("Read me.", "logs/README")
+    workload = icount.import_workload("logs", "logs/b.txt")
+    assert workload.shares == {"TIMM/a": (2, 2), "b": (2, 2)}
+    assert "logs/README is passed over" in workload.warnings[0]
+
+
+def test_what_is_no_workload_is_refused(write, refusal):
+    results = write("Case Name,Execution Time\na,1\n", "runs/times.csv")
+    assert "import them separately" in refusal(write(LOG), results)
+    assert "holds no operator log" in refusal("runs")
+    assert "only -o and --keep-first" in refusal(results, "--top", 3)
+    assert "holds no calls" in refusal(write("Operator: aten.relu.default\n"))
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("cnt: 1, ((T([8], f16),", "cut off"),
+        (f"cnt: 0, {RELU}", "call count '0'"),
+        (f"cnt: many, {RELU}", "call count 'many'"),
+        ("cnt: 1, (T([8], f16), {})", "expected a tuple"),
+        ("cnt: 1, ((T([8], f17),), {})", "'f17' is not"),
+        ("cnt: 1, ((T([-8], f16),), {})", "negative"),
+        ("cnt: 1, ((T([8, 2], f16, stride=(1,)),), {})", "2 sizes and 1 strides"),
+        ("cnt: 1, ((T([8]),), {})", "written like"),
+        ("cnt: 1, ((1,), {'a b': 2})", "keyword"),
+        ("cnt: 1, ((open('made', 'w'),), {})", "is not a tensor"),
+        ("cnt: 1, ((torch.load,), {})", "is not a tensor"),
+        (f"cnt: 1, (({'[' * 500}{']' * 500},), {{}})", "nested"),
+        (f"cnt: 1, (({'1+' * 5000}1j,), {{}})", "nested"),
+        ("Operator: aten.relu(); open('made', 'w')", "does not name an operator"),
+        ("Traceback (most recent call last):", "expected `Operator"),
+    ],
+    ids=lambda text: text[:40],
+)
+def test_a_malformed_line_is_reported_with_its_number(write, refusal, line, cause):
+    said = refusal(write(f"{LOG}\n{line}\n{LOG}"))
+    assert said.startswith("error: net.txt:6: ")
+    assert cause in said
+    assert not os.path.exists("made")
+
+
+def test_every_fault_is_told_at_once(write, refusal):
+    said = refusal(write(f"cnt: 1, {RELU}\n{LOG}oops\n"))
+    assert "net.txt:1: this call has no `Operator" in said
+    assert "net.txt:6: " in said
+
+
+def test_a_pasted_row_that_lacks_a_cell_is_refused(write, refusal):
+    pasted = table("{}\n|\n{}\n|\n{}\n|", ROWS)
+    assert "net.txt:13: this row lacks" in refusal(write(f"{pasted}aten.relu.default\n|\nnet"))
+    assert "net.txt:15: expected an operator" in refusal(write(f"{pasted}|\n|\nnet\n{RELU}"))
+
+
+PIECES = [
+    "",
+    ",",
+    "[",
+    "]",
+    "(",
+    ")",
+    "-",
+    "0",
+    "None",
+    "'",
+    "\n",
+    "T",
+    "[]",
+    "1e9",
+    "9" * 30,
+    "\0",
+]
+CALLS = """\
+Operator: aten.convolution.default
+cnt: 2, ((T([2, 4, 9, 9], f16), T([8, 4, 3, 3], f16), None, [1], [0], [1], False, [0], 1), {})
+Operator: aten.index_put_.default
+cnt: 1, ((T([90, 4], f16, stride=(1, 90)), [T([90], b8)], T([5, 4], f16)), {})
+Operator: aten.new_zeros.default
+cnt: 1, ((ST([9, 9], f32, torch.sparse_coo, True), [90, 9]), {'dtype': f16, 'device': 'cuda'})
+"""
+
+
+@settings(max_examples=300, deadline=None, derandomize=True, database=None)
+@given(st.integers(0, len(CALLS)), st.integers(0, 6), st.sampled_from(PIECES))
+def test_a_damaged_log_gives_a_suite_or_an_input_error(at, length, piece):
+    data = (CALLS[:at] + piece + CALLS[at + length :]).encode()
+    with contextlib.suppress(icount.InputError):
+        workload = plan(read_calls(data, "f") or [], Choice.parse((), None, "f32", 300, ()))
+        assert workload.to_yaml().count("stmt:") == len(workload.entries)
