@@ -163,6 +163,11 @@ def _view(args: list[Any]) -> Plan:
     return Plan([*axes, *(Axis([slot]) for slot in slots[1:])], derive)
 
 
+def _grid_sampling(args: list[Any]) -> Plan:
+    """The grid's last size is the number of coordinates."""
+    return Plan(equal(shapes_in(args), [(shapes_in(args)[-1], -1)]))
+
+
 _RULES: dict[str, Rule] = {
     **dict.fromkeys(("convolution", "convolution_backward"), spatial.convolution),
     **dict.fromkeys(("view", "_unsafe_view", "reshape"), _view),
