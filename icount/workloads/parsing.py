@@ -49,6 +49,8 @@ def parse_call(op: str, text: str) -> Call:
 
 
 def _tree(text: str) -> ast.expr:
+    if not text:
+        raise Malformed("the arguments are missing")
     if len(text) > _LONGEST_TEXT:
         raise Malformed(f"the arguments are over the limit of {_LONGEST_TEXT:,} characters")
     try:

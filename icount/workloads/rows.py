@@ -10,7 +10,9 @@ from icount.suite.limits import MAX_FAULTS_SHOWN
 from icount.workloads.calls import Logged
 from icount.workloads.parsing import Malformed, operator_name, parse_call
 
-_COUNT = re.compile(r"([0-9]{1,15})(\.0)?")  # a column with gaps is saved as floats
+# As a spreadsheet may save it. 1.200 is left out: its point may group digits or not.
+_COUNT = re.compile(r"[0-9]{1,15}(\.0|(\.[0-9]{1,15})?[eE]\+?[0-9]{1,2})?")
+_GROUPED = re.compile(r"[0-9]{1,3}([,\s][0-9]{3})+")
 
 
 class Row(NamedTuple):
@@ -32,7 +34,7 @@ def parse_rows(rows: Iterable[Row | Fault], source: str) -> list[Logged]:
         try:
             if isinstance(row, Fault):
                 raise Malformed(row.cause)
-            call = parse_call(operator_name(row.op), row.args)
+            call = parse_call(operator_name(row.op), row.args.replace("\N{NO-BREAK SPACE}", " "))
             logged.append(Logged(row.place, row.model, _count(row.count_text), call))
         except Malformed as fault:
             faults.append(f"{row.place}: {fault}")
@@ -46,7 +48,8 @@ def parse_rows(rows: Iterable[Row | Fault], source: str) -> list[Logged]:
 def _count(text: str | None) -> int | None:
     if text is None:
         return None
-    found = _COUNT.fullmatch(text)
-    if not found or not int(found[1]):
+    digits = re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else text
+    count = float(digits) if _COUNT.fullmatch(digits) else 0.0
+    if not count or not count.is_integer():
         raise Malformed(f"the call count {quoted(text)} is not a whole number above zero")
-    return int(found[1])
+    return int(count)

@@ -29,6 +29,8 @@ def read_sheet(text: str, source: str) -> Iterator[Row] | None:
     elif sheet := Sheet.find(text, source, _is_call):
         columns, rows = [0, 1, None, 2], list(sheet.rows(1))
         sheet.check_widths(rows, 3)
+    elif sheet := Sheet.find(text, source, _lacks_args):
+        raise InputError(f"{sheet.place(sheet.first)}: this table of calls has no column 'args'")
     else:
         return None
     return (
@@ -96,12 +98,16 @@ def _pasted_rows(cells: Sequence[tuple[str, str]]) -> Iterator[Row | Fault]:
 
 def _row(place: str, source: str, cells: Sequence[str | None]) -> Row:
     op, model, count, args = cells
-    return Row(place, op or "", model or model_of(source), count or None, args or "")
+    return Row(place, op or "", model or model_of(source), count, args or "")
 
 
 def _is_header(cells: list[str]) -> bool:
     words = [Heading.parse(cell).word for cell in cells]
     return any(map(_OP, words)) and any(map(_ARGS, words))
+
+
+def _lacks_args(cells: list[str]) -> bool:
+    return {"operatorname", "usedinmodel"} <= {Heading.parse(cell).word for cell in cells}
 
 
 def _is_op(cell: str) -> bool:

@@ -38,6 +38,7 @@ FORMS = {
     "csv without a header": table('{},{},"{}"', ROWS),
     "tabs": table("{}\t{}\t{}"),
     "markdown": table("| {} | {} | {} |", [HEADER, ["---"] * 3, *ROWS]),
+    "no-break spaces": table("{}\t{}\t{}").replace(", ", ",\xa0"),
     "spaces": table("{}   {}   {}"),
     "viewer": "operator name\nstringclasses 2\nvalues | args\n5.24k\n|\n|---|---|---|\n"
     + table("{}\n|\n{}\n|\n{}\n|", ROWS)
@@ -73,9 +74,16 @@ def test_parquet_without_pyarrow_names_the_extra(write, refusal, monkeypatch):
     assert "icount-bench[parquet]" in refusal(write(b"PAR1"))
 
 
-def test_a_table_may_have_counts(write, imported):
-    (case,) = imported(write(f'op,args,count\naten.relu.default,"{RELU}",7\n'))
-    assert (case.weight, case.tags) == (7, ("net",))
+@pytest.mark.parametrize("count", ["1200", "1200.0", "1.2E+03", "1,200", "1\xa0200"])
+def test_a_table_may_have_counts(write, imported, count):
+    (case,) = imported(write(f'op,args,count\naten.relu.default,"{RELU}","{count}"\n'))
+    assert (case.weight, case.tags) == (1200, ("net",))
+
+
+@pytest.mark.parametrize("count", ["", "1.200", "1.5", "-1"])
+def test_a_count_that_is_missing_or_doubtful_is_refused(write, refusal, count):
+    said = refusal(write(f'op,args,count\naten.relu.default,"{RELU}",{count}\n'))
+    assert "net.txt:2: the call count" in said
 
 
 def test_a_folder_is_searched_and_other_files_are_named(write):
@@ -92,6 +100,7 @@ def test_what_is_no_workload_is_refused(write, refusal):
     assert "import them separately" in refusal(write(LOG), results)
     assert "holds no operator log" in refusal("runs")
     assert "only -o and --keep-first" in refusal(results, "--top", 3)
+    assert "no column 'args'" in refusal(write(table("{},{}")))
     assert "holds no calls" in refusal(write("Operator: aten.relu.default\n"))
 
 

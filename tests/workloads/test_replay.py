@@ -40,6 +40,10 @@ CALLS = [
     f"col2im_backward.default {IMAGE}, {WINDOWS}",
     f"im2col_backward.default T([6, 72, 121], f32), [21, 21], {WINDOWS}",
     f"grid_sampler_2d.default {IMAGE}, T([6, 21, 21, 2], f32), 0, 0, False",
+    f"native_group_norm.default {IMAGE}, None, None, 6, 8, 441, 2, 1e-05",
+    f"native_group_norm_backward.default {IMAGE}, {IMAGE}, T([6, 2], f32), T([6, 2], f32),"
+    " T([8], f32), 6, 8, 441, 2, [True, True, True]",
+    "_adaptive_avg_pool2d_backward.default T([6, 90, 3, 3], f32), T([6, 90, 7, 7], f32)",
     f"constant_pad_nd.default {IMAGE}, [-9, -9, 1, 1], 0.0",
     "_unsafe_view.default T([60, 96], f16), [6, 10, 8, -1]",
     "view.default T([32, 24, 10], f16, stride=(10, 320, 1)), [4, 8, 24, 10]",

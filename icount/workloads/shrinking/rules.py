@@ -20,7 +20,7 @@ _NO_SIZES = frozenset(
     transpose permute squeeze unsqueeze slice index_select index_add index_copy index_fill embedding
     _embedding_bag _embedding_bag_forward_only _embedding_bag_per_sample_weights_backward
     nll_loss_forward nll_loss_backward nll_loss2d_forward nll_loss2d_backward mse_loss
-    mse_loss_backward full_like uniform normal
+    mse_loss_backward full_like uniform normal random softplus_backward
     """.split()  # noqa: SIM905
 )
 SIZE_ARGUMENT = {
@@ -34,6 +34,8 @@ SIZE_ARGUMENT = {
 def rule_for(call: Call) -> Rule | None:
     if call.stem.startswith("upsample_"):
         return spatial.upsampling
+    if call.op == "aten.view.dtype":
+        return None
     if rule := _RULES.get(call.stem):
         return rule
     if call.stem in SIZE_ARGUMENT:
@@ -184,6 +186,18 @@ _RULES: dict[str, Rule] = {
         for dims in (2, 3)
         for backward in (False, True)
     },
+    **{
+        f"{name.format(dims)}{suffix}": partial(spatial.planes, dims)
+        for name in (
+            "_adaptive_avg_pool{}d",
+            "adaptive_max_pool{}d",
+            "reflection_pad{}d",
+            "replication_pad{}d",
+        )
+        for dims in (1, 2, 3)
+        for suffix in ("", "_backward")
+    },
+    **dict.fromkeys(("native_group_norm", "native_group_norm_backward"), spatial.group_norm),
     "empty_strided": partial(_strided, 0),
     "native_layer_norm_backward": partial(_sized, 2),
     "_sparse_coo_tensor_with_dims_and_tensors": partial(_sized, 2),

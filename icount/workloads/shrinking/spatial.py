@@ -1,4 +1,4 @@
-"""Shrinks the operators that slide a window. Kernels, strides and padding stay as they are."""
+"""Shrinks the operators on images. Kernels, strides and padding stay as they are."""
 
 import math
 from collections.abc import Sequence
@@ -65,6 +65,24 @@ def leading(shapes: Sequence[list[int]], dims: int) -> list[Axis]:
     """The batch and the channels, before `dims` sizes of space."""
     channels = [Axis([(shape, at) for shape in shapes]) for at in range(1, len(shapes[0]) - dims)]
     return [batch(*shapes), *channels]
+
+
+def planes(dims: int, args: list[Any]) -> Plan:
+    """For an operator that treats each plane alike. The planes keep their sizes."""
+    return Plan(leading(shapes_in(args), dims))
+
+
+def group_norm(args: list[Any]) -> Plan:
+    """Its first three integers repeat the batch, the channels and the size of a plane."""
+    at = next(at for at, arg in enumerate(args) if isinstance(arg, int))
+    images, statistics = (args[:1], []) if at == 3 else (args[:2], args[2:4])
+    samples = Axis([*batch(*images, *statistics).slots, (args, at)], 1, batch=True)
+
+    def derive() -> None:
+        args[at + 2] = math.prod(images[0][2:])
+
+    space = [Axis([(image, d) for image in images]) for d in range(2, len(images[0]))]
+    return Plan([samples, *space], derive)
 
 
 def upsampling(args: list[Any]) -> Plan:
