@@ -137,7 +137,7 @@ def blame(said: str, symbols: Sequence[str]) -> dict[str, str]:
         if _ERROR.search(line) and "ld returned" not in line and "linker command" not in line:
             # GCC says where a template was used before the error, and Clang after it.
             nearest = (*reversed(named[: index + 1]), *named[index:])
-            if (owner := next(filter(None, nearest), None)) in symbols:
+            if (owner := next(filter(None, nearest), "")) in symbols:
                 errors[owner].append(line)
     if not errors:
         shown = [line for line in lines if _ERROR.search(line)] or lines[-_MOST_LINES:]

@@ -1,5 +1,6 @@
 """The fast engine: torch is imported under Callgrind once, and each case gets a fork."""
 
+import re
 import tempfile
 import threading
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from icount.measure.options import Options
 from icount.measure.process import Worker, WorkerFailed
 from icount.measure.server import Preload, Server
 from icount.measure.side import Entry, Side
-from icount.measure.source import for_worker
+from icount.measure.source import compiler, for_worker
 from icount.measure.valgrind import (
     ASLR_COST,
     Valgrind,
@@ -33,6 +34,7 @@ _HEAVY_SETUP_SECONDS = 0.1
 # Callgrind slows vector kernels several hundred times, and a count takes a few calls.
 _SLOWDOWN = 5000
 _TRANSLATION_SECONDS = 60
+_RESETS = re.compile(r"\btorch\.(_dynamo|compiler)\.reset\(")
 _EMPTY = Case("", Path(), Snippet("pass", 1), "")
 
 
@@ -55,12 +57,24 @@ class ForkEngine:
         self._harnesses: dict[tuple[Preload, str, bool, int], _Window] = {}
         self._empty_program = ""
         self._lock = threading.Lock()
-        command = [*valgrind.command(self._scratch, options.simulate), *side.build.worker()]
-        with fixed_addresses() as self._fixed:
-            self._server = Server(command, self._environ, ["counting"], _warm_up)
+        self._valgrind = valgrind
+        self._servers: dict[bool, Server] = {}
+        self._launching = threading.Lock()
+        self._server = self._launch(short_chains=False)
+
+    def _launch(self, short_chains: bool) -> Server:
+        with self._launching:
+            if short_chains not in self._servers:
+                tool = self._valgrind.command(self._scratch, self._options.simulate, short_chains)
+                command = [*tool, *self._side.build.worker()]
+                with fixed_addresses() as self._fixed:
+                    server = Server(command, self._environ, ["counting"], _warm_up)
+                self._servers[short_chains] = server
+            return self._servers[short_chains]
 
     def close(self) -> None:
-        self._server.close()
+        for server in list(self._servers.values()):
+            server.close()
         self._folder.cleanup()
 
     def start(self) -> Counting:
@@ -129,12 +143,15 @@ class ForkEngine:
         """One window where the count is exact; else several, cheapest first."""
         case = entry.case
         allowance = _TRANSLATION_SECONDS + _SLOWDOWN * (entry.setup_seconds + entry.call_seconds)
-        with self._server.child(case) as child, Windows.of(child, self._scratch) as windows:
+        unmeasured = entry.setup_seconds + (0 if case.cold else entry.call_seconds)
+        server = self._launch(short_chains=_compiles_when_counted(case))
+        with server.child(case) as child, Windows.of(child, self._scratch) as windows:
             try:
                 ready = child.allow((case.timeout or self._options.timeout) + allowance).ask(
                     "counting.count",
                     program=entry.program,
-                    heavy_setup=int(entry.setup_seconds > _HEAVY_SETUP_SECONDS),
+                    heavy_setup=int(unmeasured > _HEAVY_SETUP_SECONDS),
+                    first_calls=int(not case.cold),
                     ops=entry.ops,
                 )
                 if case.cold:
@@ -158,6 +175,11 @@ class ForkEngine:
         graph = read_callgrind(dump)
         charges = pricing.charges(graph, self._unpriced)
         return _Window(attribute(graph, charges, namer, calls), graph.totals)
+
+
+def _compiles_when_counted(case: Case) -> bool:
+    again = any(_RESETS.search(part.source) for part in (case.before_each, case.stmt) if part)
+    return compiler(case) == "inductor" and (case.cold or again)
 
 
 def _one_at_a_time(case: Case) -> bool:

@@ -1,6 +1,7 @@
 """Runs every case once without Valgrind: a fault shows in seconds, with a plain traceback."""
 
 import re
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from icount.measure import cpp, host
 from icount.measure.build import Build
 from icount.measure.options import Options, Progress, Step
 from icount.measure.process import WorkerFailed
-from icount.measure.server import Server
+from icount.measure.server import LAZY_MODULES, Server
 from icount.measure.side import Entry, Side
 from icount.measure.source import compiler, for_worker
 
@@ -94,7 +95,7 @@ def _unmet(
 def _rehearse(entry: Entry, server: Server, options: Options, built: cpp.Built | None) -> None:
     case = entry.case
     limit = case.timeout or options.timeout
-    request = {"cold": case.cold, "counted": options.counts}
+    request = {"cold": case.cold, "counted": options.counts, "lazy": LAZY_MODULES}
     with server.child(case).allow(limit) as child:
         source = for_worker(case) | (built.fields if built else {})
         entry.program = child.ask("compiling.compile_case", case=source)["program"]
@@ -111,6 +112,10 @@ def _rehearse(entry: Entry, server: Server, options: Options, built: cpp.Built |
             entry.notes["not_compiled"] = (
                 "torch.compile found no graph in the statement, so it ran as plain Python"
             )
+    if found["imported"] and not case.cold:  # leave that to a parent, which does it once
+        entry.case = replace(case, imports=(*case.imports, found["imported"][0]))
+        _rehearse(entry, server, options, built)
+        return
     entry.setup_seconds, entry.call_seconds = found["setup_seconds"], found["call_seconds"]
     entry.ops = found["ops"]
     if found["device"] and options.counts:

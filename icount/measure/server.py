@@ -17,7 +17,8 @@ from icount.measure.source import compiler
 from icount.suite.case import Case
 
 _IMPORT_SECONDS = 1800  # a debug build of torch under Valgrind takes minutes
-# Optimizers import dynamo on first use: seconds, and far more under Valgrind.
+_DYNAMO, _SHAPES = LAZY_MODULES = ("torch._dynamo", "torch.fx.experimental.symbolic_shapes")
+"""torch imports these on first use: seconds, and far more under Valgrind."""
 _NEEDS_DYNAMO = re.compile(r"\boptim\b")
 
 
@@ -34,7 +35,9 @@ class Preload(NamedTuple):
         imports = case.imports
         setup = () if case.cold or case.mode == "cpp" else case.setup
         if any(_NEEDS_DYNAMO.search(part.source) for part in setup):
-            imports = tuple(dict.fromkeys([*imports, "torch._dynamo"]))
+            imports = tuple(dict.fromkeys([*imports, _DYNAMO]))
+        elif case.backward and not case.cold and compiler(case) != "inductor":
+            imports = tuple(dict.fromkeys([*imports, _SHAPES]))
         return cls(tuple(map(str, case.path)), imports, case.cold, compiler(case))
 
 

@@ -24,6 +24,7 @@ ASLR_COST = (
 _ADDR_NO_RANDOMIZE = 0x40000
 _QUERY = 0xFFFFFFFF
 _CHAIN_DEPTH = 1000  # more than any real stack, so that a chain always reaches its root
+_SHORT_CHAIN = 7  # enough to see one priced routine inside another
 
 _PINNED = {
     "PYTHONHASHSEED": "0",
@@ -44,9 +45,11 @@ class Valgrind:
     def release(self) -> tuple[int, ...]:
         return tuple(map(int, re.findall(r"\d+", self.version)[:2]))
 
-    def command(self, scratch: Path, simulate: bool) -> list[str]:
+    def command(self, scratch: Path, simulate: bool, short_chains: bool) -> list[str]:
+        """A compiler at work allocates from so many places that whole chains fill the disk."""
         folder = str(scratch).replace("%", "%%")
-        chains = (*pricing.ROUTINES, *frames.PATTERNS)
+        depths = dict.fromkeys(pricing.ROUTINES, _SHORT_CHAIN if short_chains else _CHAIN_DEPTH)
+        depths |= dict.fromkeys(frames.PATTERNS, _CHAIN_DEPTH)
         return [
             self.path,
             "--tool=callgrind",
@@ -60,7 +63,7 @@ class Valgrind:
             "--skip-plt=no",
             "--compress-mangled=yes",
             *(["--cache-sim=yes", "--branch-sim=yes"] if simulate else []),
-            *(f"--separate-callers{_CHAIN_DEPTH}={pattern}" for pattern in chains),
+            *(f"--separate-callers{depth}={pattern}" for pattern, depth in depths.items()),
         ]
 
 

@@ -61,7 +61,7 @@ class Windows:
 
     def one_at_a_time(self) -> Counted:
         """For a statement whose `before_each` must stay out of the count."""
-        self._meter(_BOTH, 1)
+        self._meter(_BOTH, 0)
         if _length(self._meter(_BOTH, 1)) > 1:
             self._meter(_BOTH, _WARM_CALLS)
         dumps = []
@@ -72,8 +72,8 @@ class Windows:
         return Counted(dumps, 1, steady=_agree(min(totals), max(totals)))
 
     def repeated(self, calls: int | None = None) -> Counted:
-        """Leave out the first call, and go on until two windows agree."""
-        self._meter(_STMT, 1)
+        """Go on until two windows agree."""
+        self._meter(_STMT, 0)
         previous = self._meter(_STMT, 1)
         calls = calls or _length(previous)
         if calls > 1:

@@ -43,7 +43,7 @@ def warm_up(request: Message, channel: Channel) -> None:
         ctypes.pythonapi.PyOS_AfterFork_Child()
     # A whole conversation with itself, which takes every path that a child will.
     ours, theirs = socket.socketpair()
-    body = json.dumps({"program": code, "heavy_setup": 0, "ops": []}).encode()
+    body = json.dumps({"program": code, "heavy_setup": 0, "first_calls": 1, "ops": []}).encode()
     orders = array.array("i", [2, _WARM_UP_CALLS, 2, 0])
     with ours, (rehearsal := Channel(theirs.detach())).socket:
         ours.sendall(len(body).to_bytes(4, "little") + body + bytes(orders))
@@ -67,7 +67,6 @@ def count(request: Message, channel: Channel) -> None:
     # Either way the same objects are made, so the choice moves no count.
     (valgrind.start_instrumentation, valgrind.stop_instrumentation)[request["heavy_setup"]]()
     program = Program(request["program"])
-    valgrind.start_instrumentation()
     stubs = op_stubs.install(request["ops"], valgrind.executable)
     stmt, before_each = program.loop("stmt"), program.loop("before_each")
 
@@ -76,6 +75,8 @@ def count(request: Message, channel: Channel) -> None:
             before_each(1)
             stmt(1)
 
+    both(request["first_calls"])
+    valgrind.start_instrumentation()
     channel.send({"stubs": stubs})
     descriptor = channel.socket.fileno()
     endings: list[_Action] = [valgrind.log_status, valgrind.dump, valgrind.zero]

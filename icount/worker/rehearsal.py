@@ -3,6 +3,7 @@
 import faulthandler
 import os
 import resource
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -21,6 +22,7 @@ _SLOW_SECONDS = 0.5
 
 def rehearse(request: Message, channel: Channel) -> Message:
     faulthandler.enable()
+    lazy = [name for name in request.get("lazy", ()) if name not in sys.modules]
     started = time.process_time()
     program = Program(request["program"])
     setup_seconds = time.process_time() - started
@@ -40,6 +42,7 @@ def rehearse(request: Message, channel: Channel) -> Message:
         "call_seconds": call_seconds,
         "drift": drifts,
         "ops": ops,
+        "imported": [name for name in lazy if name in sys.modules],
         "device": devices.in_use(),
         "background_thread": len(os.listdir("/proc/self/task")) > torch.get_num_threads(),
         "child_process": _other_processes() != others,

@@ -90,7 +90,7 @@ def test_own_keys_outrank_merged_ones_and_earlier_merges_later_ones(load: Load) 
     ("line", "message"),
     [
         ("setpu: x", "unknown key 'setpu': did you mean 'setup'?"),
-        ("modes: [eager]", "unknown key 'modes'"),
+        ("mode: eager", "unknown key 'mode'"),
         ("imports: [a]", "move it to the top level"),
         ("stmt: y", "duplicate key 'stmt', first on line 3"),
         ("threads: 0", "threads: expected whole numbers from 1 to 1024"),
@@ -128,7 +128,7 @@ def test_a_faulty_key_is_named_with_its_line(
         ("benchmarks: {}\n", 1, "there are none"),
         ("benchmarks:\n  - stmt: x\n", 2, "expected benchmarks by name"),
         ("benchmarks:\n  a: x + y\n", 2, "benchmark 'a': expected keys such as `stmt:`"),
-        ("benchmarks:\n  a:\n    setup: x\n", 2, "benchmark 'a' has no statement"),
+        ("benchmarks:\n  a:\n    setup: x\n", 2, "benchmark 'a': there is no statement"),
         ("benchmarks:\n  a: {stmt: x}\n  a: {stmt: y}\n", 3, "duplicate key 'a'"),
         ("benchmarks: {a: {stmt: x}}\ntags: [a]\n", 2, "it is a key of a benchmark"),
         ("benchmarks: {a: {stmt: x}}\npath: [gone]\n", 2, "there is no folder"),
