@@ -8,6 +8,10 @@ benchmarks:
     params: {n: [4, 32]}
     setup: a = torch.ones(n, n); b = torch.ones(n, n)
     stmt: torch.mm(a, b)
+    modes: [eager, script]
+    cpp:
+      setup: auto a = torch::ones({n, n}), b = torch::ones({n, n});
+      stmt: torch::mm(a, b);
     tags: &tags [matmul, short]
   mm_transposed:
     setup: transposed = torch.ones(4, 4).t()
@@ -15,6 +19,10 @@ benchmarks:
     tags: *tags
   addmm:
     stmt: torch.addmm(v, x, x)
+    modes: [eager, script]
+    cpp:
+      setup: auto x = torch::ones({4, 4}), v = torch::ones({4});
+      stmt: torch::addmm(v, x, x);
     tags: *tags
   mv:
     stmt: torch.mv(x, v)
@@ -24,9 +32,14 @@ benchmarks:
     tags: *tags
   bmm:
     stmt: torch.bmm(batch, batch)
+    threads: [1, 2]
     tags: *tags
   matmul:
     stmt: x @ x
+    modes: [eager, script]
+    cpp:
+      setup: auto x = torch::ones({4, 4});
+      stmt: torch::matmul(x, x);
     tags: *tags
   matmul_broadcast:
     stmt: batch @ x

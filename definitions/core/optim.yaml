@@ -15,6 +15,13 @@ benchmarks:
     params: {momentum: [0.0, 0.9]}
     setup: optimizer = torch.optim.SGD(model.parameters(), lr=0.0, momentum=momentum)
     stmt: optimizer.step()
+    cpp:
+      setup: |
+        using namespace torch;
+        nn::Sequential model(nn::Linear(8, 8), nn::ReLU(), nn::Linear(8, 4));
+        for (auto& p : model->parameters()) p.mutable_grad() = torch::ones_like(p);
+        optim::SGD optimizer(model->parameters(), optim::SGDOptions(0.0).momentum(momentum));
+      stmt: optimizer.step();
     tags: &tags [optim, short]
   adam_step:
     params: {foreach: [false, true]}

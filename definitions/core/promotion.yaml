@@ -14,10 +14,18 @@ benchmarks:
   mul_int_by_float_scalar:
     setup: x = torch.ones(4, 4, dtype=torch.int64)
     stmt: x * 2.5
+    modes: [eager, script]
+    cpp:
+      setup: auto x = torch::ones({4, 4}, torch::kInt64);
+      stmt: x * 2.5;
     tags: *tags
   add_zero_dim_double:
     setup: x = torch.ones(4, 4); y = torch.tensor(1.0, dtype=torch.float64)
     stmt: x + y
+    modes: [eager, script]
+    cpp:
+      setup: auto x = torch::ones({4, 4}), y = torch::tensor(1.0, torch::kFloat64);
+      stmt: x + y;
     tags: *tags
   div_ints:
     setup: x = torch.arange(1, 17)

@@ -5,13 +5,21 @@ benchmarks:
     params: {n: [4, 64]}
     setup: a = torch.ones(n, n)
     stmt: a.sum()
+    modes: [eager, script]
+    cpp:
+      setup: auto a = torch::ones({n, n});
+      stmt: a.sum();
     tags: &tags [reductions, short]
   sum_dim:
     params: {dim: [0, 1]}
     stmt: x.sum(dim)
+    cpp:
+      setup: auto x = torch::arange(16.0).reshape({4, 4});
+      stmt: x.sum(dim);
     tags: *tags
   mean:
     stmt: x.mean()
+    modes: [eager, script]
     tags: *tags
   var:
     stmt: x.var()
@@ -34,4 +42,10 @@ benchmarks:
     tags: *tags
   topk:
     stmt: x.topk(2)
+    tags: *tags
+  sum_parallel:
+    # Large enough for ATen to share it between threads.
+    setup: a = torch.ones(256, 256)
+    stmt: a.sum()
+    threads: [1, 2]
     tags: *tags

@@ -3,16 +3,28 @@ setup: x = torch.ones(2, 3, 4)
 benchmarks:
   view:
     stmt: x.view(6, 4)
+    modes: [eager, script]
+    cpp:
+      setup: &operand auto x = torch::ones({2, 3, 4});
+      stmt: x.view({6, 4});
     tags: &tags [views, short]
   view_requires_grad:
     setup: x.requires_grad_()
     stmt: x.view(6, 4)
+    backward: [false, true]
     tags: *tags
   reshape:
     stmt: x.reshape(-1)
+    cpp:
+      setup: *operand
+      stmt: x.reshape({-1});
     tags: *tags
   transpose:
     stmt: x.transpose(0, 1)
+    modes: [eager, script]
+    cpp:
+      setup: *operand
+      stmt: x.transpose(0, 1);
     tags: *tags
   permute:
     stmt: x.permute(2, 0, 1)
