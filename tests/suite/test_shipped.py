@@ -11,23 +11,80 @@ import jsonschema  # type: ignore[import-untyped]
 import pytest
 import yaml
 
+import icount
+from harness import cli, result, saved
 from icount.suite import Case, definition_schema, load_cases
 
 ROOT = Path(__file__).resolve().parents[2]
 CORE = ROOT / "definitions" / "core"
+SUITES = ["core", "operators", "rnn", "dynamo", "autograd", "overrides", "sparse", "fusion"]
+OF_THE_CLOCK = {"unsettled", "below_resolution"}
+"""Notes that depend on the machine and on timing only once, not on the definition."""
+ONCE = icount.Options(measure="time", max_pairs=1, timeout=600, budget=3600)
 
 
-def test_the_built_in_name_finds_the_checkouts_suite(
+def test_the_built_in_names_find_all_the_checkouts_suites(
     tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     monkeypatch.chdir(tmp_path)
     assert load_cases("core") == load_cases(CORE)
+    together = {case.id for case in load_cases(*SUITES)}
+    assert together == {case.id for case in load_cases(ROOT / "definitions")}
 
 
-def test_core_has_over_100_short_single_threaded_cases_each_with_a_topic() -> None:
+def test_every_case_has_a_topic_and_is_either_short_or_long() -> None:
+    for case in load_cases(*SUITES):
+        assert len({"short", "long"} & set(case.tags[1:])) == 1, case.id
+
+
+def test_core_is_short_and_has_cpp_for_every_topic_but_never_compiles() -> None:
     cases = load_cases(CORE)
-    assert len(cases) > 100
-    assert all(case.threads == 1 and "short" in case.tags[1:] for case in cases)
+    assert all("short" in case.tags for case in cases)
+    assert {case.mode for case in cases} == {"eager", "script", "cpp"}
+    assert {case.backward for case in cases} == {False, True, "both"}
+    assert {case.threads for case in cases} == {1, 2}
+    assert {c.tags[0] for c in cases if c.mode == "cpp"} == {c.tags[0] for c in cases}
+
+
+def test_core_cases_keep_the_hashes_that_stored_baselines_have() -> None:
+    stored = {
+        "add[n=4]": "6beabf2ee1e068af",
+        "linear": "1066e9c54d6e7176",
+        "backward": "33530f03e30f3a2c",
+    }
+    assert {c.id: c.definition_hash for c in load_cases(CORE, patterns=list(stored))} == stored
+
+
+@pytest.mark.parametrize("suite", SUITES)
+def test_the_docs_give_each_suites_size_and_tags(suite: str) -> None:
+    cases = load_cases(suite)
+    lines = (ROOT / "docs/suites.md").read_text().splitlines()
+    (row,) = (line for line in lines if line.startswith(f"| [`{suite}`]"))
+    *_, tags, short, long = row.strip("| ").split("|")
+    assert int(short) == sum("short" in case.tags for case in cases)
+    assert int(long) == sum("long" in case.tags for case in cases)
+    assert {*re.findall(r"\w+", tags), "short", "long"} == {"long"}.union(*(c.tags for c in cases))
+
+
+def test_operators_compare_against_results_under_upstreams_names(tmp_path: Path) -> None:
+    quint8 = "_contigFalse_inplaceFalse_dtypetorch.quint8"
+    upstream = {
+        "add[K=1,M=1,N=1]": "add_M1_N1_K1_cpu",
+        "add_grad[K=1,M=1,N=1,backward=True,wrt=2]": "add_M1_N1_K1_cpu_bwd2_BACKWARD",
+        "layer_norm_batch[N=32]": "LayerNormBenchmark_dims(32,8,16)",
+        "quantised_relu6[M=512,N=512,dtype=quint8]": "relu6_dims(512 512)" + quint8,
+        "quantised_relu6[M=256,N=1024,dtype=quint8]": "relu6_dims(256,1024)" + quint8,
+        "quantised_hardtanh[M=512,N=512,dtype=quint8]": "functional.hardtanh_dims(512,512)"
+        + quint8,
+        "quantised_hardtanh[M=256,N=1024,dtype=quint8]": "functional.hardtanh_dims(256 1024)"
+        + quint8,
+    }
+    old = saved(tmp_path / "old.json", *(result(name, ns=100) for name in upstream.values()))
+    ours = (result(c.id, ns=200, aliases=list(c.aliases)) for c in load_cases("operators"))
+    new = saved(tmp_path / "new.json", *ours)
+    cases = cli("compare", old, new, "--threshold", "10%", "--format", "json").json()["cases"]
+    paired = {case["id"]: case["verdict"] for case in cases if case["verdict"] != "added"}
+    assert paired == dict.fromkeys(upstream, "regressed")
 
 
 def test_the_checked_in_schema_is_current() -> None:
@@ -60,19 +117,100 @@ def test_loading_imports_no_numerical_library() -> None:
 
 
 @pytest.mark.slow
-def test_every_core_case_runs_and_leaves_its_tensors_as_they_were() -> None:
+def test_every_case_runs_with_no_note_but_for_the_long_compiled_ones() -> None:
+    cases = [c for c in load_cases(*SUITES) if "short" in c.tags or not compiles(c)]
+    run = icount.run(cases, options=ONCE)
+    assert len(run.cases) == len(cases)
+    assert {case.id: case.reason for case in run.cases if case.status != "ok"} == {}
+    notes = [(case.id, note) for case in run.cases for note in case.notes]
+    assert [(id, note.text) for id, note in notes if note.code not in OF_THE_CLOCK] == []
+
+
+@pytest.mark.slow
+def test_a_fused_case_fails_where_the_compiler_is_off() -> None:
+    cases = load_cases("fusion", patterns=["fusion_chain", "fusion_attention"])
+    run = icount.run(cases, env={"TORCHDYNAMO_DISABLE": "1"}, options=ONCE)
+    for case, found in zip(cases, run.cases, strict=True):
+        assert ("not fused" in (found.reason or "")) == case.params["fused"], case.id
+
+
+@pytest.mark.slow
+def test_a_fused_case_fails_where_inductor_keeps_its_operators_apart(tmp_path: Path) -> None:
+    suite = yaml.safe_load((ROOT / "definitions/fusion.yaml").read_text())
+    suite["setup"] += "torch._inductor.config.max_fusion_size = 1\n"
+    (tmp_path / "apart.yaml").write_text(yaml.safe_dump(suite))
+    cases = load_cases(tmp_path / "apart.yaml", patterns=["fusion_softmax[fused=True*"])
+    (case,) = icount.run(cases, options=ONCE).cases
+    assert case.status == "failed"
+    assert re.search(r"not fused: .* has [2-9] loop nests", case.reason or "")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("written", "native"),
+    [
+        ("lstm_loop", "lstm_native"),
+        ("lstm_premultiplied", "lstm_native"),
+        ("lstm_multilayer_loop", "lstm_multilayer_native"),
+        ("lstm_variable_length_loop", "lstm_variable_length_native"),
+    ],
+)
+def test_the_written_lstms_give_what_the_native_one_does(written: str, native: str) -> None:
+    import torch
+
+    cases = (load_cases("rnn", patterns=[f"{name}[size=small]"])[0] for name in (written, native))
+    torch.testing.assert_close(*(eval(case.stmt.source, prepared(case)) for case in cases))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("derivative", ["vjp", "jvp", "vhp", "hvp", "jacobian", "hessian"])
+def test_vectorised_derivatives_give_what_the_plain_ones_do(derivative: str) -> None:
+    import torch
+
+    forms = (load_cases("autograd", patterns=[derivative + end]) for end in ("", "_vectorised"))
+    for pair in zip(*forms, strict=True):
+        plain, vectorised = (eval(case.stmt.source, prepared(case)) for case in pair)
+        torch.testing.assert_close(vectorised[0] if len(derivative) == 3 else vectorised, plain)
+
+
+@pytest.mark.slow
+def test_sparse_matrices_are_as_sparse_as_their_ids_say() -> None:
+    for case in load_cases("sparse", patterns=["sparse_*"], tags=["short"]):
+        matrix = prepared(case)["a"]
+        assert str(matrix.layout).endswith(case.params["layout"])
+        sparsity = 1 - len(matrix.values()) / matrix.numel()
+        assert sparsity == pytest.approx(case.params["sparsity"], abs=0.001)
+
+
+@pytest.mark.slow
+def test_the_plain_core_cases_leave_their_tensors_exactly_as_they_were() -> None:
     import torch
 
     for case in load_cases(CORE):
-        scope: dict[str, Any] = {"torch": torch, **case.params}
-        for module in case.imports:
-            importlib.import_module(module)
-        for snippet in case.setup:
-            exec(snippet.source, scope)
+        if (case.mode, case.backward, case.threads) != ("eager", False, 1):
+            continue
+        scope = prepared(case)
         call(case, scope, times=2)
         before = tensors(scope)
         call(case, scope, times=3)
         torch.testing.assert_close(tensors(scope), before, rtol=0, atol=0, msg=f"{case.id} drifts")
+
+
+def compiles(case: Case) -> bool:
+    return case.mode == "compile" or case.params.get("fused", False)
+
+
+def prepared(case: Case) -> dict[str, Any]:
+    """The variables after an eager case's set-up, in this process."""
+    import torch
+
+    torch.manual_seed(0)
+    scope = {"torch": torch, "backward": case.backward, **case.params}
+    for module in case.imports:
+        importlib.import_module(module)
+    for snippet in case.setup:
+        exec(snippet.source, scope)
+    return scope
 
 
 def call(case: Case, scope: dict[str, Any], times: int) -> None:
