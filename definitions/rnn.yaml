@@ -4,7 +4,7 @@ setup: |
   from torch import Tensor, nn
   from torch.nn import functional as F
 
-  steps, batch, width = {"small": (6, 3, 16), "large": (32, 16, 128)}[size]
+  steps, batch, width = {"small": (3, 3, 16), "large": (32, 16, 128)}[size]
   x = torch.randn(steps, batch, width)
   lengths = [steps - i * steps // batch for i in range(batch)]
   native = nn.LSTM(width, width)
@@ -35,13 +35,16 @@ benchmarks:
   lstm_loop: &loop
     params: *small
     stmt: layer(x, weights)
-    modes: &modes [eager, script]
+    modes: [eager, script]
     backward: *passes
     tags: *tags
   lstm_scripted_cell:
     # The loop stays in Python, and calls into TorchScript once a step.
     params: *small
-    setup: cell = torch.jit.script(cell)
+    setup: |
+      cell = torch.jit.script(cell)
+      for _ in range(3):  # TorchScript optimises during its first calls
+          layer(x, weights).sum().backward()
     stmt: layer(x, weights)
     backward: *passes
     tags: *tags
@@ -58,10 +61,9 @@ benchmarks:
               outputs.append(h)
           return torch.stack(outputs)
     stmt: premultiplied(x, weights)
-    modes: *modes
     backward: *passes
     tags: *tags
-  lstm_layer_norm:
+  lstm_layer_norm: &normalised
     # Both projections are normalised before they are added.
     params: *small
     setup: |
@@ -78,7 +80,6 @@ benchmarks:
               outputs.append(h)
           return torch.stack(outputs)
     stmt: normalised(x, weights, gains)
-    modes: *modes
     backward: *passes
     tags: *tags
   lstm_multilayer_native:
@@ -87,11 +88,10 @@ benchmarks:
     stmt: deep(x)[0]
     backward: *passes
     tags: *tags
-  lstm_multilayer_loop:
+  lstm_multilayer_loop: &stacked
     params: *small
     setup: lower, upper = nn.LSTM(width, width, num_layers=2).all_weights
     stmt: layer(layer(x, lower), upper)
-    modes: *modes
     backward: *passes
     tags: *tags
   lstm_variable_length_native:
@@ -100,7 +100,7 @@ benchmarks:
     stmt: native(packed)[0].data
     backward: *passes
     tags: *tags
-  lstm_variable_length_loop:
+  lstm_variable_length_loop: &ragged
     # Longest first, so the batch shrinks as sequences end.
     params: *small
     setup: |
@@ -115,9 +115,15 @@ benchmarks:
               outputs.append(h)
           return torch.cat(outputs)
     stmt: shrinking(ragged, weights)
-    modes: *modes
     backward: *passes
     tags: *tags
+
+  # Small too, but TorchScript takes long to optimise a loop under Valgrind.
+  lstm_premultiplied_scripted: {<<: *premultiplied, modes: script, tags: &slow [rnn, long]}
+  lstm_layer_norm_scripted: {<<: *normalised, modes: script, tags: *slow}
+  lstm_multilayer_scripted: {<<: *stacked, modes: script, tags: *slow}
+  lstm_variable_length_scripted: {<<: *ragged, modes: script, tags: *slow}
+
   lstm_native_training:
     <<: *native
     params: &large {size: [large]}
@@ -131,5 +137,6 @@ benchmarks:
   lstm_premultiplied_training:
     <<: *premultiplied
     params: *large
+    modes: [eager, script]
     backward: both
     tags: *long

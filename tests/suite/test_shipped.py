@@ -52,7 +52,7 @@ def test_core_cases_keep_the_hashes_that_stored_baselines_have() -> None:
         "linear": "1066e9c54d6e7176",
         "backward": "33530f03e30f3a2c",
     }
-    assert {c.id: c.definition_hash for c in load_cases(CORE, patterns=list(stored))} == stored
+    assert {c.id: c.definition_hash for c in load_cases(CORE) if c.id in stored} == stored
 
 
 @pytest.mark.parametrize("suite", SUITES)
@@ -117,8 +117,8 @@ def test_loading_imports_no_numerical_library() -> None:
 
 
 @pytest.mark.slow
-def test_every_case_runs_with_no_note_but_for_the_long_compiled_ones() -> None:
-    cases = [c for c in load_cases(*SUITES) if "short" in c.tags or not compiles(c)]
+def test_every_case_that_needs_no_long_compilation_runs_with_no_note() -> None:
+    cases = [case for case in load_cases(*SUITES) if not compiles_at_length(case)]
     run = icount.run(cases, options=ONCE)
     assert len(run.cases) == len(cases)
     assert {case.id: case.reason for case in run.cases if case.status != "ok"} == {}
@@ -196,8 +196,8 @@ def test_the_plain_core_cases_leave_their_tensors_exactly_as_they_were() -> None
         torch.testing.assert_close(tensors(scope), before, rtol=0, atol=0, msg=f"{case.id} drifts")
 
 
-def compiles(case: Case) -> bool:
-    return case.mode == "compile" or case.params.get("fused", False)
+def compiles_at_length(case: Case) -> bool:
+    return case.mode == "compile" or (bool(case.params.get("fused")) and "long" in case.tags)
 
 
 def prepared(case: Case) -> dict[str, Any]:
