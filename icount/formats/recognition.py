@@ -40,7 +40,8 @@ _KNOWN = """\
   PyTorch's pr_time counts: name, compile_time_instruction_count, count, margin
   the JSON of PyTorch's dashboard, Google Benchmark, pytest-benchmark or pyperf
 `icount import` also reads operator logs, and tables with 'operator name' and 'args'"""
-_JSON = re.compile(r"\s*(\{|\[\s*([{\]]|\Z))")  # a table's title may start with a bracket too
+# A table's title may start with a bracket too.
+JSON_START = re.compile(r"\s*(\{|\[\s*([{\]]|\Z))")
 _WRAPPED_JSON = re.compile(r"(```|//)[^\n]*\n\s*[{\[]")
 _GZIP = b"\x1f\x8b"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -53,7 +54,7 @@ def parse(data: bytes, source: str, *, keep_first: bool = False) -> Run:
         raise InputError(f"{source} is a workbook or a zip archive: save it as CSV, or unpack it")
     # Spreadsheets on Windows save in the local code page. JSON and baselines are held to Unicode.
     text = data.decode(lossless_encoding(data)).lstrip("\ufeff")
-    if _JSON.match(text):
+    if JSON_START.match(text):
         document = parse_json(decode(data, source), source)
         if is_run(document):
             return as_run(document, source)
@@ -93,7 +94,9 @@ def _refuse(data: bytes, text: str, source: str) -> NoReturn:
         raise InputError(missing)
     if _WRAPPED_JSON.match(text):
         raise InputError(f"{source}:1: JSON has no comments or code fences: delete them")
-    start = "" if _JSON.match(text) else f" It starts with {quoted(text.strip().splitlines()[0])}."
+    start = (
+        "" if JSON_START.match(text) else f" It starts with {quoted(text.strip().splitlines()[0])}."
+    )
     raise InputError(
         f"{source} is not a run, nor any results that icount reads.{start} Those are:\n{_KNOWN}"
     )

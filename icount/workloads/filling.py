@@ -16,13 +16,14 @@ _Filled = Mapping[int, Any]
 # The arguments that are divisors, variances or probabilities, or go under a root or a logarithm.
 _POSITIVE = {
     **dict.fromkeys(("sqrt", "rsqrt", "log", "log2", "log10", "logit", "reciprocal"), (0,)),
-    **dict.fromkeys(("bernoulli", "multinomial", "poisson", "lgamma", "digamma"), (0,)),
+    **dict.fromkeys(("multinomial", "poisson", "lgamma", "digamma"), (0,)),
     **dict.fromkeys(("div", "true_divide", "floor_divide", "remainder", "fmod", "xlogy"), (1,)),
     **dict.fromkeys(("native_batch_norm", "batch_norm", "_native_batch_norm_legit"), (4,)),
     **dict.fromkeys(
         ("_native_batch_norm_legit_no_training", "_fused_adam", "_fused_adamw"), (3, 4)
     ),
     "pow": (0,),
+    "bernoulli": (0, 1),
     "addcdiv": (2,),
     "binary_cross_entropy": (0, 1),
     "binary_cross_entropy_backward": (1, 2),

@@ -26,12 +26,11 @@ def plan(logged: Iterable[Logged], choice: Choice) -> Workload:
     fates = _distinct(logged)
     names = {fate.call.op for fate in fates}
     ops = chosen_ops(choice.ops, names | set(map(current_name, names)))
+    ops |= {name for name in names if current_name(name) in ops}
     memory = _memory()
     fates = [
-        _decided(fate, choice, memory)
-        if fate.call.op in ops or current_name(fate.call.op) in ops
-        else _dropped(fate, "not chosen by --op")
-        for fate in fates
+        _decided(f, choice, memory) if f.call.op in ops else _dropped(f, "not chosen by --op")
+        for f in fates
     ]
     entries = _merged(fates)
     if choice.top:
@@ -45,7 +44,7 @@ def plan(logged: Iterable[Logged], choice: Choice) -> Workload:
             for fate in fates
         ]
     if not entries:
-        chosen = [f for f in fates if f.call.op in ops or current_name(f.call.op) in ops]
+        chosen = [fate for fate in fates if fate.call.op in ops]
         causes = (f"\n{f.place}: {f.call.op}: {f.reasons[0]}" for f in chosen[:_FAULTS_SHOWN])
         raise InputError(f"no call can become a case:{''.join(causes)}")
     return Workload(tuple(fates), tuple(entries), choice.imports)

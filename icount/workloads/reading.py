@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from icount.errors import InputError
-from icount.formats.recognition import unpacked
+from icount.formats.recognition import JSON_START, unpacked
 from icount.results.files import decode, lossless_encoding, read_bytes
 from icount.results.reading import collector_paused
 from icount.workloads import log, table
@@ -24,23 +24,23 @@ class Found:
 
 @collector_paused()
 def find_calls(paths: Iterable[str]) -> Found:
-    found, seen = Found(), set[str]()
+    found, logs = Found(), set[str]()
     for path in paths:
-        folder, before = os.path.isdir(path), len(seen)
-        for file in _files_in(path) if folder else [path]:
-            if os.path.realpath(file) in seen:
-                before = -1
+        folder = os.path.isdir(path)
+        files = list(_files_in(path)) if folder else [path]
+        for file in files:
+            if os.path.realpath(file) in logs:
                 continue
             data = read_bytes(file)
             if calls := read_calls(data, file):
-                seen.add(os.path.realpath(file))
+                logs.add(os.path.realpath(file))
                 found.logs.append(file)
                 found.calls += calls
             elif folder:
                 found.warnings.append(f"{file} is passed over: it is not an operator log or table")
             else:
                 found.others[file] = data
-        if folder and len(seen) == before:
+        if folder and logs.isdisjoint(map(os.path.realpath, files)):
             raise InputError(f"{path} holds no operator log or table. Name results file by file")
     return found
 
@@ -54,6 +54,8 @@ def read_calls(data: bytes, source: str) -> list[Logged] | None:
         text = decode(data, source)
     else:
         text = data.decode(lossless_encoding(data)).lstrip("\ufeff")
+    if JSON_START.match(text):
+        return None
     for read in (log.read, table.read_sheet, table.read_pasted):
         if rows := read(text, source):
             return parse_rows(rows, source)
