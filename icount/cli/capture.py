@@ -15,10 +15,10 @@ def command(
     choosing: suites.Choosing,
     telling: suites.Telling,
     script: Annotated[
-        str | None, typer.Argument(metavar="[SCRIPT]", help="A Python file to run.")
+        str | None, typer.Argument(metavar="SCRIPT", help="A Python file to run.")
     ] = None,
     arguments: Annotated[
-        list[str] | None, typer.Argument(metavar="[-- ARGS...]", help="For the script.")
+        list[str] | None, typer.Argument(metavar="ARGS...", help="For the script, after --.")
     ] = None,
     stmt: Annotated[
         str | None,
