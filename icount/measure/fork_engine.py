@@ -29,8 +29,9 @@ from icount.results.environment import Counting
 from icount.results.run import Count
 from icount.suite import Case, Snippet
 
-# Switching instrumentation off makes Valgrind translate everything again, which takes seconds.
-_HEAVY_SETUP_SECONDS = 0.1
+# Switching instrumentation off makes Valgrind translate everything again, which takes a second.
+# Leaving it on makes Python some 300 times slower.
+_HEAVY_SETUP_SECONDS = 0.015
 # Callgrind slows vector kernels several hundred times, and a count takes a few calls.
 _SLOWDOWN = 5000
 _TRANSLATION_SECONDS = 60
@@ -144,13 +145,14 @@ class ForkEngine:
         case = entry.case
         allowance = _TRANSLATION_SECONDS + _SLOWDOWN * (entry.setup_seconds + entry.call_seconds)
         unmeasured = entry.setup_seconds + (0 if case.cold else entry.call_seconds)
+        heavy = unmeasured > _HEAVY_SETUP_SECONDS or bool(compiler(case) and not case.cold)
         server = self._launch(short_chains=_compiles_when_counted(case))
         with server.child(case) as child, Windows.of(child, self._scratch) as windows:
             try:
                 ready = child.allow((case.timeout or self._options.timeout) + allowance).ask(
                     "counting.count",
                     program=entry.program,
-                    heavy_setup=int(unmeasured > _HEAVY_SETUP_SECONDS),
+                    heavy_setup=int(heavy),
                     first_calls=int(not case.cold),
                     ops=entry.ops,
                 )
@@ -187,7 +189,7 @@ def _one_at_a_time(case: Case) -> bool:
 
 
 def _warm_up(parent: Worker, preload: Preload) -> None:
-    parent.ask("counting.warm_up", cold=preload.cold, compiler=preload.compiler)
+    parent.ask("counting.warm_up", cold=preload.cold)
 
 
 def _note(entry: Entry, windows: Windows, counted: Counted) -> None:

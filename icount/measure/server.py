@@ -97,8 +97,10 @@ class Server:
 
     def _load(self, preload: Preload) -> Worker | WorkerFailed:
         parent = self.bare_child()
-        stage = "torch.compile"
+        stage = "the compiler"
         try:
+            if preload.compiler == "script":
+                parent.ask("statement.load_torchscript")
             if preload.compiler == "inductor":
                 parent.ask("inductor.load", cache=host.cache_root(), counting=self._counting)
             stage = "`imports`"

@@ -34,8 +34,7 @@ def warm_up(request: Message, channel: Channel) -> None:
     lines = ["pass\n", "pass\n"] if request["cold"] else [_WARM_UP_SETUP, _WARM_UP_STMT]
     case = {"lines": lines, "setup": [[0, 1]], "stmt": [1, 2], "threads": 1, "params": {}}
     case |= {"before_each": None, "context": None, "imports": [], "backward": False, "cold": False}
-    scripted = request["compiler"] == "script" and not request["cold"]
-    code = compiled(case | {"mode": "script" if scripted else "eager", "compiler": scripted})
+    code = compiled(case | {"mode": "eager", "compiler": None})
     _settle_harness()
     valgrind.start_instrumentation()
     if len(os.listdir("/proc/self/task")) == 1:  # else this would forget the other threads

@@ -11,12 +11,21 @@ from typing import Any
 import torch
 
 from .backward import Backward
+from .channel import Channel, Message
 from .compiling import Body
 
 _FILENAME = "<statement>"
 _ARGUMENT_TYPES = (torch.Tensor, int, float, str, list, tuple, dict, type(None))
 
 Namespace = dict[str, Any]
+
+
+def load_torchscript(request: Message, channel: Channel) -> None:
+    """In a parent, so that its cases share what TorchScript sets up on first use."""
+    namespace = {"torch": torch, "x": torch.ones(4), "model": torch.nn.ReLU(), "__name__": __name__}
+    function = _converter(ast.parse("model(x) * torch.exp(x) + torch.zeros(4)").body, "script", namespace)[1]()
+    for _ in range(3):
+        function(namespace["x"])
 
 
 def rewritten(

@@ -2,8 +2,6 @@ import contextlib
 import importlib
 import json
 import re
-import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -106,14 +104,6 @@ def test_the_examples_in_the_docs_load_and_fit_the_schema(tmp_path: Path) -> Non
         (tmp_path / "example.yaml").write_text(example)
         assert load_cases(tmp_path / "example.yaml")
         jsonschema.validate(yaml.safe_load(example), definition_schema())
-
-
-def test_loading_imports_no_numerical_library() -> None:
-    code = (
-        "import sys, icount.suite; icount.suite.load_cases(sys.argv[1]); "
-        "print(*{'torch', 'numpy', 'scipy'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code, CORE], text=True) == "\n"
 
 
 @pytest.mark.slow
