@@ -30,6 +30,8 @@ class Entry:
     """What it calls through `torch.ops`."""
     count: Count | None = None
     processes: list[Process] = field(default_factory=list)
+    floors_ns: list[float] = field(default_factory=list)
+    """What the clock and the empty loop took in each process."""
     settled: bool = False
 
     @contextlib.contextmanager

@@ -3,6 +3,7 @@
 import contextlib
 import random
 import signal
+import statistics
 import time
 from collections.abc import Callable, Sequence
 
@@ -128,7 +129,11 @@ def _time_case(places: dict[Server, Entry], cores: list[int], options: Options) 
 def _record(runner: _Runner, cores: int) -> None:
     entry, process = runner.entry, Process(calls=runner.calls, samples_ns=runner.samples)
     entry.processes.append(process)
-    if process.median_ns < _RESOLUTION_MARGIN * runner.floor_ns:
+    entry.floors_ns.append(runner.floor_ns)
+    # Over all processes, since any one may have been interrupted while it read its floor.
+    typical = statistics.median(each.median_ns for each in entry.processes)
+    entry.notes.pop("below_resolution", None)
+    if typical < _RESOLUTION_MARGIN * statistics.median_low(entry.floors_ns):
         entry.notes["below_resolution"] = (
             "its time lies below the resolution of the clock and loop: trust its count, "
             "or give the statement more work"

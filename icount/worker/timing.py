@@ -3,7 +3,6 @@
 import itertools
 import math
 import os
-import statistics
 import time
 from collections.abc import Callable
 from typing import Any
@@ -107,6 +106,4 @@ def _floor(clock: Callable[[], float], calls: int) -> float:
         for _ in itertools.repeat(None, calls):
             pass
         samples.append(clock() - start)
-    return float(
-        max(statistics.median(samples), time.get_clock_info("perf_counter").resolution) / calls
-    )
+    return max(min(samples), time.get_clock_info("perf_counter").resolution) / calls
