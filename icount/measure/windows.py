@@ -23,6 +23,7 @@ _HARNESS_SLACK = 500
 _MOST_WINDOWS = 4
 _REPLICATES = 3
 _QUIET_SECONDS = 10.0
+_COUNTER_RANGE = 1 << 64  # switching instrumentation off and on leaves the counter about to wrap
 _THREAD_COUNT = re.compile(r"^events-\d+: (\d+)", re.MULTILINE)
 
 
@@ -101,7 +102,7 @@ class Windows:
         if not counts:
             raise WorkerFailed(self._nothing_written())
         before, self._metered = self._metered, sum(map(int, counts))
-        return self._metered - before
+        return (self._metered - before) % _COUNTER_RANGE
 
     def _discard(self, loop: int, calls: int) -> None:
         self._window(loop, calls, _ZERO)
