@@ -50,6 +50,7 @@ benchmarks:
     <<: *model
     setup: model, x = models[name](); torch._dynamo.mark_dynamic(x, 0)
     modes: compile
+    tags: [dynamo, long]
   model_training:
     params: {name: [transformer, convnet]}
     setup: model, x = models[name]()

@@ -37,6 +37,9 @@ def compare_case(match: Match, context: Context) -> CaseComparison:
             return CaseComparison(
                 name, "failed", result.reason or "it failed", old=last_old, new=result
             )
+        for note in result.notes if old else ():
+            if note.code == "undeclared_cuda":  # a need that is new may well be a fault
+                return CaseComparison(name, "failed", note.text, old=last_old, new=result)
     if not new:
         reason = (
             f"skipped on the new side: {last_new.reason}" if last_new else "only on the old side"

@@ -26,6 +26,8 @@ def warnings_on(
             yield from run.warnings
     broken = [c.id for c in cases if c.verdict == "added" and c.old and c.old.status == "failed"]
     yield from _about(broken, "failed on the old side only, and so read as added")
+    lost = [c.id for c in cases if c.verdict == "removed" and c.new]
+    yield from _about(lost, "skipped on the new side only, and so not checked")
     if context.policy.gate == "both":
         halved = [case.id for case in cases if bool(case.instructions) != bool(case.time)]
         yield from _about(

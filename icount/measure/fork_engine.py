@@ -145,7 +145,7 @@ class ForkEngine:
         case = entry.case
         allowance = _TRANSLATION_SECONDS + _SLOWDOWN * (entry.setup_seconds + entry.call_seconds)
         unmeasured = entry.setup_seconds + (0 if case.cold else entry.call_seconds)
-        heavy = unmeasured > _HEAVY_SETUP_SECONDS or bool(compiler(case) and not case.cold)
+        heavy = unmeasured > _HEAVY_SETUP_SECONDS or compiler(case) == "inductor"
         server = self._launch(short_chains=_compiles_when_counted(case))
         with server.child(case) as child, Windows.of(child, self._scratch) as windows:
             try:
@@ -189,7 +189,8 @@ def _one_at_a_time(case: Case) -> bool:
 
 
 def _warm_up(parent: Worker, preload: Preload) -> None:
-    parent.ask("counting.warm_up", cold=preload.cold)
+    scripted = preload.compiler == "script" and not preload.cold
+    parent.ask("counting.warm_up", cold=preload.cold, scripted=scripted, backward=preload.backward)
 
 
 def _note(entry: Entry, windows: Windows, counted: Counted) -> None:

@@ -60,7 +60,7 @@ def rehearse(side: Side, server: Server, options: Options, progress: Progress) -
     unmet = cache(partial(_unmet, server, options))
     for entry in side.entries.values():
         case = entry.case
-        compiles = case.mode in ("compile", "cpp")
+        compiles = case.mode == "cpp" or compiler(case) == "inductor"
         with entry.guard():
             if reason := unmet(case.path, (*case.requires, *[_COMPILER] * compiles)):
                 entry.status, entry.reason = "skipped", reason
@@ -79,6 +79,10 @@ def rehearse(side: Side, server: Server, options: Options, progress: Progress) -
                 if not (_NO_CUDA.search(str(failure)) and (reason := unmet((), ("cuda",)))):
                     raise
                 entry.status, entry.reason = "skipped", reason
+                entry.notes["undeclared_cuda"] = (
+                    "it reached for CUDA without `requires: cuda`: "
+                    + str(failure).rpartition("\n")[2][:300]
+                )
 
 
 def _unmet(

@@ -29,16 +29,18 @@ class Preload(NamedTuple):
     imports: tuple[str, ...]
     cold: bool
     compiler: str | None
+    backward: bool
 
     @classmethod
     def of(cls, case: Case) -> "Preload":
         imports = case.imports
+        backward = bool(case.backward) and not case.cold and compiler(case) != "inductor"
         setup = () if case.cold or case.mode == "cpp" else case.setup
         if any(_NEEDS_DYNAMO.search(part.source) for part in setup):
             imports = tuple(dict.fromkeys([*imports, _DYNAMO]))
-        elif case.backward and not case.cold and compiler(case) != "inductor":
+        elif backward:
             imports = tuple(dict.fromkeys([*imports, _SHAPES]))
-        return cls(tuple(map(str, case.path)), imports, case.cold, compiler(case))
+        return cls(tuple(map(str, case.path)), imports, case.cold, compiler(case), backward)
 
 
 class Server:

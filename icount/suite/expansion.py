@@ -1,5 +1,6 @@
 """One benchmark written out as its cases."""
 
+import ast
 import itertools
 import re
 from collections.abc import Iterator, Mapping
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 from icount.suite import cpp
 from icount.suite.case import Backward, Case, Mode
+from icount.suite.dead_code import first_unused
 from icount.suite.faults import Fault, did_you_mean, quote
 from icount.suite.hashing import definition_hash
 from icount.suite.ids import brackets
@@ -141,12 +143,8 @@ def _check(name: str, line: int, benchmark: Benchmark, imports: tuple[str, ...])
     for module in imports:
         if (top := module.partition(".")[0]) in names:
             raise Fault(line, f"the parameter '{top}' hides the import '{module}': rename it")
-    if benchmark.stmt and any(benchmark.backward) and not benchmark.stmt.has_value:
-        raise Fault(
-            benchmark.stmt.snippet.line,
-            "`backward` starts from the statement's last expression, and there is none: "
-            "end `stmt` with the output, as in `model(x)`",
-        )
+    if benchmark.stmt and (any(benchmark.backward) or benchmark.modes != ("eager",)):
+        _check_output(benchmark, benchmark.stmt)
     for alias in benchmark.aliases:
         if len(alias.text) > MAX_ID_LENGTH:
             raise Fault(alias.line, f"aliases: over the limit of {MAX_ID_LENGTH:,} characters")
@@ -154,6 +152,22 @@ def _check(name: str, line: int, benchmark: Benchmark, imports: tuple[str, ...])
             if placeholder not in (known := [*names, *_DEFAULTS]):
                 hint = did_you_mean(placeholder, known) or f"use one of {', '.join(known)}"
                 raise Fault(alias.line, f"aliases: {{{placeholder}}} is not a parameter: {hint}")
+
+
+def _check_output(benchmark: Benchmark, stmt: Code) -> None:
+    tree, line = stmt.parse(), stmt.snippet.line
+    if any(benchmark.backward) and not isinstance(tree.body[-1], ast.Expr):
+        raise Fault(
+            line,
+            "`backward` starts from the statement's last expression, and there is none: "
+            "end `stmt` with the output, as in `model(x)`",
+        )
+    if benchmark.modes != ("eager",) and (unused := first_unused(tree)):
+        raise Fault(
+            line + unused[0].lineno - 1,
+            f"nothing uses {unused[1]}, so a compiler would drop that work: "
+            "end `stmt` with an expression that holds every result, as in `a, b`",
+        )
 
 
 def _check_constants(row: list[Param], line: int) -> None:

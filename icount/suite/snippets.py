@@ -19,12 +19,10 @@ class Code:
     snippet: Snippet
     digest: str
 
-    @property
-    def has_value(self) -> bool:
-        """Whether this Python ends with an expression."""
+    def parse(self) -> ast.Module:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return isinstance(ast.parse(self.snippet.source).body[-1], ast.Expr)
+            return ast.parse(self.snippet.source)
 
 
 def read_code(key: str, node: Node) -> Code | None:

@@ -7,6 +7,7 @@ class Backward:
     def __init__(self) -> None:
         self._outputs: list[torch.Tensor] = []
         self._gradients: list[torch.Tensor] = []
+        self._made: dict[tuple[torch.Size, ...], list[torch.Tensor]] = {}
 
     def prepare(self, value: object) -> None:
         """Take the output of an unmeasured forward pass. The graph before it is freed here."""
@@ -17,10 +18,12 @@ class Backward:
         torch.autograd.backward(self._outputs, self._gradients)
 
     def after(self, value: object) -> None:
-        """For a measured forward pass. Only the first call makes the gradients."""
+        """For a measured forward pass. Gradients are made once for each set of shapes."""
         outputs = _differentiable(value)
-        self._gradients = self._gradients or _ones(outputs)
-        torch.autograd.backward(outputs, self._gradients)
+        shapes = tuple([output.shape for output in outputs])
+        if shapes not in self._made:
+            self._made[shapes] = _ones(outputs)
+        torch.autograd.backward(outputs, self._made[shapes])
 
 
 def _differentiable(value: object) -> list[torch.Tensor]:

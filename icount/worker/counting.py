@@ -22,6 +22,7 @@ x = torch.randn(4, 4); y = torch.ones(4, 4); i = torch.arange(4); torch.zeros(4)
 _WARM_UP_STMT = """\
 (x + y) * 2; x.sum(0); x @ y; x[0]; x[:, 1:]; x[i]; x.view(-1); x.clone(); x.to(torch.float64)
 """
+_ONE_OUTPUT = "((x + y) * 2 @ y).relu()[0].sum() + torch.zeros(4)\n"
 _WARM_UP_CALLS = 10  # past the point where CPython specialises bytecode
 _SETTLING_WINDOWS = 300
 _TYPE_CACHE_SLOTS = 4096
@@ -32,9 +33,12 @@ _Action = Callable[[], object]
 def warm_up(request: Message, channel: Channel) -> None:
     """The parent's last step. The parent of `cold` cases runs no operator."""
     lines = ["pass\n", "pass\n"] if request["cold"] else [_WARM_UP_SETUP, _WARM_UP_STMT]
+    if request["scripted"] or request["backward"]:
+        lines = [f"{_WARM_UP_SETUP[:-1]}; y.requires_grad_({request['backward']})\n", _ONE_OUTPUT]
     case = {"lines": lines, "setup": [[0, 1]], "stmt": [1, 2], "threads": 1, "params": {}}
-    case |= {"before_each": None, "context": None, "imports": [], "backward": False, "cold": False}
-    code = compiled(case | {"mode": "eager", "compiler": None})
+    case |= {"before_each": None, "context": None, "imports": [], "cold": False}
+    case |= {"backward": request["backward"], "compiler": request["scripted"]}
+    code = compiled(case | {"mode": "script" if request["scripted"] else "eager"})
     _settle_harness()
     valgrind.start_instrumentation()
     if len(os.listdir("/proc/self/task")) == 1:  # else this would forget the other threads

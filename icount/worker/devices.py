@@ -18,6 +18,16 @@ def release() -> None:
         os.environ.pop(_CHECK, None)
 
 
+def available() -> bool:
+    return bool(sys.modules["torch"].cuda.is_available())
+
+
 def in_use() -> bool:
+    """Being started is not enough: dynamo starts CUDA even for work on the CPU."""
     devices = (getattr(sys.modules["torch"], name, None) for name in ("cuda", "xpu"))
-    return any(device and device.is_initialized() for device in devices)
+    return any(
+        device.max_memory_allocated(index)
+        for device in devices
+        if device and device.is_initialized()
+        for index in range(device.device_count())
+    )

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from . import cache
+from . import cache, devices
 from .channel import Channel, Message
 
 _FOR_VALGRIND = {"march": "haswell", "simdlen": 256}
@@ -25,6 +25,9 @@ def load(request: Message, channel: Channel) -> None:
     if hasattr(functorch := _config("_functorch"), "enable_autograd_cache"):
         functorch.enable_autograd_cache = False
     aim(request, channel)
+    importlib.import_module("torch._inductor.compile_fx")
+    if devices.available():  # dynamo would start the device, which no child could then use
+        return
     torch.compile(lambda x: (x + 1).sum())(torch.ones(32))
     torch._dynamo.reset()
     torch._dynamo.utils.counters.clear()

@@ -22,7 +22,8 @@ Namespace = dict[str, Any]
 
 def load_torchscript(request: Message, channel: Channel) -> None:
     """In a parent, so that its cases share what TorchScript sets up on first use."""
-    namespace = {"torch": torch, "x": torch.ones(4), "model": torch.nn.ReLU(), "__name__": __name__}
+    namespace = {"torch": torch, "model": torch.nn.ReLU(), "__name__": __name__}
+    namespace["x"] = torch.ones(4, requires_grad=True)
     for source in ("model(x) * x", "torch.exp(x).clone()"):
         function = _converter(ast.parse(source).body, "script", namespace)[1]()
         for _ in range(3):

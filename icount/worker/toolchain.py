@@ -1,6 +1,9 @@
 """Builds C++ against this build's libtorch, unless the very same has been built before."""
 
 import hashlib
+import json
+import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -12,6 +15,7 @@ from .channel import Channel, Message
 from .loading import cxx
 
 _HARNESS = Path(__file__).with_name("harness.h")
+_SEARCH_PATHS = ("CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
 
 
 def build(request: Message, channel: Channel) -> Message:
@@ -25,13 +29,15 @@ def build(request: Message, channel: Channel) -> Message:
         *("-isystem", str(include), "-isystem", str(include / "torch/csrc/api/include")),
         "cases.cpp",
         *(f"-L{cache.HOME / 'lib'}", "-ltorch", "-ltorch_cpu", "-lc10", "-Wl,--no-undefined"),
-        *("-o", "cases.so"),
+        *("-MD", "-MF", "cases.d", "-o", "cases.so"),
     ]
     version = subprocess.run([*cxx(), "--version"], capture_output=True).stdout
-    key = hashlib.sha256(repr([source, command, version]).encode()).hexdigest()[:16]
+    searched = [os.environ.get(name) for name in _SEARCH_PATHS]
+    key = hashlib.sha256(repr([source, command, version, searched]).encode()).hexdigest()[:16]
     folder = cache.folder(request["cache"])
     library = folder / key / "libcases.so"
-    if not library.exists():
+    inputs = library.with_name("inputs.json")
+    if not (library.exists() and _unchanged(inputs)):
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             Path(scratch, "cases.cpp").write_text(source, errors="replace")
             done = subprocess.run(
@@ -41,4 +47,23 @@ def build(request: Message, channel: Channel) -> Message:
                 return {"library": None, "said": done.stderr or f"exit code {done.returncode}"}
             library.parent.mkdir(exist_ok=True)
             Path(scratch, "cases.so").replace(library)
+            listed = re.findall(r"(?:\\ |[^\s\\])+", Path(scratch, "cases.d").read_text())
+            headers = (word.replace("\\ ", " ") for word in listed if word.startswith("/"))
+            inputs.write_text(json.dumps({header: _state(header) for header in headers}))
     return {"library": str(library)}
+
+
+def _unchanged(inputs: Path) -> bool:
+    """Whether every header is as it was, the user's own among them."""
+    try:
+        return all(_state(path) == then for path, then in json.loads(inputs.read_text()).items())
+    except (OSError, ValueError):
+        return False
+
+
+def _state(path: str) -> list[int] | None:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return [found.st_size, found.st_mtime_ns]

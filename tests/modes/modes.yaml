@@ -27,6 +27,11 @@ benchmarks:
     setup: x = torch.ones(1)
     stmt: x.dim()
     modes: [compile]
+  varying:
+    setup: x, turn = torch.ones(2, requires_grad=True), [0]
+    before_each: turn[0] ^= 1; part = x[turn[0]:]
+    stmt: part * 2
+    backward: both
   no_grad:
     setup: x = torch.ones(1)
     stmt: x + 1
@@ -41,7 +46,8 @@ benchmarks:
     cpp: {stmt: "torch::ones({1}, torch::kCUDA);"}
   on_a_pretend_device:
     setup: |
-      torch.cuda.is_initialized = lambda: True
+      torch.cuda.is_initialized = torch.cuda.device_count = lambda: 1
+      torch.cuda.max_memory_allocated = lambda index: 4
       x = torch.ones(1)
     stmt: x + 1
 

@@ -3,7 +3,9 @@
 import pytest
 
 import icount
+from harness import result, run_of
 from icount.measure.cpp import blame
+from icount.results.run import Note
 
 
 @pytest.fixture
@@ -52,6 +54,10 @@ def test_a_whole_alias_goes_to_the_cases_that_it_can_tell_apart(load):
         ("stmt: x, modes: []", "expected eager"),
         ("stmt: x, backward: yes", "true (backward alone)"),
         ("stmt: y = x, backward: true", "end `stmt` with the output"),
+        ("stmt: y = x @ x, modes: script", "nothing uses `y`"),
+        ("stmt: x = x @ x, modes: compile", "nothing uses `x`"),
+        ("stmt: x @ x; x.sum(), modes: script", "nothing uses the result of `x @ x`"),
+        ("stmt: 'for _ in range(4): x @ x', modes: script", "a compiler would drop that work"),
         ("cpp: x + y", "expected keys like"),
         ("cpp: {setup: x}", "add `stmt: CODE`"),
         ("cpp: {stmnt: x}", "did you mean 'stmt'"),
@@ -65,6 +71,31 @@ def test_a_fault_is_named_with_its_line(load, keys, said):
         load(keys)
     assert "s.yaml:2: " in str(caught.value)
     assert said in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "stmt", ["x += 1", "x[0] = 1", "x.add_(1); x * 2", "y = x * 2; y + 1", "y = x * 2; x[0] = y"]
+)
+def test_a_statement_whose_work_has_an_effect_may_be_compiled(load, stmt):
+    assert list(load(f"stmt: '{stmt}', modes: script")) == ["b[mode=script]"]
+
+
+def test_a_new_need_for_cuda_fails_and_any_new_skip_is_a_warning():
+    note = Note(code="undeclared_cuda", text="it reached for CUDA")
+    old = run_of(result("same", 10), result("moved", 10), result("native", 10))
+    new = run_of(
+        result("same", 10),
+        result("moved", status="skipped", notes=[note]),
+        result("native", status="skipped", reason="needs a C++ compiler"),
+    )
+    found = icount.compare_runs(old, new)
+    assert {case.id: case.verdict for case in found.cases}.items() >= {
+        ("moved", "failed"),
+        ("native", "removed"),
+    }
+    assert found.exit_code == 3
+    assert "1 case skipped on the new side only, and so not checked: native" in found.warnings
+    assert icount.compare_runs(new, new).exit_code == 0
 
 
 A, B = "icount_case_" + "a" * 16, "icount_case_" + "b" * 16

@@ -69,6 +69,10 @@ def test_the_two_passes_add_up_to_both(run, mode):
     assert forward + backward == pytest.approx(both, rel=0.15)
 
 
+def test_backward_follows_an_output_whose_shape_varies(run):
+    assert calls(run, "varying[backward=both]")["MulBackward0"] == 1
+
+
 def test_cold_measures_the_compiling_and_not_the_c_compiler(run):
     assert count(run, "compiling[mode=compile]") > 1000 * count(run, "chain[mode=compile,n=64]")
     assert not run["compiling[mode=compile]"].noted("child_process")
@@ -121,3 +125,24 @@ def test_without_a_compiler_only_the_cases_that_need_one_are_skipped():
     run = icount.run(cases, env={"CXX": "no-such-compiler"}, options=options)
     assert [case.id for case in run.cases if case.status == "ok"] == ["chain[n=64]"]
     assert {"no-such-compiler" in (c.reason or "") for c in run.cases if c.status != "ok"} == {True}
+
+
+def test_a_library_is_built_again_only_when_a_header_changes(tmp_path, monkeypatch):
+    from icount.worker import toolchain
+
+    (tmp_path / "harness.h").write_text("")  # torch's own headers take half a minute
+    monkeypatch.setattr(toolchain, "_HARNESS", tmp_path / "harness.h")
+
+    def build(folder, value=None):
+        header = tmp_path / folder / "mine.h"
+        header.parent.mkdir(exist_ok=True)
+        if value:
+            header.write_text(f'extern const char text[] = "{value}";')
+        monkeypatch.setenv("CPLUS_INCLUDE_PATH", str(header.parent))
+        request = {"source": '#include "mine.h"\n', "cache": str(tmp_path / "cache")}
+        return Path(toolchain.build(request, None)["library"])
+
+    made = build("side a", "the first").stat().st_mtime_ns
+    assert b"the other" in build("side b", "the other").read_bytes()
+    assert build("side a").stat().st_mtime_ns == made
+    assert b"an edited one" in build("side a", "an edited one").read_bytes()
