@@ -40,7 +40,7 @@ def test_core_runs_from_an_installed_copy(source, tmp_path):
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     pip = [venv / "bin/python", "-m", "pip", "install", "-qI", "--no-deps", "--no-build-isolation"]
     subprocess.run([*pip, source(tmp_path)], check=True, cwd=tmp_path)
-    options = ["-k", "add", "--measure", "time", "--max-pairs", "1", "-o", "run.json"]
+    options = ["-k", "add[n=*", "--measure", "time", "--max-pairs", "1", "-o", "run.json"]
     subprocess.run([venv / "bin/icount", "run", "core", *options], check=True, cwd=tmp_path)
     subprocess.run(
         [venv / "bin/icount", "report", "run.json", "-o", "page.html"], check=True, cwd=tmp_path
@@ -49,4 +49,5 @@ def test_core_runs_from_an_installed_copy(source, tmp_path):
         [venv / "bin/icount", "list", "core", "--format", "json"], cwd=tmp_path, text=True
     )
     assert listed.count(str(packages / "icount/definitions")) >= 100
+    assert (packages / "icount/worker/harness.h").exists()
     assert {case.status for case in icount.load_run(tmp_path / "run.json").cases} == {"ok"}

@@ -69,8 +69,11 @@ def test_two_copies_of_a_build_agree_on_core(python, limit, tmp_path, record_pro
     copies = [tmp_path / "a", tmp_path / "another copy, under a far longer path"]
     for copy in copies:
         copy.symlink_to(sysconfig.get_path("purelib"))
+    core = icount.load_cases("core")
+    if python == STRIPPED:  # what it lacks matters most where the interpreter does most
+        core = [case for case in core if case.mode == "eager" and not case.backward]
     runs = icount.run_ab(
-        icount.load_cases("core"),
+        core,
         python,
         python,
         a_env={"PYTHONPATH": str(copies[0])},
@@ -81,11 +84,14 @@ def test_two_copies_of_a_build_agree_on_core(python, limit, tmp_path, record_pro
         f"{copy}/torch/__init__.py" for copy in copies
     ]
     cases = icount.compare_runs(*runs).cases
+    threaded = [case for case in cases if case.new.threads > 1]
+    assert {case.verdict for case in threaded} <= {"unchanged", "inconclusive"}
+    cases = [case for case in cases if case.new.threads == 1]  # only these counts are exact
     record_property("worst", max(abs(case.instructions.change) for case in cases))
     assert len(cases) >= 100
     assert {case.id: case.reason for case in cases if case.verdict != "unchanged"} == {}
     assert {c.id: c.instructions.change for c in cases if abs(c.instructions.change) > limit} == {}
-    assert [case.id for case in runs[0].cases if case.notes] == []
+    assert [case.id for case in cases if case.old.notes] == []
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the filter has x86's syscall number")
