@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 from icount.compare.cases import last_line
 from icount.compare.model import CaseComparison, Change, Comparison
+from icount.errors import InputError
 from icount.results.comparability import BLINDING_NOTES
+from icount.results.run import Result
 
 _METRICS = ("instructions", "time")
 _GENERATED = re.compile(r"(\w+)\.(\w+)(\.\w+)?\[[^\]]*\bcall=")
@@ -34,7 +36,8 @@ class Total:
 @dataclass(frozen=True)
 class LeftOut:
     id: str
-    calls: float
+    calls: float | None
+    """None where neither side has its weight."""
     reason: str
 
 
@@ -75,13 +78,13 @@ class _Term(NamedTuple):
 
 
 def rank_operators(comparison: Comparison) -> Ranking:
-    """Rank by weight times difference. The weights are those of the new side."""
+    """Rank by weight times difference. A weight is the new side's, or else the old side's."""
     results = [*comparison.old.cases, *comparison.new.cases]
     measured = [m for m in _METRICS if any(getattr(case, m) for case in comparison.cases)]
     measured = measured or [m for m in _METRICS if any(getattr(r, m) for r in results)]
-    weights = {result.id: result.weight for result in results}
+    weights = {result.id: result.weight for result in results if _has_weight(result)}
     skipped = [
-        LeftOut(id, weights.get(id, 1.0), f"not measured on either side: {reason}")
+        LeftOut(id, weights.get(id), f"not measured on either side: {reason}")
         for id, reason in comparison.skipped.items()
     ]
     ranked = {m: _ranked(comparison.cases, m, skipped) for m in measured or _METRICS[:1]}
@@ -94,19 +97,30 @@ def operator_of(id: str) -> str:
     return f"{found[1]}::{found[2]}" if found else id.partition("[")[0] or id
 
 
+def _has_weight(result: Result) -> bool:
+    """A baseline, or a file of another tool, has none: its 1 is only the default."""
+    return "weight" in result.model_fields_set
+
+
 def _ranked(cases: Sequence[CaseComparison], metric: str, skipped: Sequence[LeftOut]) -> Ranked:
     terms, left_out = defaultdict(list), list(skipped)
     for case in cases:
-        weight = next(result.weight for result in (case.new, case.old) if result)
+        weight = next((r.weight for r in (case.new, case.old) if r and _has_weight(r)), None)
         if reason := _why_left_out(case, metric):
             left_out.append(LeftOut(case.id, weight, reason))
+        elif weight is None:
+            raise InputError(
+                f"operators cannot be ranked, since neither side has the weight of '{case.id}'. "
+                "Baselines and other tools' files hold no weights: "
+                "give a run that icount saved as JSON for at least one side"
+            )
         else:
             terms[operator_of(case.id)].append(_Term(weight, getattr(case, metric)))
     rows = [_total(name, group) for name, group in terms.items()]
     return Ranked(
         tuple(sorted(rows, key=lambda row: (-row.delta, -row.new, row.name))),
         _total("total", [term for group in terms.values() for term in group]),
-        tuple(sorted(left_out, key=lambda case: -case.calls)),
+        tuple(sorted(left_out, key=lambda case: -(case.calls or 0))),
     )
 
 

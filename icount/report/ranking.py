@@ -94,7 +94,8 @@ def _cells(row: Total, metric: str) -> list[str]:
 
 
 def _left_out(ranked: Ranked, metric: str) -> str:
-    calls = sum(case.calls for case in ranked.left_out)
+    weights = [case.calls for case in ranked.left_out if case.calls is not None]
+    calls = sum(weights) if len(weights) == len(ranked.left_out) else None
     share = f", {calls / (calls + ranked.total.calls):.1%} of the calls" if calls else ""
     return f"Left out of the total {metric}: {plural(len(ranked.left_out), 'case')}{share}."
 

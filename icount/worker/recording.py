@@ -14,13 +14,18 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from . import devices
+from . import devices, replay
 from .channel import Channel, Message
 
 # Bookkeeping, not work. Autograd calls `detach` only because a mode is watching.
 _IGNORED = ("profiler.", "prim.", "aten.detach.", "aten.sym_", "aten.is_", "aten.lift_fresh.")
 _INDEX_TYPES = (torch.int32, torch.int64)
 _LARGEST_VALUE = 2**31 - 1
+# Their integer tensors are lengths, whose order and sum decide whether the call is valid.
+_OF_LENGTHS = ("aten._pack_padded_sequence.", "aten.repeat_interleave.", "aten._ctc_loss")
+_MOST_LENGTHS = 10_000
+_OF_ZEROS = ("aten.nonzero", "aten.count_nonzero.")
+_OF_INDICES = ("aten.index.", "aten.index_put", "aten._index_put_impl")
 
 
 class _Recorder(TorchDispatchMode):  # type: ignore[misc]
@@ -54,7 +59,7 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
                 "times": 0,
                 "obstacle": next(filter(None, map(_obstacle, tensors)), None),
                 "written": [at for at, alias in enumerate(aliases) if alias and alias.is_write],
-                "ranges": [None] * len(tensors),
+                "values": [None] * len(tensors),
             },
         )
         call["times"] += 1
@@ -62,7 +67,7 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
         unread = [arg for arg, alias in zip(args, aliases, strict=False) if alias]
         for at, tensor in enumerate(tensors):
             if not any(tensor is other for other in _tensors([unread, kwargs.get("out")])):
-                call["ranges"][at] = call["ranges"][at] or _range(tensor)
+                call["values"][at] = _values(str(op), tensor, call["values"][at])
 
 
 def record(request: Message, channel: Channel) -> Message:
@@ -94,6 +99,22 @@ def record(request: Message, channel: Channel) -> Message:
     homes = {_home(top) for top in tops}
     path = [folder for folder in dict.fromkeys(folders) if folder in homes]
     return {"calls": list(recorder.calls.values()), "path": path}
+
+
+def attempt(request: Message, channel: Channel) -> Message:
+    """Runs a generated case once."""
+    devices.release()
+    sys.path[:0] = [folder for folder in request["path"] if folder not in sys.path]
+    scope = dict(vars(replay))
+    try:
+        for name in request["imports"]:
+            importlib.import_module(name)
+        torch.manual_seed(0)
+        for source in request["code"]:
+            exec(source, scope)
+    except Exception as error:
+        return {"fault": f"{type(error).__name__}: {error}".splitlines()[0]}
+    return {"fault": None}
 
 
 def _compiled(script: str | None, setup: str | None, stmt: str | None) -> list[types.CodeType]:
@@ -138,13 +159,21 @@ def _obstacle(tensor: Any) -> str | None:
     return None
 
 
-def _range(tensor: Any) -> list[int] | None:
-    """Of a tensor that may hold indices."""
-    plain = tensor.layout == torch.strided and not _obstacle(tensor)
-    if not plain or tensor.dtype not in _INDEX_TYPES or not tensor.numel():
+def _values(op: str, tensor: Any, so_far: Message | None) -> Message | None:
+    """Keywords for `T`, from the first of equal calls. Only `trues` is a sum over them all."""
+    if tensor.layout != torch.strided or _obstacle(tensor) or not tensor.numel():
         return None
+    mask = tensor.dtype == torch.bool or (
+        tensor.dtype == torch.uint8 and op.startswith(_OF_INDICES)
+    )
+    if mask or op.startswith(_OF_ZEROS):
+        return {"trues": int(tensor.count_nonzero()) + (so_far["trues"] if so_far else 0)}
+    if so_far or tensor.dtype not in _INDEX_TYPES:
+        return so_far
+    if op.startswith(_OF_LENGTHS) and tensor.numel() <= _MOST_LENGTHS:
+        return {"exactly": tensor.flatten().tolist()}
     low, high = int(tensor.min()), int(tensor.max())
-    return [low, high] if max(-low, high) < _LARGEST_VALUE else None
+    return {"low": low, "high": high + 1} if max(-low, high) < _LARGEST_VALUE else None
 
 
 def _spelled(value: Any) -> str:

@@ -19,6 +19,7 @@ def T(
     high: float = 1,
     rising: bool = False,
     trues: int | None = None,
+    exactly: list[int] | None = None,
 ) -> torch.Tensor:
     """Values in [low, high): by default from -1 to 1, or 0 for integers, or half of them true."""
     span = torch.Size(shape).numel()
@@ -28,8 +29,6 @@ def T(
     drawn = min(span, 16381)  # repeating a block is far cheaper than drawing every value
     if rising:
         block = torch.arange(span) * (high - 1) // max(span - 1, 1)
-    elif trues is not None:
-        block = torch.randperm(span) < trues
     elif dtype == b8:
         block = torch.rand(drawn) < 0.5
     elif dtype.is_floating_point or dtype.is_complex:
@@ -40,7 +39,15 @@ def T(
     if span:
         flat[:whole].view(-1, len(block)).copy_(block.to(dtype))
         flat[whole:].copy_(block[: span - whole])
-    return flat.as_strided(shape, stride) if stride else flat.view(shape)
+    made = flat.as_strided(shape, stride) if stride else flat.view(shape)
+    own = tuple(slice(None if step else 1) for step in made.stride())  # without its broadcasts
+    if exactly:
+        made[own] = torch.tensor(exactly).view(shape)[own]
+    elif trues is not None and span:
+        count = made[own].numel()
+        check_memory(9 * count)
+        made[own] = (torch.randperm(count) < trues * count // made.numel()).view(made[own].shape)
+    return made
 
 
 def ST(

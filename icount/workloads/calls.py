@@ -40,7 +40,7 @@ class Tensor:
     stride: tuple[int, ...] | None = None
     """None where it is contiguous."""
     sparsity: Sparsity | None = None
-    values: Mapping[str, float] = field(default_factory=dict)
+    values: Mapping[str, Any] = field(default_factory=dict)
     """Keywords of the set-up's `T` that say what it holds. They are no part of a call's id."""
 
     @property

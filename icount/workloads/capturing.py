@@ -2,13 +2,14 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from icount.errors import InputError, MeasurementError
-from icount.measure.build import locate
+from icount.measure.build import Build, locate
 from icount.measure.process import Message, Worker, WorkerFailed
 from icount.results.files import read_bytes
 from icount.workloads.calls import Call, Logged, Tensor
@@ -16,6 +17,7 @@ from icount.workloads.choice import Choice, Texts
 from icount.workloads.model import Workload
 from icount.workloads.parsing import Malformed, operator_name, parse_call
 from icount.workloads.planning import plan
+from icount.workloads.writing import case_code
 
 TIMEOUT = 600.0
 
@@ -48,33 +50,51 @@ def capture(
     if file:
         read_bytes(file)
     code = {"script": file, "arguments": list(arguments), "setup": setup, "stmt": stmt}
-    answer = _record(python, env, timeout, {**code, "imports": choice.imports})
+    build = locate(python, env)
+    answer = _record(build, timeout, {**code, "imports": choice.imports})
     if "syntax" in answer:
         raise InputError(answer["syntax"])
     place, model = "--stmt" if stmt else str(file), Path(file).stem if file else "captured"
     if not answer["calls"]:
         raise InputError(f"{place} called no operator on this thread, so there is nothing to write")
-    workload = plan((_logged(seen, place, model) for seen in answer["calls"]), choice)
+    trial = partial(_trial, build, timeout, {"imports": choice.imports, "path": answer["path"]})
+    workload = plan((_logged(seen, place, model) for seen in answer["calls"]), choice, trial)
     return replace(workload, path=tuple(map(Path, answer["path"])))
 
 
-def _record(
-    python: str | os.PathLike[str] | None,
-    env: Mapping[str, str] | None,
-    timeout: float,
-    request: Message,
-) -> Message:
+def _launch(build: Build) -> Worker:
     """The code is a program of the user's and is not measured, so it gets all their variables."""
-    build = locate(python, env)
     environ = {**os.environ, **build.environment()}
     environ["PATH"] += os.pathsep + os.environ.get("PATH", "")
+    return Worker.launch(build.worker(), environ)
+
+
+def _record(build: Build, timeout: float, request: Message) -> Message:
     try:
-        with Worker.launch(build.worker(), environ).allow(timeout) as worker:
+        with _launch(build).allow(timeout) as worker:
             return worker.ask("recording.record", folder=os.getcwd(), **request)
     except WorkerFailed as failure:
         if "No module named 'torch'" in str(failure):
             raise InputError(f"{build.label} has no torch: install torch there") from None
         raise MeasurementError(f"the code failed, so nothing is written:\n{failure}") from None
+
+
+def _trial(
+    build: Build, timeout: float, modules: Message, calls: Sequence[Call]
+) -> Iterator[str | None]:
+    """In a process that the user's code has not touched, and in another after each crash."""
+    done = 0
+    while done < len(calls):
+        try:
+            with _launch(build) as worker:
+                for call in calls[done:]:
+                    code = list(case_code(call).values())
+                    answer = worker.allow(timeout).ask("recording.attempt", code=code, **modules)
+                    done += 1
+                    yield answer["fault"]
+        except WorkerFailed as failure:
+            done += 1
+            yield str(failure).strip().partition("\n")[0] or "the process ended"
 
 
 def _logged(seen: Message, place: str, model: str) -> Logged:
@@ -85,12 +105,14 @@ def _logged(seen: Message, place: str, model: str) -> Logged:
     except Malformed as fault:
         call, obstacle = Call(op, (seen["args"],)), obstacle or f"cannot be replayed: {fault}"
         return Logged(place, model, seen["times"], call, obstacle)
-    ranges = iter(seen["ranges"])
+    values = iter(seen["values"])
 
-    def with_range(leaf: Any) -> Any:
-        if isinstance(leaf, Tensor) and (found := next(ranges)):
-            return replace(leaf, values={"low": found[0], "high": found[1] + 1})
+    def with_values(leaf: Any) -> Any:
+        if isinstance(leaf, Tensor) and (found := next(values)):
+            if "trues" in found:
+                found = {"trues": round(found["trues"] / seen["times"])}
+            return replace(leaf, values=found)
         return leaf
 
-    call = replace(call.mapped(with_range), written=tuple(seen["written"]))
+    call = replace(call.mapped(with_values), written=tuple(seen["written"]))
     return Logged(place, model, seen["times"], call, obstacle)

@@ -22,6 +22,9 @@ _POSITIVE = {
     **dict.fromkeys(
         ("_native_batch_norm_legit_no_training", "_fused_adam", "_fused_adamw"), (3, 4)
     ),
+    **dict.fromkeys(("_standard_gamma", "_sample_dirichlet"), (0,)),
+    "binomial": (0, 1),
+    "normal": (1,),
     "pow": (0,),
     "bernoulli": (0, 1),
     "addcdiv": (2,),
@@ -34,7 +37,8 @@ _POSITIVE = {
 _SORTING = ("sort", "argsort", "topk", "_unique", "_unique2", "unique_dim", "median", "kthvalue")
 
 
-def filled(call: Call) -> Call:
+def filled(call: Call, resized: bool) -> Call:
+    """What a capture counted or copied stays, unless the sizes are no longer those it saw."""
     changes = {
         at: _positive(call.args[at]) for at in _POSITIVE.get(call.stem, ()) if at < len(call.args)
     }
@@ -42,7 +46,17 @@ def filled(call: Call) -> Call:
         changes |= rule(call.args)
     elif call.stem in _SORTING and not call.args[0].values:
         changes[0] = _below(call.args[0], 100)
-    return call.with_args(changes) if changes else call
+    if not changes:
+        return call
+    originals = iter(call.tensors)
+
+    def as_seen(leaf: Any) -> Any:
+        if not isinstance(leaf, Tensor):
+            return leaf
+        original = next(originals)
+        return original if original.values.keys() & {"trues", "exactly"} else leaf
+
+    return call.with_args(changes) if resized else call.with_args(changes).mapped(as_seen)
 
 
 def _positive(value: Any) -> Any:
@@ -133,6 +147,11 @@ def _masked_scatter(args: _Args) -> _Filled:
     return {1: replace(mask, values={"trues": trues})}
 
 
+def _full_lengths(args: _Args) -> _Filled:
+    steps = args[0].shape[bool(args[2])]
+    return {1: replace(args[1], values={"low": steps, "high": steps + 1})}
+
+
 def _sparse_indices(args: _Args) -> _Filled:
     sparse_dim, _, shape, indices = args[:4]
     return {3: _below(indices, min(shape[:sparse_dim], default=1))}
@@ -152,6 +171,7 @@ _RULES: dict[str, Callable[[_Args], _Filled]] = {
     **dict.fromkeys(("take", "put"), lambda args: {1: _below(args[1], args[0].elements)}),
     "index_reduce": _along_dim,
     "_index_put_impl": _advanced,
+    "_pack_padded_sequence": _full_lengths,
     "masked_scatter": _masked_scatter,
     "embedding": lambda args: {1: _below(args[1], args[0].shape[0])},
     "embedding_dense_backward": lambda args: {1: _below(args[1], args[2])},

@@ -3,26 +3,28 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from icount.errors import InputError
 from icount.results.reading import collector_paused
-from icount.workloads.calls import MISSHAPEN, Call, Logged, Tensor
+from icount.workloads.calls import MISSHAPEN, Call, Logged
 from icount.workloads.choice import Choice, chosen_ops
-from icount.workloads.dtypes import BY_SHORT_NAME
 from icount.workloads.filling import filled
 from icount.workloads.model import Fate, Workload
 from icount.workloads.porting import current_name, needs_gpu, ported
 from icount.workloads.shrinking import CannotShrink, shrunk
-from icount.workloads.shrinking.rules import SIZE_ARGUMENT
+from icount.workloads.shrinking.results import result_bytes
 from icount.workloads.writing import Entry
 
 _BUILT_IN = ("aten.", "prims.")
 _FAULTS_SHOWN = 5
 
+Trial = Callable[[Sequence[Call]], Iterable[str | None]]
+"""Runs the case of each call, and gives its error if it has one."""
+
 
 @collector_paused()
-def plan(logged: Iterable[Logged], choice: Choice) -> Workload:
+def plan(logged: Iterable[Logged], choice: Choice, trial: Trial | None = None) -> Workload:
     fates = _distinct(logged)
     names = {fate.call.op for fate in fates}
     ops = chosen_ops(choice.ops, names | set(map(current_name, names)))
@@ -32,6 +34,8 @@ def plan(logged: Iterable[Logged], choice: Choice) -> Workload:
         _decided(f, choice, memory) if f.call.op in ops else _dropped(f, "not chosen by --op")
         for f in fates
     ]
+    if trial:
+        fates = _tried(fates, trial)
     entries = _merged(fates)
     if choice.top:
         by_calls = sorted(entries, key=lambda e: (-e.weight, -sum(t.bytes for t in e.call.tensors)))
@@ -78,11 +82,11 @@ def _decided(fate: Fate, choice: Choice, memory: float) -> Fate:
         return _dropped(fate, f"{call.op} is not part of torch: name its module with --import")
     try:
         call, reasons = ported(call, choice.dtype)
-        if choice.max_elements and (smaller := shrunk(call, choice.max_elements)) is not call:
-            call = smaller
+        smaller = shrunk(call, choice.max_elements) if choice.max_elements else call
+        if smaller is not call:
             reasons.append(f"shrunk by --max-elements {choice.max_elements}")
-        call = filled(call)
-        size = _bytes(call)
+        call = filled(smaller, resized=smaller is not call)
+        size = sum(tensor.bytes for tensor in call.tensors) + result_bytes(call)
     except CannotShrink as cause:
         return _dropped(fate, f"over --max-elements, and {cause}")
     except MISSHAPEN:
@@ -97,14 +101,15 @@ def _dropped(fate: Fate, reason: str) -> Fate:
     return fate._replace(case=None, reasons=(reason,))
 
 
-def _bytes(call: Call) -> int:
-    """Of its inputs, and of a result whose sizes are among them."""
-    tensors = list(call.tensors)
-    if call.stem in SIZE_ARGUMENT:
-        shape = tuple(call.args[SIZE_ARGUMENT[call.stem]])
-        dtype = call.kwargs.get("dtype") or (tensors[0].dtype if tensors else BY_SHORT_NAME["f32"])
-        tensors.append(Tensor(shape, dtype))
-    return sum(tensor.bytes for tensor in tensors)
+def _tried(fates: Sequence[Fate], trial: Trial) -> list[Fate]:
+    cases = {entry.call.text: entry.call for entry in _merged(fates)}
+    faults = dict(zip(cases, trial(list(cases.values())), strict=True))
+    return [
+        _dropped(fate, f"it fails on made-up inputs: {faults[fate.case.text]}")
+        if fate.case and faults[fate.case.text]
+        else fate
+        for fate in fates
+    ]
 
 
 def _memory() -> float:

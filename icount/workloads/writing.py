@@ -63,8 +63,9 @@ def _helpers() -> list[str]:
     return source.partition("import torch\n\n")[2].replace("\n\n\n", "\n\n").splitlines()
 
 
-def _benchmark(entry: Entry) -> Iterator[str]:
-    call, names = entry.call, _names()
+def case_code(call: Call) -> dict[str, str]:
+    """Its `setup`, `before_each` and `stmt`, of which the first two may be empty."""
+    names = _names()
     inputs: dict[str, str] = {}
     changed: list[str] = []
     written = _written(call)
@@ -81,12 +82,16 @@ def _benchmark(entry: Entry) -> Iterator[str]:
     stmt = f"{_function(call.op)}({arguments(call.args, call.kwargs, spell)})"
     setup = [f"{name} = {made}" for name, made in inputs.items()]
     setup += [f"saved = Saved({', '.join(changed)})"] * bool(changed)
-    yield f"  {case_id(call)}:"
+    restore = "saved.restore()" * bool(changed)
+    return {"setup": "; ".join(setup), "before_each": restore, "stmt": stmt}
+
+
+def _benchmark(entry: Entry) -> Iterator[str]:
+    yield f"  {case_id(entry.call)}:"
     if entry.reasons:
         yield f"    # {'; '.join(entry.reasons)}"
-    yield from _code("setup", "; ".join(setup))
-    yield from _code("before_each", "saved.restore()" * bool(changed))
-    yield from _code("stmt", stmt)
+    for key, source in case_code(entry.call).items():
+        yield from _code(key, source)
     yield f"    weight: {entry.weight}"
     yield f"    tags: {_list(_tags(entry.models))}"
 

@@ -2,15 +2,19 @@
 
 import csv
 import io
+from functools import partial
 
 import pytest
 
+import harness
 import icount
-from harness import RECORDED, cli, result, run_of, saved
+from harness import RECORDED, cli, run_of, saved
 
 MM, MM_WIDE = "aten.mm[f32=4x4,call=00000001]", "aten.mm[f32=4x9,call=00000002]"
 ADD, ADD_SCALAR = "aten.add.Tensor[f32=4,call=00000003]", "aten.add.Scalar[f32=4,call=00000004]"
 RELU, GONE = "aten.relu[f32=4,call=00000005]", "aten.gone[f32=4,call=00000006]"
+
+result = partial(harness.result, weight=1.0)  # as in a measured run, which always states it
 
 
 @pytest.fixture
@@ -112,3 +116,33 @@ def test_a_ranking_of_many_operators_fits_a_comment():
     text = icount.render(icount.rank_operators(icount.compare_runs(old, new)), "markdown")
     assert len(text.encode()) < 65_536
     assert "130 more operators" in text
+
+
+def as_baseline(path, **counts):
+    cases = "".join(f"case {id}\n  instructions {count}\n" for id, count in counts.items())
+    path.write_text(f"icount baseline 1\n{cases}end\n")
+    return path
+
+
+def test_a_baseline_takes_the_other_sides_weights_and_two_are_refused(tmp_path):
+    run = saved(tmp_path / "a", result("hot", 100, weight=1000.0), result("cold", 1000))
+    baseline = as_baseline(tmp_path / "b", hot=110, cold=800)
+    for sides, delta in (((run, baseline), 9800), ((baseline, run), -9800)):
+        total = icount.rank_operators(icount.compare_runs(*sides)).instructions.total
+        assert (total.calls, total.delta) == (1001, delta)
+    outcome = cli("compare", baseline, baseline, "--group-by", "op")
+    assert (outcome.code, outcome.out, "neither side has the weight" in outcome.err) == (
+        2,
+        "",
+        True,
+    )
+
+
+@pytest.mark.parametrize("format", ["table", "markdown", "csv"])
+def test_a_case_that_only_a_baseline_has_gets_no_share(tmp_path, format):
+    old = as_baseline(tmp_path / "a", hot=100, cold=1000)
+    ranking = icount.rank_operators(
+        icount.compare_runs(old, saved(tmp_path / "b", result("cold", 1000)))
+    )
+    assert [(case.id, case.calls) for case in ranking.instructions.left_out] == [("hot", None)]
+    assert "of the calls" not in icount.render(ranking, format)

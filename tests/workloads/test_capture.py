@@ -44,6 +44,15 @@ torch.ops.mylib.pick(x, torch.tensor([3, 5]))
 torch.ones(2, device="meta").neg()
 sys.exit(0)
 """
+VALUES = """\
+x, m = torch.randn(8, 8), torch.arange(64).view(8, 8) == 0
+torch.nn.utils.rnn.pack_padded_sequence(torch.randn(5, 3, 4), [5, 3, 2])
+torch.normal(x, x.abs())
+x[m], x.masked_select(m[:1].expand(8, 8)), m.float().nonzero()
+x[:, :4][m[:, ::2]] = torch.ones(1)
+torch.repeat_interleave(torch.tensor([1, 0, 6]), output_size=7)
+torch.linalg.inv(x), torch.linalg.cholesky_ex(x @ x.t() + torch.eye(8), check_errors=True)
+"""
 
 
 @pytest.mark.slow
@@ -56,6 +65,22 @@ def test_every_call_of_a_training_step_is_counted_and_replays(write, replay):
         calls[operator_of(case.id)] += case.weight
     assert (calls["aten::convolution"], calls["aten::convolution_backward"]) == (2, 2)
     assert (calls["aten::native_layer_norm"], calls["aten::rand"]) == (4, 0)
+
+
+@pytest.mark.slow
+def test_a_call_that_depends_on_values_does_the_same_work_or_is_dropped(replay):
+    told = cli("capture", "--stmt", VALUES, "--format", "json", "-o", "s.yaml").json()
+    (dropped,) = told["dropped"]
+    assert "fails on made-up inputs" in dropped["reasons"][0]
+    assert "cholesky" in dropped["reasons"][0]
+    made = {
+        operator_of(case.id).removeprefix("aten::"): eval(case.stmt.source, replay(case))
+        for case in icount.load_cases("s.yaml")
+    }
+    assert made["_pack_padded_sequence"][1].tolist() == [3, 3, 2, 1, 1]
+    assert made["repeat_interleave"].tolist() == [0, *[2] * 6]
+    assert [len(made[op]) for op in ("index", "masked_select", "nonzero")] == [1, 8, 1]
+    assert made["normal"].shape == (8, 8)
 
 
 @pytest.mark.slow

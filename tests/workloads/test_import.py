@@ -131,11 +131,21 @@ def test_the_report_folds_long_lists_unless_asked(log):
         "relu.default T([10000000, 10000000], f32)",
         f"relu.default T([2, 2], f32, stride=({10**15}, 1))",
         "new_zeros.default T([2], f32), [10000000, 10000000]",
+        "mm.default T([10000000, 1], f32), T([1, 10000000], f32)",
+        "add.Tensor T([10000000, 1], f32), T([10000000], f32)",
+        "relu.default T([10000000, 10000000], f32, stride=(0, 0))",
+        "repeat.default T([1000, 1000], f32), [10000, 10000]",
+        f"arange.default {10**14}",
     ],
 )
 def test_a_tensor_too_large_for_memory_becomes_no_case(log, refusal, huge):
     assert "net.txt:2: " in refusal(log(huge))
     assert "too large" in report(log(SMALL, huge))["dropped"][0]["reasons"][0]
+
+
+@pytest.mark.parametrize("call", ["t.default {}", "sum.default {}", "sum.dim_IntList {}, [0]"])
+def test_a_view_or_a_sum_of_a_broadcast_needs_little_memory(log, imported, call):
+    assert imported(log(call.format("T([10000000, 10000000], f32, stride=(0, 0))")))
 
 
 def test_an_operator_outside_torch_needs_its_module(write, imported, refusal):

@@ -3,6 +3,8 @@
 import pytest
 
 import icount
+from icount.workloads.parsing import parse_call
+from icount.workloads.shrinking.results import result_bytes
 
 pytestmark = pytest.mark.slow
 
@@ -67,6 +69,7 @@ CALLS = [
     "add.Tensor T([90, 70], f32), ST([90, 70], f32, torch.sparse_coo, False, 800)",
     "mm.default ST([90, 70], f32, torch.sparse_csr, True), T([70, 30], f32)",
     "relu.default T([0, 90], f16)",
+    "normal.Tensor_Tensor T([90, 70], f32), T([90, 70], f32)",
 ]
 
 
@@ -80,6 +83,36 @@ def test_a_call_runs_as_logged_and_shrunk(log, imported, replay, call):
         values = [x for v in scope.values() for x in (v if isinstance(v, list) else [v])]
         inputs = [x for x in values if torch.is_tensor(x) and x.layout == torch.strided]
         assert max(x.numel() for x in inputs) <= limit
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "mm.default T([90, 1], f32), T([1, 80], f32)",
+        "baddbmm.default T([1], f32), T([3, 40, 2], f32), T([3, 2, 50], f32)",
+        "where.self T([90, 1], b8), T([80], f64), T([], f32)",
+        "lt.Tensor T([90, 1], f32), T([80], f32)",
+        "relu.default T([90, 80], f32, stride=(0, 0))",
+        "repeat.default T([9, 8], f32), [3, 10, 20]",
+        "embedding.default T([9, 16], f16), T([4, 30], i64)",
+        "cat.default [T([9, 20], f32), T([9, 20], f32)], 1",
+        "index.Tensor T([5, 30], f32), [T([9, 1], i64), None]",
+        "index_select.default T([5, 30], f32), 0, T([70], i64)",
+        "constant_pad_nd.default T([12, 12], f32), [2, 3]",
+        f"convolution.default T([2, 1, 9, 9], f32), T([16, 1, 3, 3], f32), None, {CONV}, 1",
+        "upsample_nearest2d.vec T([2, 2, 6, 6], f32), None, [2.0, 3.0]",
+        f"im2col.default T([2, 2, 7, 7], f32), {WINDOWS}",
+    ],
+    ids=lambda call: call.split()[0],
+)
+def test_a_result_is_estimated_and_shrunk(log, imported, replay, call):
+    def result(*options):
+        (case,) = imported(log(call), *options)
+        return eval(case.stmt.source, replay(case))
+
+    op, args = call.split(" ", 1)
+    assert result_bytes(parse_call(f"aten.{op}", f"(({args},), {{}})")) == result().nbytes
+    assert result("--max-elements", 200).numel() <= 200
 
 
 def test_strides_are_kept_and_shrinking_keeps_their_order(log, imported, replay):

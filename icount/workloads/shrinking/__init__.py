@@ -1,11 +1,14 @@
 """`--max-elements`: a call on smaller tensors. The batch goes first, then the longest size."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from icount.workloads.calls import Call, Tensor
-from icount.workloads.shrinking.axes import Axis, Plan, Shape, restrided, shapes_in
+from icount.workloads.shrinking.axes import Axis, Plan, Shape, drafted, restrided, shapes_in
+from icount.workloads.shrinking.results import result_elements
 from icount.workloads.shrinking.rules import rule_for
 
 
@@ -15,40 +18,44 @@ class CannotShrink(Exception):
 
 def shrunk(call: Call, limit: int) -> Call:
     """The very same object where it already fits."""
+    args = drafted(call)
+    result = partial(result_elements, call, args)
     rule, too_large = rule_for(call), any(tensor.elements > limit for tensor in call.tensors)
-    if not rule and too_large:
+    if not rule and (too_large or result() > limit):
         raise CannotShrink(f"no rule says how the sizes of {call.op} depend on each other")
-    if not rule or not (too_large or all(tensor.elements for tensor in call.tensors)):
+    if not rule or not (too_large or result() > limit or all(t.elements for t in call.tensors)):
         return call
-    draft = call.mapped(lambda leaf: Shape(leaf.shape) if isinstance(leaf, Tensor) else leaf)
-    args = [*draft.args, *(value for value in draft.kwargs.values() if shapes_in(value))]
     shapes = shapes_in(args)
     plan = rule(args)
     watched = [s for s, t in zip(shapes, call.tensors, strict=True) if not t.sparsity or too_large]
     watched += plan.made
-    if all(math.prod(shape) <= limit for shape in watched):
+    if all(math.prod(shape) <= limit for shape in watched) and result() <= limit:
         return call
-    while math.prod(largest := max(watched, key=math.prod)) > limit:
-        if not _halve_one(plan, largest):
+    while True:
+        largest = max(watched, key=math.prod, default=[])
+        elements = partial(math.prod, largest) if math.prod(largest) > limit else result
+        if elements() <= limit:
+            break
+        if not _halve_one(plan, elements):
             raise CannotShrink(f"the sizes of {call.op} cannot become that small")
     tensors = (_resized(old, new) for old, new in zip(call.tensors, shapes, strict=True))
 
     def rebuilt(value: Any) -> Any:
-        if isinstance(value, Shape):
+        if isinstance(value, Shape | Tensor):
             return next(tensors)
         return list(map(rebuilt, value)) if isinstance(value, list) else value
 
     new_args = tuple(map(rebuilt, args[: len(call.args)]))
-    return replace(call, args=new_args, kwargs={k: rebuilt(v) for k, v in draft.kwargs.items()})
+    return replace(call, args=new_args, kwargs={k: rebuilt(v) for k, v in call.kwargs.items()})
 
 
-def _halve_one(plan: Plan, shape: list[int]) -> bool:
-    """Halve the first axis that makes this shape smaller."""
-    before = math.prod(shape)
+def _halve_one(plan: Plan, elements: Callable[[], int]) -> bool:
+    """Halve the first axis that makes them fewer."""
+    before = elements()
     for axis in sorted(plan.axes, key=lambda axis: (not axis.batch, -axis.size)):
         if (size := axis.size) > axis.least:
             _set(plan, axis, max(axis.least, size // 2))
-            if math.prod(shape) < before:
+            if elements() < before:
                 return True
             _set(plan, axis, size)
     return False
@@ -61,9 +68,15 @@ def _set(plan: Plan, axis: Axis, size: int) -> None:
 
 
 def _resized(tensor: Tensor, sizes: list[int]) -> Tensor:
-    """Without the values that a capture saw, which may now lie beyond the sizes."""
+    """Without the values that a capture saw, which may now lie beyond the sizes.
+
+    A mask keeps its share of true values.
+    """
     stride = tensor.stride and restrided(tensor.shape, tensor.stride, sizes)
     if sparsity := tensor.sparsity:
         nnz = -(-(sparsity.nnz or 0) * math.prod(sizes) // max(math.prod(tensor.shape), 1))
         sparsity = sparsity._replace(nnz=nnz)
-    return Tensor(tuple(sizes), tensor.dtype, stride, sparsity)
+    values = {}
+    if "trues" in tensor.values:
+        values["trues"] = -(-tensor.values["trues"] * math.prod(sizes) // tensor.elements)
+    return Tensor(tuple(sizes), tensor.dtype, stride, sparsity, values)

@@ -8,9 +8,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from icount.workloads.calls import Call, Tensor
+
 
 class Shape(list[int]):
     """A tensor's sizes, while they are being changed."""
+
+
+class SparseShape(Shape):
+    """Its sizes say nothing of its memory."""
 
 
 Slot = tuple[list[Any], int]
@@ -40,6 +46,17 @@ class Plan:
 
 
 Rule = Callable[[list[Any]], Plan]
+
+
+def drafted(call: Call) -> list[Any]:
+    """Its arguments with each tensor as a `Shape`, and then the keywords that hold tensors."""
+
+    def draft(value: Any) -> Any:
+        if isinstance(value, Tensor):
+            return (SparseShape if value.sparsity else Shape)(value.shape)
+        return list(map(draft, value)) if isinstance(value, list) else value
+
+    return [*map(draft, call.args), *filter(shapes_in, map(draft, call.kwargs.values()))]
 
 
 def shapes_in(value: Any) -> list[list[int]]:

@@ -16,7 +16,7 @@ _NO_SIZES = frozenset(
     elu_backward hardtanh hardtanh_backward leaky_relu leaky_relu_backward softplus
     sum mean prod max min amax amin argmax argmin any all std var var_mean std_mean norm logsumexp
     linalg_vector_norm cumsum cumprod sort softmax log_softmax _softmax _safe_softmax _log_softmax
-    _softmax_backward_data _log_softmax_backward_data cat stack unbind flip roll triu tril repeat
+    _softmax_backward_data _log_softmax_backward_data cat stack unbind flip roll triu tril
     transpose permute squeeze unsqueeze slice index_select index_add index_copy index_fill embedding
     _embedding_bag _embedding_bag_forward_only _embedding_bag_per_sample_weights_backward
     nll_loss_forward nll_loss_backward nll_loss2d_forward nll_loss2d_backward mse_loss
@@ -67,6 +67,10 @@ def _embedding_backward(args: list[Any]) -> Plan:
         table[:] = args[2], args[0][-1]
 
     return Plan([*equal(args[:2]), rows], derive, [table])
+
+
+def _repeat(args: list[Any]) -> Plan:
+    return Plan([*equal(args[:1]), *(Axis([(args[1], at)]) for at in range(len(args[1])))])
 
 
 def _select(args: list[Any]) -> Plan:
@@ -206,6 +210,7 @@ _RULES: dict[str, Rule] = {
     "select_backward": _select_backward,
     "slice_backward": _slice_backward,
     "unfold_backward": _unfold_backward,
+    "repeat": _repeat,
     "topk": _topk,
     "constant_pad_nd": _padding,
     "im2col": spatial.rows,

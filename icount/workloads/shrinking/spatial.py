@@ -7,7 +7,7 @@ from typing import Any
 from icount.workloads.shrinking.axes import Axis, Plan, batch, shapes_in
 
 
-def _each(value: int | list[int], dims: int) -> list[int]:
+def each(value: int | list[int], dims: int) -> list[int]:
     values = value if isinstance(value, list) else [value]
     return values * dims if len(values) == 1 else values
 
@@ -18,7 +18,7 @@ def convolution(args: list[Any]) -> Plan:
     shape, weight, bias, *settings = args[backward:]
     stride, padding, dilation, transposed, extra, groups = settings[:6]
     dims = len(shape) - 2
-    stride, padding, dilation, extra = (_each(x, dims) for x in (stride, padding, dilation, extra))
+    stride, padding, dilation, extra = (each(x, dims) for x in (stride, padding, dilation, extra))
     reach = [dilation[d] * (weight[2 + d] - 1) + 1 - 2 * padding[d] for d in range(dims)]
     # Of the weight's first two sizes, one spans all the groups.
     group = [weight[0] // groups, weight[1]]
@@ -45,7 +45,7 @@ def pooling(dims: int, backward: bool, dilated: bool, args: list[Any]) -> Plan:
     settings = [*rest, *defaults[len(rest) :]]
     stride, padding, dilation, ceil = settings[:4] if dilated else (*settings[:2], 1, settings[2])
     kernel, stride, padding, dilation = (
-        _each(x, dims) for x in (kernel, stride or kernel, padding, dilation)
+        each(x, dims) for x in (kernel, stride or kernel, padding, dilation)
     )
     outs = [other for other in shapes_in(args) if other is not shape]
     reach = [dilation[d] * (kernel[d] - 1) + 1 for d in range(dims)]
