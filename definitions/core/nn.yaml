@@ -38,7 +38,6 @@ benchmarks:
   layer_norm:
     setup: module = nn.LayerNorm(8)
     stmt: module(x)
-    modes: [eager, script]
     backward: [false, true]
     cpp:
       setup: |
@@ -52,7 +51,6 @@ benchmarks:
     setup: module = nn.BatchNorm1d(8, momentum=0.0).train(training)
     stmt: module(x)
     backward: [false, true]
-    threads: [1, 2]
     tags: *tags
   embedding:
     setup: module = nn.Embedding(16, 8); tokens = torch.tensor([1, 5, 9])
@@ -75,7 +73,6 @@ benchmarks:
   lstm_cell:
     setup: module = nn.LSTMCell(8, 8)
     stmt: module(x)
-    modes: [eager, script]
     backward: [false, true]
     tags: *tags
   attention:
