@@ -18,7 +18,7 @@ from icount.profile import frames, pricing
 INSTALL = "`sudo apt-get install valgrind` or `conda install -c conda-forge valgrind`"
 ASLR_COST = (
     "address randomisation cannot be turned off here (Docker's default profile forbids it), so "
-    "counts can differ by up to 0.1% between runs. For exact ones, start the container with "
+    "counts can differ by about 0.1% between runs. For exact ones, start the container with "
     "--security-opt seccomp=unconfined"
 )
 _ADDR_NO_RANDOMIZE = 0x40000

@@ -19,11 +19,14 @@ VERSION = "1"
 PRICE = 50  # about what malloc's and free's fast paths cost
 # memcmp takes a longer path near a page boundary. Past this much, its cost is the data's size.
 _COMPARISON_SLACK = 100
+# Tensors hash by address, so probes of a set vary. Past this much, it is resizing or an `__eq__`.
+_PROBE_SLACK = 500
 # What a caller that inlines the type cache spends itself, read from Debian's Python 3.11.
 _AROUND_A_MISS, _AROUND_AN_EVICTION = 27, 9
 
 _ALLOCATORS = ("malloc", "calloc", "realloc", "free", "cfree", "memalign", "aligned_alloc")
 _COMPARISONS = ("memcmp", "bcmp", "__memcmp_*", "__memcmpeq_*")
+_PROBES = ("set_add_entry*", "set_lookkey*")
 # CPython retries a failed specialisation ever more rarely, so no steady cost belongs to it.
 _SPECIALISER = "_Py_Specialize_"
 ROUTINES = (
@@ -36,6 +39,7 @@ ROUTINES = (
     "_PyType_Lookup*",
     "pybind11::detail::all_type_info_get_cache(*",
     "std::_Hashtable<void const*, std::pair<void const* const, pybind11::detail::instance*",
+    *_PROBES,
     *_COMPARISONS,
     f"{_SPECIALISER}*",
 )
@@ -43,6 +47,7 @@ ROUTINES = (
 
 _ROUTINE = re.compile("|".join(map(fnmatch.translate, ROUTINES)))
 _COMPARISON = re.compile("|".join(map(fnmatch.translate, _COMPARISONS)))
+_PROBE = re.compile("|".join(map(fnmatch.translate, _PROBES)))
 
 
 @dataclass(frozen=True)
@@ -82,6 +87,8 @@ def charges(graph: Graph, unpriced: Mapping[str, int]) -> list[Charge]:
             price = 0 if free else PRICE * calls
             if _COMPARISON.match(node.name):
                 price += max(0, cost - _COMPARISON_SLACK * calls)
+            elif _PROBE.match(node.name):
+                price += max(0, cost - _PROBE_SLACK * calls)
             around = min(unpriced.get(node.name, 0) * calls, graph.own[caller])
             found.append(Charge(caller, callee, cost, price, around))
     return found
