@@ -4,14 +4,13 @@ import os
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-import icount_stats as stats
-from icount.compare.policy import DEFAULT_TIME, Gate, Policy
-from icount.compare.times import paired_figures
+from icount import stopping
+from icount.compare.policy import Gate, Policy
 from icount.errors import InputError, MeasurementError
 from icount.measure.build import locate
 from icount.measure.options import Options, Progress
 from icount.measure.session import measure
-from icount.measure.side import Entry, Side
+from icount.measure.side import Side
 from icount.measure.source import compiler
 from icount.measure.timing import StoppingRule
 from icount.results.run import Pairing, Run
@@ -50,13 +49,10 @@ def run(
     side = Side(locate(python, env), checked(cases))
 
     def finish(complete: bool) -> list[Run]:
-        for entry in side.working():
-            _note_precision(entry, options)
+        stopping.note_unsettled(side, options)
         return [side.run(complete)]
 
-    def enough(entries: Sequence[Entry]) -> bool:
-        return _precise(entries[0], options) or len(entries[0].processes) >= options.max_pairs
-
+    enough = stopping.until_precise(side, options)
     return _measure([side], options, enough, _RUN_BUDGET, progress, finish)[0]
 
 
@@ -89,11 +85,10 @@ def interleave(
     sides: Sequence[Side], policy: Policy, options: Options, progress: Progress | None
 ) -> tuple[Run, Run]:
     """Measure two sides whose cases have the same ids."""
-    cases = sides[0].entries
     pairing = Pairing(
         id=uuid.uuid4().hex,
         side="a",
-        cases=len(cases),
+        cases=len(sides[0].entries),
         max_pairs=options.max_pairs,
         threshold=str(policy.thresholds) or None,
         gate=policy.gate,
@@ -103,16 +98,7 @@ def interleave(
         marks = (pairing, pairing.model_copy(update={"side": "b"}))
         return [side.run(complete, mark) for side, mark in zip(sides, marks, strict=True)]
 
-    def enough(entries: Sequence[Entry]) -> bool:
-        if len(entries) == 1:
-            return True  # with nothing to compare it with, one figure will do
-        old, new = entries
-        limit = old.case.thresholds.over(policy.thresholds).time or DEFAULT_TIME
-        figures = paired_figures(old.processes, new.processes)
-        found = stats.judge_pairs(*figures, limit.fraction, len(cases), max_pairs=pairing.max_pairs)
-        old.settled = new.settled = found.verdict is not stats.Verdict.INCONCLUSIVE
-        return found.settled or len(old.processes) >= options.max_pairs
-
+    enough = stopping.until_settled(policy, pairing)
     first, second = _measure(sides, options, enough, _AB_BUDGET, progress, finish)
     return first, second
 
@@ -147,27 +133,3 @@ def _measure(
             error.runs = tuple(finish(False))
         raise
     return finish(True)
-
-
-def _half_width(entry: Entry) -> float | None:
-    median, low, high = stats.median_interval([p.median_ns for p in entry.processes])
-    return None if low is None or high is None else (high - low) / 2 / median
-
-
-def _precise(entry: Entry, options: Options) -> bool:
-    width = _half_width(entry)
-    entry.settled = width is not None and width <= options.precision
-    return entry.settled
-
-
-def _note_precision(entry: Entry, options: Options) -> None:
-    if not entry.processes:
-        return
-    if not entry.settled:
-        limit = "--max-pairs" if len(entry.processes) >= options.max_pairs else "--budget"
-        entry.notes["unsettled"] = (
-            f"its time did not settle to within {options.precision * 100:g}%: "
-            f"raise {limit}, or use a quieter machine"
-        )
-    if stats.two_modes([process.median_ns for process in entry.processes]):
-        entry.notes["two_modes"] = "its processes fall into a faster and a slower group"

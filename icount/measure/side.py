@@ -1,6 +1,7 @@
 """All that is known so far about the cases on one build. It can become a run at any moment."""
 
 import contextlib
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -36,14 +37,19 @@ class Entry:
     floors_ns: list[float] = field(default_factory=list)
     """What the clock and the empty loop took in each process."""
     settled: bool = False
+    seconds: float = 0.0
+    """The wall time spent on it so far."""
 
     @contextlib.contextmanager
     def guard(self) -> Iterator[None]:
         """Whatever goes wrong in a worker costs only this case."""
+        started = time.monotonic()
         try:
             yield
         except WorkerFailed as failure:
             self.status, self.reason = "failed", in_users_terms(str(failure), self.case)
+        finally:
+            self.seconds += time.monotonic() - started
 
     def timing(self) -> Timing | None:
         if not self.processes:
@@ -74,6 +80,7 @@ class Entry:
             weight=case.weight,
             aliases=list(case.aliases),
             threshold=str(case.thresholds) or None,
+            seconds=round(self.seconds, 3),
         )
 
 

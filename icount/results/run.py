@@ -19,6 +19,11 @@ Positive = Annotated[float, Field(gt=0, strict=True)]
 NonNegative = Annotated[float, Field(ge=0, strict=True)]
 
 
+def _optional() -> Any:
+    """A key that is written only where it has a value, so a file without it saves unchanged."""
+    return Field(default=None, exclude_if=lambda value: value is None)
+
+
 def _checked_threshold(text: str) -> str:
     try:
         Thresholds.parse(text)
@@ -87,6 +92,8 @@ class Result(Record):
     aliases: list[str] = Field(default_factory=list)
     threshold: Annotated[str, AfterValidator(_checked_threshold)] | None = None
     """The case's own, as on the command line: `instructions=0.5%,time=5%`."""
+    seconds: NonNegative | None = _optional()
+    """How long measuring it took, by which `--shard` balances a later run."""
 
     @model_validator(mode="before")
     @classmethod
@@ -124,6 +131,15 @@ class Pairing(Record):
     """With `threshold`, what the A/B was given. `compare` falls back on them."""
 
 
+class Shard(Record):
+    """Marks a run as one part of a suite, for `merge`."""
+
+    index: int = Field(ge=1)
+    count: int = Field(ge=1)
+    suite: list[str] = Field(repr=False)
+    """The ids of all parts together, in order."""
+
+
 class Run(Record):
     format: Literal[1] = 1
     created: str | None = None
@@ -132,6 +148,7 @@ class Run(Record):
     """False where the run was interrupted."""
     environment: Environment = Environment()
     pairing: Pairing | None = None
+    shard: Shard | None = _optional()
     warnings: list[str] = Field(default_factory=list)
     cases: list[Result]
 
