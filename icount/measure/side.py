@@ -15,6 +15,8 @@ from icount.results.run import Count, Note, Pairing, Process, Result, Run, Timin
 from icount.suite import Case
 from icount_stats import median_interval
 
+_UNREACHED = "the run was interrupted first"
+
 
 @dataclass
 class Entry:
@@ -66,7 +68,7 @@ class Entry:
     def result(self) -> Result:
         case, status, reason = self.case, self.status, self.reason
         if status == "ok" and self.count is None and not self.processes:
-            status, reason = "skipped", "the run was interrupted first"
+            status, reason = "skipped", _UNREACHED
         return Result(
             id=case.id,
             status=status,
@@ -82,6 +84,17 @@ class Entry:
             threshold=str(case.thresholds) or None,
             seconds=round(self.seconds, 3),
         )
+
+    def restore(self, result: Result) -> None:
+        """The inverse of `result`. A case that an interrupted run never reached is open again."""
+        unreached = (result.status, result.reason) == ("skipped", _UNREACHED)
+        self.status, self.reason = ("ok", None) if unreached else (result.status, result.reason)
+        self.notes = {note.code: note.text for note in result.notes}
+        self.countable = "device" not in self.notes
+        self.count = result.instructions
+        self.processes = list(result.time.processes) if result.time else []
+        self.settled = bool(result.time and result.time.settled)
+        self.seconds = result.seconds or 0.0
 
 
 class Side:

@@ -47,3 +47,10 @@ class Case:
     weight: float = 1.0
     aliases: tuple[str, ...] = ()
     thresholds: Thresholds = field(default_factory=Thresholds)
+    leader: str | None = None
+    """The id of the first of the cases that are timed together with this one, if there are any."""
+
+    @property
+    def family(self) -> str:
+        """Equal for the cases that are checked and timed together. A loner's is its id."""
+        return self.leader or self.id
