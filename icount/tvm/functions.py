@@ -1,0 +1,120 @@
+"""Reads one function: its signature, what it allocates, and what it calls."""
+
+import ast
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Literal
+
+from icount.tvm.model import Call, Function, Value
+from icount.tvm.syntax import argument, dotted, in_order, last_name, string
+from icount.tvm.values import Constants, buffer_of, value_of
+
+Kind = Literal["prim_func", "relax"]
+CallKind = Literal["kernel", "function", "operator", "external"]
+
+_RELAX = ("R.", "Rx.", "relax.")
+_ALLOCATING = {"alloc_buffer", "sblock_alloc_buffer", "allocate"}
+_KERNEL_CALLS = {"call_tir", "call_tir_inplace", "call_tir_with_grad", "call_tir_dyn"}
+_PACKED_CALLS = {"call_packed", "call_pure_packed", "call_dps_packed", "call_inplace_packed"}
+# Relax's own notation, which computes nothing. Its types begin with a capital.
+_NOTATION = {"const", "dataflow", "dtype", "func_attr", "func_name", "function", "match_cast"}
+_NOTATION |= {"match_shape", "output", "prim_value", "shape", "str", "tuple"}
+_DECLARING = {"func_attr", "reads", "writes", "where", "block_attr", "sblock_attr"}
+
+
+def kind_of(node: ast.FunctionDef) -> Kind | None:
+    for name in map(dotted, node.decorator_list):
+        if name.rpartition(".")[2] == "prim_func":
+            return "prim_func"
+        if name.endswith(".function") and name.split(".")[-2] + "." in _RELAX:
+            return "relax"
+    return None
+
+
+def read_function(
+    node: ast.FunctionDef, kinds: Mapping[str, Kind], constants: Constants
+) -> Function:
+    """`kinds` holds every function of the module."""
+    nodes = [inner for statement in node.body for inner in in_order(statement)]
+    assigned = [
+        (inner.targets[0].id, inner.value)
+        for inner in nodes
+        if isinstance(inner, ast.Assign) and isinstance(inner.targets[0], ast.Name)
+    ]
+    local = {name for name, _ in assigned} | {word.arg for word in node.args.args}
+    constants = {name: value for name, value in constants.items() if name not in local}
+    matched = {
+        dotted(call.args[0]): buffer_of(name, call, 1, constants)
+        for name, call in assigned
+        if isinstance(call, ast.Call) and last_name(call) == "match_buffer" and call.args
+    }
+    stored = {
+        dotted(inner)
+        for inner in nodes
+        if isinstance(inner, ast.Subscript) and isinstance(inner.ctx, ast.Store)
+    }
+    parameters = []
+    for word in node.args.args:
+        value = value_of(word.arg, word.annotation, constants)
+        value = matched.get(word.arg, value) if value.kind == "other" else value
+        parameters.append(replace(value, written=value.name in stored))
+    allocations = [
+        replace(buffer_of(name, call, 0, constants), written=name in stored)
+        for name, call in assigned
+        if last_name(call) in _ALLOCATING
+    ]
+    calls = Counter(_calls(nodes, kinds))
+    return Function(
+        name=node.name,
+        kind=kinds[node.name],
+        line=node.lineno,
+        parameters=tuple(parameters),
+        allocations=tuple(allocations),
+        result=_result(node.returns, constants),
+        calls=tuple(Call(name, kind, count) for (name, kind), count in calls.items()),
+        node=node,
+    )
+
+
+def is_unfinished(function: Function) -> bool:
+    """Valid Python, but it stops before its `return`, or before a block computes anything."""
+    last = function.node.body[-1]
+    if function.kind == "relax":
+        return not isinstance(last, ast.Return) or last.value is None
+    while isinstance(last, ast.For | ast.With | ast.If | ast.While):
+        if isinstance(last, ast.With) and last_name(last.items[0].context_expr) == "init":
+            return True
+        last = (getattr(last, "orelse", None) or last.body)[-1]
+    if isinstance(last, ast.Expr):
+        return not isinstance(last.value, ast.Call) or last_name(last.value) in _DECLARING
+    if isinstance(last, ast.Assign):
+        return not isinstance(last.targets[0], ast.Subscript)
+    return False
+
+
+def _result(annotation: ast.expr | None, constants: Constants) -> Value | None:
+    if annotation is None or ast.unparse(annotation) == "None":
+        return None
+    return value_of("result", annotation, constants)
+
+
+def _calls(nodes: list[ast.AST], kinds: Mapping[str, Kind]) -> Iterator[tuple[str, CallKind]]:
+    for node in nodes:
+        if not isinstance(node, ast.Call):
+            continue
+        path, name = dotted(node), last_name(node)
+        if path.startswith(_RELAX):
+            callee = argument(node, 0, "func")
+            target = string(callee) or (last_name(callee) if callee else "")
+            if name in _KERNEL_CALLS:
+                # Old dumps reach packed functions through `call_tir` too, by a quoted name.
+                yield target, "external" if string(callee) and target not in kinds else "kernel"
+            elif name in _PACKED_CALLS:
+                yield target, "external"
+            elif name not in _NOTATION and not name[0].isupper():
+                yield path.partition(".")[2].removeprefix("op."), "operator"
+        elif name in kinds and not path.startswith(("T.", "tir.", "tirx.", "Tx.")):
+            yield name, "kernel" if kinds[name] == "prim_func" else "function"
+        elif path.startswith("cls."):
+            yield name, "function"

@@ -1,0 +1,148 @@
+"""Reads a TVMScript or Relax module of any age with `ast`. Nothing in the file is executed."""
+
+import ast
+import os
+from collections import Counter
+
+from icount.errors import InputError
+from icount.results.files import decode, read_bytes
+from icount.results.reading import collector_paused
+from icount.tvm import text as dump_text
+from icount.tvm.functions import is_unfinished, kind_of, read_function
+from icount.tvm.model import Cut, Function, Module
+from icount.tvm.syntax import in_order, last_name
+from icount.tvm.values import Constants
+
+# A syntax tree takes about a hundred times the memory of its text.
+MAX_CHARACTERS = 16 << 20
+
+
+def recognises(text: str) -> bool:
+    """Whether it has one of TVMScript's decorators at the start of a line."""
+    return dump_text.DECORATOR.search(text.lstrip("\ufeff").replace("\r", "\n")) is not None
+
+
+def load_module(path: str | os.PathLike[str]) -> Module:
+    return read_module(decode(read_bytes(path), os.fspath(path)), os.fspath(path))
+
+
+@collector_paused()
+def read_module(text: str, source: str) -> Module:
+    """A file that is cut off is no error: see `Module.cut`."""
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(
+            f"{source}: over the limit of {MAX_CHARACTERS >> 20} MiB for a TVMScript module. "
+            "Print it without show_meta=True, or split it"
+        )
+    try:
+        return _read(text, source)
+    except (RecursionError, MemoryError):
+        raise InputError(f"{source}: an expression is nested too deeply to be read") from None
+    except ValueError as error:  # such as an integer of thousands of digits
+        raise InputError(f"{source}: not valid TVMScript: {error}") from None
+
+
+def calls_from(module: Module, entry: str) -> Counter[str]:
+    """How often one call of `entry` calls each function of the module, directly or not.
+
+    Both branches of an `if` count, and a recursive call adds nothing more.
+    """
+    functions = {function.name: function for function in module.functions}
+    callees = {
+        name: [
+            call
+            for call in function.calls
+            if call.kind in ("kernel", "function") and call.name in functions
+        ]
+        for name, function in functions.items()
+    }
+    finished: list[str] = []
+    seen, stack = {entry}, [(entry, iter(callees[entry]))]
+    while stack:
+        call = next((call for call in stack[-1][1] if call.name not in seen), None)
+        if call is None:
+            finished.append(stack.pop()[0])
+        else:
+            seen.add(call.name)
+            stack.append((call.name, iter(callees[call.name])))
+    counts, done = Counter({entry: 1}), set()
+    for caller in reversed(finished):
+        done.add(caller)
+        for call in callees[caller]:
+            if call.name not in done:
+                counts[call.name] += counts[caller] * call.count
+    del counts[entry]
+    return counts
+
+
+def _read(text: str, source: str) -> Module:
+    tree, cut = dump_text.parse(text, source)
+    classes, nodes = _definitions(tree)
+    if len(classes) > 1:
+        names = ", ".join(found.name for found in classes)
+        raise InputError(
+            f"{source}:{classes[1].lineno}: the file holds {len(classes)} modules ({names}). "
+            "Save each in a file of its own"
+        )
+    if not nodes and not cut:
+        raise InputError(f"{source}: no function is marked @T.prim_func or @R.function")
+    first: dict[str, ast.FunctionDef] = {}
+    for node in nodes:
+        if first.setdefault(node.name, node) is not node:
+            raise InputError(
+                f"{source}:{node.lineno}: {node.name} is defined already, on line "
+                f"{first[node.name].lineno}. Rename one, or save each in a file of its own"
+            )
+    kinds = {node.name: kind for node in nodes if (kind := kind_of(node))}
+    constants = _constants(tree)
+    functions = tuple(read_function(node, kinds, constants) for node in nodes)
+    cut = cut or _silent_cut(functions[-1], tree, text)
+    return Module(source, classes[0].name if classes else None, functions, cut, tree)
+
+
+def _definitions(tree: ast.Module) -> tuple[list[ast.ClassDef], list[ast.FunctionDef]]:
+    classes, functions = [], []
+    stack: list[ast.AST] = [tree]
+    while stack:
+        node = stack.pop()
+        if isinstance(node, ast.FunctionDef) and kind_of(node):
+            functions.append(node)
+            continue
+        if isinstance(node, ast.ClassDef) and "ir_module" in map(last_name, node.decorator_list):
+            classes.append(node)
+        stack += [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.stmt)][
+            ::-1
+        ]
+    return classes, functions
+
+
+def _constants(tree: ast.Module) -> Constants:
+    """A name that is assigned twice is left out: which value holds depends on running the file."""
+    found: list[tuple[ast.expr, ast.expr]] = []
+    for statement in tree.body:
+        if isinstance(statement, ast.AugAssign):
+            found += [(statement.target, statement.value)] * 2
+        if not isinstance(statement, ast.Assign):
+            continue
+        value = statement.value
+        for target in statement.targets:
+            if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
+                found += zip(target.elts, value.elts, strict=False)
+            else:
+                found.append((target, value))
+    named = [(target.id, value) for target, value in found if isinstance(target, ast.Name)]
+    times = Counter(name for name, _ in named)
+    plain = (ast.Constant, ast.Tuple, ast.List, ast.Load)
+    return {
+        name: value
+        for name, value in named
+        if times[name] == 1 and all(isinstance(node, plain) for node in in_order(value))
+    }
+
+
+def _silent_cut(last: Function, tree: ast.Module, text: str) -> Cut | None:
+    """A cut at the end of a line can leave valid Python."""
+    ends_the_file = last.node.end_lineno == tree.body[-1].end_lineno
+    if ends_the_file and is_unfinished(last):
+        return Cut(dump_text.last_line(text), last.name)
+    return None
