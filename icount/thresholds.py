@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from icount.errors import InputError
 
-_FORM = re.compile(r"(\d+\.?\d*|\.\d+)\s*(%|x|instr)", re.IGNORECASE)
+MAX_AMOUNT = 1e18
+
+_FORM = re.compile(r"(\d+(?:\.\d*)?|\.\d+)\s*(%|x|instr)", re.IGNORECASE)
 _METRICS = {"instructions": "instructions", "counts": "instructions", "time": "time"}
 
 
@@ -25,6 +27,8 @@ class Threshold:
             cause = "has no unit" if bare else "is not understood"
             raise InputError(f"threshold '{text}' {cause}: write it like 1%, 1.3x or 20instr")
         threshold = cls(float(match[1]), match[2].lower())
+        if threshold.amount > MAX_AMOUNT:
+            raise InputError(f"a threshold is over the limit of {MAX_AMOUNT:.0e}: write it like 1%")
         if threshold.unit == "x" and threshold.amount < 1:
             raise InputError(
                 f"threshold '{text}' is below 1x: a factor holds both ways, so 1.3x means "

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from icount.errors import InputError
 from icount.results.environment import Environment
+from icount.results.ranges import LARGEST, SMALLEST
 from icount.results.run import Result, Run
+from icount.suite.faults import quote
 
 _POWERS = {"ns": 0, "us": 3, "ms": 6, "s": 9}
-# Wide enough for a loop that the compiler removed, and narrow enough that no ratio overflows.
-_SMALLEST, _LARGEST = 1e-12, 1e21
 _EXCERPT = 100
 
 
@@ -73,10 +73,11 @@ def figure(value: Decimal | float, place: str, what: str, power: int = 0) -> flo
         sign = "negative" if value else "zero"
         raise InputError(f"{place}: {what} is {sign} ({value}), and must be above zero")
     scaled = float(Decimal(str(value)).scaleb(power))
-    if not _SMALLEST <= scaled <= _LARGEST:
+    if not SMALLEST <= scaled <= LARGEST:
         raise InputError(f"{place}: {what} is {value:.3g}, which no measurement can be")
     return scaled
 
 
 def quoted(text: str) -> str:
-    return repr(text if len(text) <= _EXCERPT else f"{text[:_EXCERPT]}...")
+    """With room for the operator benchmark's long names."""
+    return quote(text, _EXCERPT)

@@ -1,9 +1,6 @@
 """Tells a file's format by its content, and hands it to that format's reader."""
 
-import gzip
-import io
 import re
-import zlib
 from typing import NoReturn
 
 from icount.errors import InputError
@@ -18,12 +15,11 @@ from icount.formats import (
     several_runs,
 )
 from icount.formats.entries import quoted
+from icount.profile.unpacking import unpacked
 from icount.results.baseline import is_baseline, parse_baseline
-from icount.results.files import decode, lossless_encoding
+from icount.results.files import UTF16_MARKS, decode, decode_any
 from icount.results.reading import as_run, collector_paused, is_run, parse_json
 from icount.results.run import Run
-
-MOST_UNPACKED_BYTES = 256 << 20
 
 _DOCUMENTS = (
     pytest_benchmark.read,
@@ -43,7 +39,7 @@ _KNOWN = """\
 # A table's title may start with a bracket too.
 JSON_START = re.compile(r"\s*(\{|\[\s*([{\]]|\Z))")
 _WRAPPED_JSON = re.compile(r"(```|//)[^\n]*\n\s*[{\[]")
-_GZIP = b"\x1f\x8b"
+_SHOWN = 1000
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -52,8 +48,7 @@ def parse(data: bytes, source: str, *, keep_first: bool = False) -> Run:
     data = unpacked(data, source)
     if data.startswith(_WORKBOOKS):
         raise InputError(f"{source} is a workbook or a zip archive: save it as CSV, or unpack it")
-    # Spreadsheets on Windows save in the local code page. JSON and baselines are held to Unicode.
-    text = data.decode(lossless_encoding(data)).lstrip("\ufeff")
+    text = decode_any(data)  # only for tables: JSON and baselines are held to Unicode
     if JSON_START.match(text):
         document = parse_json(decode(data, source), source)
         if is_run(document):
@@ -67,36 +62,17 @@ def parse(data: bytes, source: str, *, keep_first: bool = False) -> Run:
     return reading.to_run(source, keep_first=keep_first)
 
 
-def unpacked(data: bytes, source: str) -> bytes:
-    if not data.startswith(_GZIP):
-        return data
-    try:
-        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
-            content = file.read(MOST_UNPACKED_BYTES + 1)
-    except EOFError:
-        raise InputError(f"{source}: the gzip file is cut off after {len(data):,} bytes") from None
-    except (OSError, zlib.error) as error:
-        raise InputError(f"{source}: the gzip file is damaged: {error}") from None
-    if len(content) > MOST_UNPACKED_BYTES:
-        raise InputError(
-            f"{source} unpacks to more than the limit of {MOST_UNPACKED_BYTES >> 20} MiB: "
-            "unpack it first, if you trust it"
-        )
-    return content
-
-
 def _refuse(data: bytes, text: str, source: str) -> NoReturn:
     if not text.strip():
         raise InputError(f"{source} is empty")
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+    if data.startswith(UTF16_MARKS):
         decode(data, source)  # says where it is damaged
     if missing := opbench_csv.missing_column(text, source):
         raise InputError(missing)
     if _WRAPPED_JSON.match(text):
         raise InputError(f"{source}:1: JSON has no comments or code fences: delete them")
-    start = (
-        "" if JSON_START.match(text) else f" It starts with {quoted(text.strip().splitlines()[0])}."
-    )
+    first_line = text.lstrip()[:_SHOWN].splitlines()[0].rstrip()
+    start = "" if JSON_START.match(text) else f" It starts with {quoted(first_line)}."
     raise InputError(
         f"{source} is not a run, nor any results that icount reads.{start} Those are:\n{_KNOWN}"
     )

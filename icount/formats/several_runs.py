@@ -78,7 +78,7 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _columns(sheet: Sheet, name: int) -> dict[str, int]:
-    headings = [Heading.parse(cell) for cell in sheet.first.cells]
+    headings = sheet.headings
     found = {BASELINE: sheet.column(_BASELINE.fullmatch)}
     numbered = {(int(m[1]), m[0]) for heading in headings if (m := _RUN.fullmatch(heading.word))}
     found |= {label: sheet.column(label.__eq__) for _, label in sorted(numbered)}

@@ -4,16 +4,21 @@ import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 from icount.errors import InputError
 from icount.formats.entries import case_id, quoted, unit_power
 
+MAX_COLUMNS = 1_024
+HEADER_WITHIN = 1 << 20
+"""Characters. Each reader searches for its header, also in large files of other kinds."""
+
 _DELIMITERS = ",;\t|"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _MOST_TITLE_LINES = 100
-_MARKDOWN = re.compile(r"\s*(```\w*|\|[-:| ]+)\s*")  # a code fence, or the rule under a header
+_MARKDOWN = re.compile(r"```\w*|\|[-:| ]+")  # a code fence, or the rule under a header
 _WITH_UNIT = re.compile(r"(.*)[(\[]([^()\[\]]*)[)\]]")
 
 
@@ -59,7 +64,8 @@ class Sheet:
     @classmethod
     def find(cls, text: str, source: str, starts: Callable[[list[str]], bool]) -> "Sheet | None":
         """The table whose first row `starts` accepts. Any lines above that are its title."""
-        filled = ((n, line[0]) for n, line in enumerate(_LINE.finditer(text), 1) if line[0].strip())
+        lines = enumerate(_LINE.finditer(text, 0, HEADER_WITHIN), 1)
+        filled = ((n, m[0]) for n, m in lines if m.end() < HEADER_WITHIN and m[0].strip())
         for number, line in islice(filled, _MOST_TITLE_LINES):
             for delimiter in (mark for mark in _DELIMITERS if mark in line):
                 try:
@@ -67,9 +73,18 @@ class Sheet:
                 except csv.Error:
                     continue
                 first = Row(number, number, [cell.strip() for cell in cells])
-                if starts(first.cells):
-                    return cls(source, _LINE.findall(text), delimiter, first)
+                if not starts(first.cells):
+                    continue
+                if first.width > MAX_COLUMNS:
+                    raise InputError(
+                        f"{source}:{number}: the table is over the limit of {MAX_COLUMNS:,} columns"
+                    )
+                return cls(source, _LINE.findall(text), delimiter, first)
         return None
+
+    @cached_property
+    def headings(self) -> list[Heading]:
+        return [Heading.parse(cell) for cell in self.first.cells[: self.first.width]]
 
     def place(self, row: Row) -> str:
         return f"{self.source}:{row.line}"
@@ -82,7 +97,7 @@ class Sheet:
         try:
             for cells in reader:
                 row = Row(line, start + reader.line_num - 1, [cell.strip() for cell in cells])
-                if any(row.cells) and not _MARKDOWN.fullmatch(self.lines[line - 1]):
+                if any(row.cells) and not _MARKDOWN.fullmatch(self.lines[line - 1].strip()):
                     yield row
                 line = row.last_line + 1
         except csv.Error as error:
@@ -113,7 +128,7 @@ class Sheet:
     def column(self, words: Callable[[str], object]) -> int | None:
         """The one column whose heading `words` accepts."""
         cells = self.first.cells
-        found = [index for index, cell in enumerate(cells) if words(Heading.parse(cell).word)]
+        found = [index for index, heading in enumerate(self.headings) if words(heading.word)]
         if len(found) > 1:
             raise InputError(
                 f"{self.place(self.first)}: the columns {quoted(cells[found[0]])} and "
@@ -123,7 +138,7 @@ class Sheet:
 
     def power(self, column: int) -> int:
         """Of the unit in a heading. The operator benchmark names none, and means microseconds."""
-        unit = Heading.parse(self.first.cells[column]).unit
+        unit = self.headings[column].unit
         return unit_power("us" if unit is None else unit, self.place(self.first))
 
     def name(self, row: Row, column: int) -> str:

@@ -4,13 +4,23 @@ A total is always the sum of the cost lines: `summary:` can be wrong and `totals
 Where `totals:` is there it must agree, which is how a damaged file is caught.
 """
 
+import codecs
+import io
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
+from typing import BinaryIO, TextIO
 
 from icount.errors import InputError
 from icount.profile.graph import Graph, Node
+from icount.profile.unpacking import GZIP, MAX_UNPACKED_BYTES, unpacked
 
+MAX_LINE = 16 << 20  # a context of 500 callers, each with a long C++ name, takes a tenth
+MAX_EVENTS = 256  # Callgrind has about twenty
+
+_BLOCK = 1 << 16
+_DIGITS = 20  # of a 64-bit counter
 _HEADER = re.compile(r"([a-zA-Z][\w -]*):\s*(.*)")
 _POSITION = re.compile(r"\*|[+-]?(?:0x[0-9a-fA-F]+|[0-9]+)")
 _PLAIN_COST = re.compile(r"(?:\*|[+-]?[0-9]+) ([0-9]{1,20})\n")
@@ -26,14 +36,32 @@ class _Malformed(Exception):
 
 
 def read_callgrind(path: Path) -> Graph:
-    """Read a profile, adding up its parts."""
+    """Read a profile, which may be gzipped, adding up its parts."""
     try:
         with open(path, "rb") as file:
-            wide = file.read(2) in (b"\xff\xfe", b"\xfe\xff")
-        with open(path, encoding="utf-16" if wide else "utf-8-sig", errors="replace") as lines:
-            return parse_callgrind(lines, str(path))
+            packed = file.peek().startswith(GZIP)
+            content = io.BufferedReader(_unpacked(file, str(path))) if packed else file
+            wide = content.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            text = io.TextIOWrapper(content, "utf-16" if wide else "utf-8-sig", "replace")
+            return parse_callgrind(chain.from_iterable(_blocks(text)), str(path))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+
+
+def _unpacked(file: BinaryIO, source: str) -> io.BytesIO:
+    """All at once, so that a bomb is refused before any of it is parsed."""
+    return io.BytesIO(unpacked(file.read(MAX_UNPACKED_BYTES + 1), source))
+
+
+def _blocks(text: TextIO) -> Iterator[list[str]]:
+    """Whole lines, in blocks: testing the length of each would slow the parser."""
+    while block := text.read(_BLOCK):
+        rest = text.readline(MAX_LINE)
+        if len(rest) == MAX_LINE:
+            raise _Malformed(
+                f"not a Callgrind profile: a line is over the limit of {MAX_LINE >> 20} MiB"
+            )
+        yield io.StringIO(block + rest).readlines()
 
 
 def parse_callgrind(lines: Iterable[str], source: str) -> Graph:
@@ -41,7 +69,7 @@ def parse_callgrind(lines: Iterable[str], source: str) -> Graph:
     try:
         return parser.parse(enumerate(lines, 1))
     except _Malformed as fault:
-        raise InputError(f"{source}:{parser.number}: {fault}") from None
+        raise InputError(f"{source}:{parser.number or 1}: {fault}") from None
 
 
 def stated_total(path: Path) -> int:
@@ -144,7 +172,8 @@ class _Parser:
             if position != "*" and not position.isdigit() and not _POSITION.fullmatch(position):
                 raise _Malformed(f"'{position[:40]}' is not a position")
         digits = "".join(figures)
-        if digits.isdigit() and digits.isascii() and len(digits) < 1000:
+        short = len(digits) <= _DIGITS or max(map(len, figures)) <= _DIGITS
+        if digits.isdigit() and digits.isascii() and short:
             costs = [*map(int, figures)]
         else:
             costs = [self._unusual_cost(text, event) for event, text in enumerate(figures)] or [0]
@@ -172,6 +201,8 @@ class _Parser:
         if key == "events":
             if not words or len(set(words)) < len(words):
                 raise _Malformed("`events:` must name each event once")
+            if len(words) > MAX_EVENTS:
+                raise _Malformed(f"`events:` is over the limit of {MAX_EVENTS} names")
             if self.events and words != self.events:
                 raise _Malformed("this part counts other events than the one before")
             if not self.events:
@@ -202,10 +233,10 @@ class _Parser:
     def _library(self, value: str) -> str:
         compressed = _COMPRESSED.fullmatch(value)
         if compressed and compressed[2]:
-            self.libraries[compressed[1]] = compressed[2]
+            self.libraries[compressed[1]] = _file_name(compressed[2])
         elif compressed and compressed[1] not in self.libraries:
             raise _Malformed(f"object {compressed[1]} is used before it is named")
-        return (self.libraries[compressed[1]] if compressed else value).rpartition("/")[2] or "???"
+        return self.libraries[compressed[1]] if compressed else _file_name(value)
 
     def _label(self, value: str) -> int:
         """Resolve `name`, `(7) name`, `(7)`, and contexts: `name'2'caller` or `(9) (7)'2'(3)`."""
@@ -236,8 +267,12 @@ class _Parser:
         return index
 
 
+def _file_name(path: str) -> str:
+    return path.rpartition("/")[2] or "???"
+
+
 def _count(text: str) -> int:
-    if text.isdigit() and text.isascii() and len(text) <= 20:
+    if text.isdigit() and text.isascii() and len(text) <= _DIGITS:
         return int(text)
     if re.fullmatch(r"0x[0-9a-fA-F]{1,16}", text):
         return int(text, 16)

@@ -8,21 +8,26 @@ import base64
 import contextlib
 import zlib
 from collections.abc import Iterator
+from typing import Annotated
 
-from pydantic import BaseModel, Field, NonNegativeInt
+from pydantic import BaseModel, Field
 
 from icount.errors import InputError
 from icount.profile.profile import Profile
+from icount.profile.unpacking import TooLarge, inflated
 
-_VERSION = "1"
-_MOST_BYTES = 256 << 20  # a ResNet takes under 2 MB
+MAX_BYTES = 64 << 20  # of each part, unpacked; a ResNet takes under 2 MB
+MAX_DEPTH = 1_000  # Callgrind is asked to follow a tenth of that
 
-_Figure = NonNegativeInt
+FORMAT = 1
+
+_Figure = Annotated[int, Field(ge=0, le=2**64)]
+_Stack = Annotated[tuple[str, ...], Field(max_length=MAX_DEPTH)]
 
 
 class _Stacks(BaseModel, defer_build=True):
-    repeats: int = Field(ge=1)
-    stacks: list[tuple[tuple[str, ...], _Figure, _Figure]]
+    repeats: int = Field(ge=1, le=2**64)
+    stacks: list[tuple[_Stack, _Figure, _Figure]]
 
 
 class _Functions(BaseModel, defer_build=True):
@@ -46,14 +51,14 @@ def encode(profile: Profile) -> str:
         edges=sorted((index[a], index[b], n, cost) for (a, b), (n, cost) in profile.edges.items()),
     )
     packed = (zlib.compress(part.model_dump_json().encode()) for part in (stacks, functions))
-    return ".".join([_VERSION, *(base64.b64encode(part).decode() for part in packed)])
+    return ".".join([str(FORMAT), *(base64.b64encode(part).decode() for part in packed)])
 
 
 def decode(text: str, case: str, *, functions: bool = True) -> Profile:
     """Without `functions`, only the stacks are filled in, which is far quicker."""
     with _as_input_error(case):
         version, first, second = text.split(".")
-        if version != _VERSION:
+        if version != str(FORMAT):
             raise InputError(f"the profile of '{case}' has format {version[:20]}: upgrade icount")
         head = _Stacks.model_validate_json(_unpack(first))
         stacks = {stack: [calls, own] for stack, calls, own in head.stacks}
@@ -71,16 +76,17 @@ def decode(text: str, case: str, *, functions: bool = True) -> Profile:
 
 
 def _unpack(text: str) -> bytes:
-    unpacker = zlib.decompressobj()
-    data = unpacker.decompress(base64.b64decode(text), _MOST_BYTES)
-    if not unpacker.eof:
-        raise ValueError("cut off, or too large")
-    return data
+    return inflated(base64.b64decode(text), MAX_BYTES)
 
 
 @contextlib.contextmanager
 def _as_input_error(case: str) -> Iterator[None]:
     try:
         yield
+    except TooLarge:
+        raise InputError(
+            f"the stored profile of '{case}' unpacks to more than the limit of "
+            f"{MAX_BYTES >> 20} MiB: measure a smaller statement"
+        ) from None
     except (ValueError, IndexError, zlib.error):
         raise InputError(f"the stored profile of '{case}' is damaged: measure it again") from None

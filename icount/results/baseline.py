@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from icount.errors import InputError
-from icount.results.baseline_lines import Line, excerpt, read_lines
+from icount.results.baseline_lines import Line, read_lines
 from icount.results.baseline_operators import read_tree
 from icount.results.environment import Environment
+from icount.results.ranges import unmeasurable
 from icount.results.run import Count, Note, Result, Run, Timing
+from icount.suite.faults import quote
 
 FORMAT = 1
 
@@ -50,14 +52,14 @@ def parse_baseline(text: str, source: str) -> Run:
             name = block.head.read_text(rest, "the case's id")
             if name in first_at:
                 raise block.head.fault(
-                    f"the case {excerpt(name)} is already at line {first_at[name]}: delete one"
+                    f"the case {quote(name)} is already at line {first_at[name]}: delete one"
                 )
             first_at[name] = block.head.number
             cases.append(_read_case(name, block))
         elif block.head.text == "environment" and environment is None:
             environment = _read_environment(block)
         else:
-            raise block.head.fault(f"expected 'case ID', not {excerpt(block.head.text)}")
+            raise block.head.fault(f"expected 'case ID', not {quote(block.head.text)}")
     return Run(environment=environment or Environment(), cases=cases)
 
 
@@ -107,7 +109,7 @@ def _entries(parent: _Block, known: tuple[str, ...]) -> Iterator[tuple[str, _Blo
     for block in _blocks(parent.body):
         key, _ = block.head.split()
         if key not in known:
-            raise block.head.fault(f"unknown key {excerpt(key)}: use {', '.join(known)}")
+            raise block.head.fault(f"unknown key {quote(key)}: use {', '.join(known)}")
         if key in seen and key != "note":
             raise block.head.fault(f"'{key}' is given twice")
         if block.body and key != "operators":
@@ -133,13 +135,16 @@ def _read_case(name: str, block: _Block) -> Result:
     time = _figure(entries, "time_ns")
     if time == 0:
         raise entries["time_ns"].head.fault("'time_ns' must be above zero")
-    return Result(
+    case = Result(
         id=name,
         definition=_text(entries["definition"].head) if "definition" in entries else None,
         instructions=_read_count(entries),
         time=Timing(median_ns=time) if time else None,
         notes=[_read_note(entry.head) for key, entry in listed if key == "note"],
     )
+    if cause := unmeasurable(case):
+        raise block.head.fault(f"case {quote(name)}: {cause}")
+    return case
 
 
 def _read_count(entries: dict[str, _Block]) -> Count | None:

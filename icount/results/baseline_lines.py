@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from icount.errors import InputError
+from icount.suite.faults import quote
 
 _NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _CONFLICT = re.compile(r"(<{7,}|={7,}|>{7,}|\|{7,})( |$)")
-_QUOTED = 60
+# Two conversions leave \r\r\n. The look-behind tries a long run of \r only once.
+_LINE_END = re.compile(r"(?<!\r)\r*\n|\r")
 
 
 class Line(NamedTuple):
@@ -29,7 +31,7 @@ class Line(NamedTuple):
 
     def read_number(self, word: str, what: str) -> float:
         if not _NUMBER.fullmatch(word) or math.isinf(value := float(word)):
-            raise self.fault(f"{what} must be a plain number such as 1234.5, not {excerpt(word)}")
+            raise self.fault(f"{what} must be a plain number such as 1234.5, not {quote(word)}")
         return value
 
     def read_text(self, words: str, what: str) -> str:
@@ -47,7 +49,7 @@ class Line(NamedTuple):
 
 def read_lines(text: str, source: str) -> Iterator[Line]:
     """Without blank lines and comments."""
-    for number, raw in enumerate(re.split(r"\r*\n|\r", text.lstrip("\ufeff")), 1):
+    for number, raw in enumerate(_LINE_END.split(text.lstrip("\ufeff")), 1):
         words = raw.strip()
         if not words or words.startswith("#"):
             continue
@@ -69,7 +71,3 @@ def spell_text(text: str) -> str:
 def spell_number(value: float) -> str:
     """Every digit, so that a count which has not moved stays equal to the instruction."""
     return repr(abs(float(value))).removesuffix(".0")
-
-
-def excerpt(words: str) -> str:
-    return f"'{words[:_QUOTED]}{'...' * (len(words) > _QUOTED)}'"

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from icount.profile import codec
 from icount.profile.frames import PYTHON, Stack
 from icount.profile.profile import Profile
-from icount.results.baseline_lines import Line, excerpt, spell_number, spell_text
+from icount.results.baseline_lines import Line, spell_number, spell_text
+from icount.suite.faults import quote
 
 _LARGEST = 2**63  # Callgrind's own counters go no further
 
@@ -36,8 +37,10 @@ def read_tree(lines: Iterable[Line], repeats: int) -> str:
             above.pop()
         parent = above[-1][1] if above else ()
         stack = () if name == PYTHON and not above else (*parent, name)
+        if len(stack) > codec.MAX_DEPTH:
+            raise line.fault(f"operators are nested over the limit of {codec.MAX_DEPTH:,} levels")
         if stack in stacks:
-            raise line.fault(f"the operator {excerpt(name)} appears twice under one caller")
+            raise line.fault(f"the operator {quote(name)} appears twice under one caller")
         stacks[stack] = figures
         above.append((line.indent, stack))
     measured = {stack: figures for stack, figures in stacks.items() if any(figures)}
@@ -47,7 +50,7 @@ def read_tree(lines: Iterable[Line], repeats: int) -> str:
 def _read_operator(line: Line, repeats: int) -> tuple[str, list[int]]:
     words = line.text.rsplit(None, 2)
     if len(words) < 3 or not words[1].endswith("x"):
-        raise line.fault(f"expected an operator as in 'aten::add 1x 950', not {excerpt(line.text)}")
+        raise line.fault(f"expected an operator as in 'aten::add 1x 950', not {quote(line.text)}")
     totals = [
         line.read_number(words[1][:-1], "an operator's calls") * repeats,
         line.read_number(words[2], "an operator's cost") * repeats,

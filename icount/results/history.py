@@ -14,14 +14,19 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from icount.errors import InputError
+from icount.profile.unpacking import MAX_UNPACKED_BYTES, TooLarge, inflated
 from icount.results.comparability import is_blind
 from icount.results.environment import Environment
 from icount.results.files import check_writable
+from icount.results.history_checks import check_commits, check_figures, foreign_code
 from icount.results.moments import in_utc, now
-from icount.results.reading import as_run, parse_json
+from icount.results.reading import as_run, is_run, parse_json
 from icount.results.run import Result, Run
 
 FORMAT = 1
+MAX_PACKING = 20
+"""Beyond MAX_UNPACKED_BYTES, how many times its stored size a run may be. Real ones reach 5."""
+
 _APPLICATION = int.from_bytes(b"icnt", "big")
 _WAIT_SECONDS = 120
 _SMALLEST_DATABASE = 512
@@ -141,28 +146,40 @@ class History:
             "FROM runs JOIN commits ON name = commit_name "
             f"{'WHERE name = :name' if commit else ''} ORDER BY created, id",
             {"name": commit},
-        )
+        ).fetchall()
         try:
+            check_commits(rows)
             return [
                 Entry(id, Commit(*facts), created, Environment.model_validate_json(environment))
                 for id, created, environment, *facts in rows
             ]
         except ValidationError:
-            raise _damaged(self._source, "an environment cannot be read") from None
+            raise _damaged(self._source, "a commit or an environment cannot be read") from None
 
     def figures(self, entry: Entry) -> list[Figures]:
         query = f"SELECT {', '.join(Figures._fields)} FROM figures WHERE run = ?"
-        return list(map(Figures._make, self._database.execute(query, (entry.id,))))
+        rows = self._database.execute(query, (entry.id,)).fetchall()
+        try:
+            check_figures(rows)
+        except ValidationError:
+            raise _damaged(self._source, f"a figure of run {entry.id} cannot be read") from None
+        return list(map(Figures._make, rows))
 
     def run(self, entry: Entry) -> Run:
         query = "SELECT document FROM runs WHERE id = ?"
         (packed,) = self._database.execute(query, (entry.id,)).fetchone()
-        try:
-            text = zlib.decompress(packed).decode()
-        except (zlib.error, UnicodeDecodeError):
-            raise _damaged(self._source, f"run {entry.id} cannot be unpacked") from None
         source = f"{self._source}, run {entry.id}"
-        return as_run(parse_json(text, source), source)
+        try:
+            text = inflated(packed, max(MAX_UNPACKED_BYTES, MAX_PACKING * len(packed))).decode()
+        except TooLarge:
+            raise InputError(
+                f"{source} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB"
+            ) from None
+        except (zlib.error, UnicodeDecodeError, TypeError):
+            raise _damaged(self._source, f"run {entry.id} cannot be unpacked") from None
+        if not is_run(document := parse_json(text, source)):
+            raise _damaged(self._source, f"run {entry.id} is not a run")
+        return as_run(document, source)
 
 
 @contextlib.contextmanager
@@ -184,6 +201,7 @@ def opened(path: str | os.PathLike[str], *, write: bool = False) -> Iterator[His
     try:
         database = sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
         with contextlib.closing(database):
+            database.execute("PRAGMA trusted_schema = OFF")
             # A writer locks before it looks, so only one of a race creates the tables.
             database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             _prepare(database, source, write)
@@ -207,6 +225,11 @@ def _prepare(database: sqlite3.Connection, source: str, write: bool) -> None:
         raise InputError(
             f"{source} is a history of format {version}, and this icount reads up to {FORMAT}: "
             "upgrade icount"
+        )
+    elif found := foreign_code(database, _SCHEMA, write):
+        raise InputError(
+            f"{source} is not as icount wrote it: SQLite would run code in {found}. "
+            "Drop that, or add the runs to a new history"
         )
 
 

@@ -11,8 +11,13 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from icount.errors import InputError
+from icount.results.ranges import unmeasurable
 from icount.results.run import FORMAT, Run
 
+MAX_DEPTH = 200
+"""Where pydantic's parser stops. What lies deeper could not be written again either."""
+
+_TOO_DEEP = re.compile(r"recursion limit exceeded at line (\d+)")
 _LAST_WORD = re.compile(r"[-+.\w\\]*\s*")  # what is left of `true`, `1e-9` or `\u00b5` at a cut
 
 
@@ -30,8 +35,21 @@ def collector_paused() -> Iterator[None]:
 
 def parse_json(text: str, source: str) -> Any:
     # pydantic's parser takes half the time, and the standard one tells more about a fault.
-    with contextlib.suppress(ValueError, TypeError):
+    try:
         return from_json(text)
+    except (ValueError, TypeError) as error:
+        fault = str(error)
+        if deep := _TOO_DEEP.match(fault):
+            raise InputError(
+                f"{source}:{deep[1]}: JSON is nested too deeply: the limit is {MAX_DEPTH} levels"
+            ) from None
+    document = _parse_leniently(text, source)
+    if is_run(document):  # half a surrogate pair, say, with which it could not be stored again
+        raise InputError(f"{source}: not valid JSON: {fault}")
+    return document
+
+
+def _parse_leniently(text: str, source: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
@@ -56,11 +74,15 @@ def as_run(document: dict[str, Any], source: str) -> Run:
             f"{source} has format {version}, and this icount reads up to {FORMAT}: upgrade icount"
         )
     try:
-        return Run.model_validate(document)
+        run = Run.model_validate(document)
     except ValidationError as error:
         fault = error.errors(include_url=False)[0]
         cause = fault["msg"].removeprefix("Value error, ")
         raise InputError(f"{source}: {_place(document, fault['loc'])}{cause}") from None
+    for case in run.cases:
+        if cause := unmeasurable(case):
+            raise InputError(f"{source}: case '{case.id}': {cause}")
+    return run
 
 
 def _place(document: dict[str, Any], location: tuple[int | str, ...]) -> str:

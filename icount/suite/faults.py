@@ -1,7 +1,9 @@
 """Faults in a definition, and the words that go with them."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+_MOST_SHOWN = 20
 
 
 class Fault(ValueError):
@@ -19,6 +21,12 @@ def quote(text: str, limit: int = 60) -> str:
     """The user's text, short and safe to print in a message."""
     short = text if len(text) <= limit else text[:limit] + "..."
     return "'" + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in short) + "'"
+
+
+def listing(messages: Sequence[str]) -> str:
+    """One a line, up to a screenful."""
+    rest = len(messages) - _MOST_SHOWN
+    return "\n".join([*messages[:_MOST_SHOWN], *[f"and {rest:,} more"] * (rest > 0)])
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str | None:

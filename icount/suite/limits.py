@@ -10,6 +10,6 @@ MAX_CASES = 100_000
 """In all the files of one call, before selection."""
 MAX_PARAMS = 64
 MAX_ALIASES = 32
+MAX_IMPORTS = 1_000
 MAX_ID_LENGTH = 2_000
 MAX_THREADS = 1_024
-MAX_FAULTS_SHOWN = 20

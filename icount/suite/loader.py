@@ -9,8 +9,8 @@ from icount.errors import InputError
 from icount.suite.case import Case
 from icount.suite.discovery import find_files
 from icount.suite.expansion import Origin, case_count, expand
-from icount.suite.faults import Fault, quote
-from icount.suite.limits import MAX_CASES, MAX_FAULTS_SHOWN
+from icount.suite.faults import Fault, listing, quote
+from icount.suite.limits import MAX_CASES, MAX_ID_LENGTH, MAX_IMPORTS
 from icount.suite.nodes import Scalar, Table
 from icount.suite.parser import parse_yaml
 from icount.suite.selection import select
@@ -44,10 +44,8 @@ def load_cases(
         faults.sort(key=lambda fault: fault.line)
         # A fault under an anchor is met again at each alias.
         messages += dict.fromkeys(f"{file}:{fault.line}: {fault}" for fault in faults)
-    if len(messages) > MAX_FAULTS_SHOWN:
-        messages[MAX_FAULTS_SHOWN:] = [f"and {len(messages) - MAX_FAULTS_SHOWN:,} more"]
     if messages:
-        raise InputError("\n".join(messages))
+        raise InputError(listing(messages))
     return select(suite.cases, _as_list(patterns), _as_list(tags))
 
 
@@ -64,6 +62,11 @@ def _add_file(file: Path, suite: _Suite, faults: list[Fault]) -> None:
     absolute = file.resolve()
     origin = Origin(absolute, _folders(definitions.path, absolute.parent, faults), definitions)
     assert isinstance(root, Table)
+    if len(definitions.imports) > MAX_IMPORTS:
+        raise Fault(
+            root.key_lines["imports"],
+            f"imports: over the limit of {MAX_IMPORTS:,} modules: name only the top ones",
+        )
     benchmarks = root.values["benchmarks"]
     assert isinstance(benchmarks, Table)
     total = len(suite.cases)
@@ -97,6 +100,12 @@ def _folders(entries: Sequence[Scalar], base: Path, faults: list[Fault]) -> tupl
 
 def _add_case(case: Case, place: str, line: int, suite: _Suite) -> None:
     for name in (case.id, *case.aliases):
+        if len(name) > MAX_ID_LENGTH:
+            raise Fault(
+                line,
+                f"with its parameters, the alias {quote(name)} is over the limit of "
+                f"{MAX_ID_LENGTH:,} characters for an id: shorten it",
+            )
         if (first := suite.places.get(name)) is not None:
             if name != case.id:
                 what, hint = "alias", 'an alias must lead to one case, as in "old[n={n}]"'

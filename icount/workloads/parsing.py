@@ -13,9 +13,9 @@ from icount.workloads.dtypes import BY_SHORT_NAME, BY_TORCH_NAME, Dtype
 _WORD = r"[A-Za-z_]\w{0,199}"
 OPERATOR = re.compile(rf"(?:torch\.ops\.)?({_WORD})(?:\.|::)({_WORD})(?:\.({_WORD}))?", re.ASCII)
 
-_LONGEST_TEXT = 1 << 20
-_DEEPEST_LIST = 4
-_MOST_DIMENSIONS = 64
+MAX_TEXT = 1 << 20
+MAX_DEPTH = 4
+MAX_DIMENSIONS = 64
 _INT64 = 1 << 63
 _NUMBERS = {"inf": math.inf, "nan": math.nan}
 _SPARSE_LAYOUTS = ("sparse_coo", "sparse_csr", "sparse_csc")
@@ -51,8 +51,8 @@ def parse_call(op: str, text: str) -> Call:
 def _tree(text: str) -> ast.expr:
     if not text:
         raise Malformed("the arguments are missing")
-    if len(text) > _LONGEST_TEXT:
-        raise Malformed(f"the arguments are over the limit of {_LONGEST_TEXT:,} characters")
+    if len(text) > MAX_TEXT:
+        raise Malformed(f"the arguments are over the limit of {MAX_TEXT:,} characters")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -73,7 +73,7 @@ def _keyword(node: ast.expr | None) -> str:
 
 
 def _value(node: ast.expr, depth: int = 0) -> Any:
-    if depth > _DEEPEST_LIST:
+    if depth > MAX_DEPTH:
         raise Malformed("the arguments are nested too deeply")
     match node:
         case ast.Constant(str(text)):
@@ -146,8 +146,8 @@ def _sparse(
 def _sizes(value: object, what: str) -> tuple[int, ...]:
     if not isinstance(value, list) or not all(type(n) is int and 0 <= n < _INT64 for n in value):
         raise Malformed(f"a tensor's {what} must be whole numbers, none of them negative")
-    if len(value) > _MOST_DIMENSIONS:
-        raise Malformed(f"a tensor has more than {_MOST_DIMENSIONS} dimensions")
+    if len(value) > MAX_DIMENSIONS:
+        raise Malformed(f"a tensor has more than {MAX_DIMENSIONS} dimensions")
     return tuple(value)
 
 

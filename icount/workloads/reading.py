@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from icount.errors import InputError
-from icount.formats.recognition import JSON_START, unpacked
-from icount.results.files import decode, lossless_encoding, read_bytes
+from icount.formats.recognition import JSON_START
+from icount.profile.unpacking import unpacked
+from icount.results.files import MAX_FILE_BYTES, UTF16_MARKS, decode, decode_any, read_bytes
 from icount.results.reading import collector_paused
-from icount.workloads import log, table
+from icount.workloads import log, parquet, table
 from icount.workloads.calls import Logged
 from icount.workloads.rows import parse_rows
 
@@ -31,7 +32,8 @@ def find_calls(paths: Iterable[str]) -> Found:
         for file in files:
             if os.path.realpath(file) in logs:
                 continue
-            data = read_bytes(file)
+            stray = folder and os.path.getsize(file) > MAX_FILE_BYTES  # a model's weights, say
+            data = b"" if stray else read_bytes(file)
             if calls := read_calls(data, file):
                 logs.add(os.path.realpath(file))
                 found.logs.append(file)
@@ -48,12 +50,9 @@ def find_calls(paths: Iterable[str]) -> Found:
 def read_calls(data: bytes, source: str) -> list[Logged] | None:
     """None where it is a file of another kind."""
     data = unpacked(data, source)
-    if data.startswith(table.PARQUET):
+    if data.startswith(parquet.MAGIC):
         return parse_rows(table.read_parquet(data, source), source)
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        text = decode(data, source)
-    else:
-        text = data.decode(lossless_encoding(data)).lstrip("\ufeff")
+    text = decode(data, source) if data.startswith(UTF16_MARKS) else decode_any(data)
     if JSON_START.match(text):
         return None
     for read in (log.read, table.read_sheet, table.read_pasted):

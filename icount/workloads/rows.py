@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from icount.errors import InputError
 from icount.formats.entries import quoted
-from icount.suite.limits import MAX_FAULTS_SHOWN
+from icount.suite.faults import listing
 from icount.workloads.calls import Logged
 from icount.workloads.parsing import Malformed, operator_name, parse_call
 
@@ -38,10 +38,8 @@ def parse_rows(rows: Iterable[Row | Fault], source: str) -> list[Logged]:
             logged.append(Logged(row.place, row.model, _count(row.count_text), call))
         except Malformed as fault:
             faults.append(f"{row.place}: {fault}")
-    if len(faults) > MAX_FAULTS_SHOWN:
-        faults[MAX_FAULTS_SHOWN:] = [f"and {len(faults) - MAX_FAULTS_SHOWN:,} more"]
     if faults or not logged:
-        raise InputError("\n".join(faults) or f"{source} holds no calls")
+        raise InputError(listing(faults) or f"{source} holds no calls")
     return logged
 
 

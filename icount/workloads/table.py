@@ -1,6 +1,5 @@
 """The table of calls (operator name, used in model, args) as CSV, Parquet or pasted text."""
 
-import io
 import re
 from collections.abc import Iterator, Sequence
 
@@ -8,10 +7,9 @@ from icount.errors import InputError
 from icount.formats.entries import quoted
 from icount.formats.sheet import Heading, Sheet
 from icount.workloads.log import LINE_END, model_of
+from icount.workloads.parquet import read_columns
 from icount.workloads.parsing import OPERATOR
 from icount.workloads.rows import Fault, Row
-
-PARQUET = b"PAR1"
 
 _OP = re.compile(r"operatorname|operator|opname|op").fullmatch
 _MODEL = re.compile(r"usedinmodel|modelname|model").fullmatch
@@ -40,27 +38,14 @@ def read_sheet(text: str, source: str) -> Iterator[Row] | None:
 
 
 def read_parquet(data: bytes, source: str) -> Iterator[Row]:
-    try:
-        import pyarrow
-        import pyarrow.parquet
-    except ImportError:
-        raise InputError(
-            f"{source} is a Parquet file, which needs pyarrow: "
-            "pip install 'icount-bench[parquet]', or save the table as CSV"
-        ) from None
-    try:
-        table = pyarrow.parquet.ParquetFile(io.BytesIO(data)).read(use_threads=False)
-        names, cells = table.column_names, [column.to_pylist() for column in table.columns]
-    except (pyarrow.ArrowException, OSError, ValueError) as error:
-        raise InputError(f"{source}: the Parquet file is damaged: {error}") from None
+    names, cells = read_columns(data, source)
     if not _is_header(names):
         raise InputError(
             f"{source} needs the columns 'operator name' and 'args', and has {quoted(str(names))}"
         )
     words = [Heading.parse(name).word for name in names]
     columns = [next((i for i, word in enumerate(words) if fits(word)), None) for fits in _COLUMNS]
-    for number, row in enumerate(zip(*cells, strict=True), 1):
-        texts = ["" if cell is None else str(cell).strip() for cell in row]
+    for number, texts in enumerate(zip(*cells, strict=True), 1):
         yield _row(
             f"{source}: row {number}", source, [at if at is None else texts[at] for at in columns]
         )

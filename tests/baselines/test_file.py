@@ -6,31 +6,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import icount
-from harness import result, run_of
+from harness import ROOT, result, run_of
 from icount.profile import codec
 from icount.profile.profile import Profile
 from icount.results.baseline import is_baseline, parse_baseline
 from icount.results.baseline_writing import format_baseline
+from icount.results.ranges import LARGEST, SMALLEST
 from icount.results.run import Count, Result
 
-FORMAT_1 = (Path(__file__).parent / "format_1.baseline").read_text()
+FORMAT_1 = (ROOT / "tests/stored/baseline_1.baseline").read_text()
 
 
 def stacks(case):
     profile = codec.decode(case.instructions.profile, case.id, functions=False)
     return profile.stacks, profile.repeats
-
-
-def test_format_1_keeps_opening():
-    run = icount.load_run(Path(__file__).parent / "format_1.baseline")
-    scale, matmul = run["scale[n=4]"], run["matmul[n=64,threads=2]"]
-    assert (scale.instructions.per_call, scale.instructions.raw_per_call) == (20061.75, 21416.0625)
-    assert (scale.instructions.calls, scale.definition) == (16, "83abf4bebbfc15ac")
-    assert stacks(scale)[0]["(bindings)", "aten::mul", "aten::to"] == [16, 278 * 16]
-    assert (matmul.instructions.spread, matmul.noted("busy_thread")) == (120.5, True)
-    assert run[" odd\n"].time.median_ns == 2450.5
-    assert (run.environment.arch, run.environment.counting.dispatch) == ("x86_64", "AVX2")
-    assert format_baseline(run) == FORMAT_1
 
 
 def test_counts_and_operators_come_back_exactly(a, base):
@@ -50,11 +39,12 @@ def test_the_order_of_the_run_does_not_matter(a):
 
 
 TRICKY = ["end", "case x", "<<<<<<< HEAD", "# x", '"', "a\r\nb", "\ufeff", "a\u2028b", "x 1x 2"]
+COUNTS = st.just(0.0) | st.floats(SMALLEST, LARGEST)
 NAMES = st.text(min_size=1) | st.sampled_from(TRICKY)
 
 
 @settings(deadline=None, database=None, max_examples=50)
-@given(NAMES, NAMES, st.floats(0, 1e300), st.integers(1, 5000), st.integers(1, 10**11))
+@given(NAMES, NAMES, COUNTS, st.integers(1, 5000), st.integers(1, 10**11))
 def test_any_id_operator_and_count_survives(id, operator, count, calls, cost):
     tree = {(): [0, 7], (operator, "inner", operator): [cost % 97, cost]}
     profile = codec.encode(Profile({}, {}, {}, tree, calls))

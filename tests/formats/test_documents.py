@@ -8,6 +8,7 @@ import pytest
 import icount
 from harness import result, saved
 from icount.formats import load_runs, recognition
+from icount.profile import unpacking
 
 
 def google(*rows, **context):
@@ -171,7 +172,7 @@ def test_json_that_is_cut_anywhere_says_where_it_ends():
 
 
 def test_gzip_is_unpacked_only_up_to_the_limit(refusal, monkeypatch):
-    monkeypatch.setattr(recognition, "MOST_UNPACKED_BYTES", 1 << 20)
+    monkeypatch.setattr(unpacking, "MAX_UNPACKED_BYTES", 1 << 20)
     assert "limit of 1 MiB" in refusal(gzip.compress(b" " * (2 << 20)))
 
 

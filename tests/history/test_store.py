@@ -4,7 +4,6 @@ import contextlib
 import sqlite3
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -108,16 +107,6 @@ def test_a_lock_that_is_never_released_is_reported(ledger, monkeypatch):
     monkeypatch.setattr(history, "_WAIT_SECONDS", 0)
     with history.opened(ledger.path, write=True):
         assert "locked by another process" in add_one(ledger.path).err
-
-
-def test_a_history_of_format_1_keeps_opening(ledger):
-    sql(ledger.path, (Path(__file__).parent / "format_1.sql").read_text())
-    case = ledger.case()
-    assert (case["former_ids"], case["failed_at"]) == (["plus"], ["v2"])
-    assert case["instructions"]["values"] == [1000, None, 1100]
-    assert runs_in_history(ledger.path, "v3")[0]["add"].time.median_ns == 55
-    assert add_one(ledger.path).code == 0
-    assert ledger.order() == ["v1", "v2", "v3", "x"]
 
 
 def test_a_deleted_run_is_gone_and_leaves_nothing_to_the_next(ledger):

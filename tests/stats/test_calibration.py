@@ -15,6 +15,7 @@ def calibrate(*arguments: str) -> int:
     return int(runpy.run_path(SCRIPT)["main"](arguments))
 
 
+@pytest.mark.slow
 def test_the_procedure_meets_its_targets(capsys: pytest.CaptureFixture[str]) -> None:
     assert calibrate("--suites", "200") == 0, capsys.readouterr().out
 

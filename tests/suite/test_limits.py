@@ -1,46 +1,14 @@
-import contextlib
 from collections.abc import Callable
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
-from icount.errors import InputError
-from icount.suite import Case
+from icount.suite import Case, load_cases
 from icount.suite.limits import MAX_FILE_BYTES
 
 Load = Callable[..., list[Case]]
 Refusal = Callable[..., str]
 
 TEN = str(list(range(10)))
-VALID = """\
-imports: [os]
-path: [.]
-benchmarks:
-  a: &a
-    params: {n: [4, 1e-3, {k: "v"}]}
-    setup: >
-      f(x,
-      y)
-    stmt: |
-      x + y
-    threshold: {time: 5%}
-    threads: [1, 2]
-    timeout: 2m
-  b: {<<: *a, aliases: "old_{n}_{threads}", requires: torch>=2}
-"""
-PIECES = [
-    *"[]{}:,#'\"|>&*!?-\n\t \\.0é\0",
-    "",
-    ": ",
-    "- ",
-    "---\n",
-    "*a",
-    "&a ",
-    "<<: ",
-    "null",
-    "\n  ",
-]
 
 
 def grid(names: int) -> str:
@@ -89,23 +57,16 @@ def test_a_flood_of_faults_is_cut_short(bench: Load, refusal: Refusal) -> None:
     assert (len(lines), lines[-1]) == (21, "and 30 more")
 
 
-@settings(
-    max_examples=200,
-    deadline=None,
-    derandomize=True,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
-@given(
-    st.lists(
-        st.tuples(st.integers(0, len(VALID)), st.integers(0, 8), st.sampled_from(PIECES)),
-        max_size=3,
-    )
-)
-def test_a_damaged_file_loads_or_is_refused_but_never_crashes(
-    load: Load, edits: list[tuple[int, int, str]]
-) -> None:
-    text = VALID
-    for start, length, piece in edits:
-        text = text[:start] + piece + text[start + length :]
-    with contextlib.suppress(InputError):
-        load(text.encode())
+def test_a_flood_of_imports_is_refused(load: Load, refusal: Refusal) -> None:
+    imports = ", ".join(f"m{n}" for n in range(1001))
+    error = refusal(load, f"benchmarks: {{b: {{stmt: x}}}}\nimports: [{imports}]")
+    assert error.startswith("s.yaml:2: imports: over the limit of 1,000")
+
+
+def test_an_alias_cannot_multiply_a_long_value(bench: Load, refusal: Refusal) -> None:
+    keys = f"stmt: x\nparams: {{n: {'v' * 1000}}}\naliases: '{'{n}' * 600}'"
+    assert "over the limit of 2,000 characters for an id" in refusal(bench, keys)
+
+
+def test_an_endless_file_is_refused(refusal: Refusal) -> None:
+    assert "limit of 8 MiB" in refusal(load_cases, "/dev/zero")

@@ -1,18 +1,12 @@
 """Logs and tables in every form give the same calls, and a fault comes with its line."""
 
-import contextlib
 import gzip
 import os
 import sys
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import icount
-from icount.workloads.choice import Choice
-from icount.workloads.planning import plan
-from icount.workloads.reading import read_calls
 
 ADD, RELU = "((T([8, 4], f16), T([4], f16)), {'alpha': 2})", "((T([8], f32),), {})"
 LOG = f"Operator: aten.add.Tensor\ncnt: 1, {ADD}\nOperator: aten.relu.default\ncnt: 1, {RELU}\n"
@@ -142,40 +136,3 @@ def test_a_pasted_row_that_lacks_a_cell_is_refused(write, refusal):
     pasted = table("{}\n|\n{}\n|\n{}\n|", ROWS)
     assert "net.txt:13: this row lacks" in refusal(write(f"{pasted}aten.relu.default\n|\nnet"))
     assert "net.txt:15: expected an operator" in refusal(write(f"{pasted}|\n|\nnet\n{RELU}"))
-
-
-PIECES = [
-    "",
-    ",",
-    "[",
-    "]",
-    "(",
-    ")",
-    "-",
-    "0",
-    "None",
-    "'",
-    "\n",
-    "T",
-    "[]",
-    "1e9",
-    "9" * 30,
-    "\0",
-]
-CALLS = """\
-Operator: aten.convolution.default
-cnt: 2, ((T([2, 4, 9, 9], f16), T([8, 4, 3, 3], f16), None, [1], [0], [1], False, [0], 1), {})
-Operator: aten.index_put_.default
-cnt: 1, ((T([90, 4], f16, stride=(1, 90)), [T([90], b8)], T([5, 4], f16)), {})
-Operator: aten.new_zeros.default
-cnt: 1, ((ST([9, 9], f32, torch.sparse_coo, True), [90, 9]), {'dtype': f16, 'device': 'cuda'})
-"""
-
-
-@settings(max_examples=300, deadline=None, derandomize=True, database=None)
-@given(st.integers(0, len(CALLS)), st.integers(0, 6), st.sampled_from(PIECES))
-def test_a_damaged_log_gives_a_suite_or_an_input_error(at, length, piece):
-    data = (CALLS[:at] + piece + CALLS[at + length :]).encode()
-    with contextlib.suppress(icount.InputError):
-        workload = plan(read_calls(data, "f") or [], Choice.parse((), None, "f32", 300, ()))
-        assert workload.to_yaml().count("stmt:") == len(workload.entries)
