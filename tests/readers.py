@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import icount
+from icount.baselines.rows import METRICS, mean_row
 from icount.formats.opbench_csv import is_opbench_csv, with_times
 from icount.formats.recognition import parse
 from icount.profile import codec
@@ -54,7 +55,8 @@ def _use(run):
         comparison = icount.compare_runs(old, new, threshold="1%")
         for format in ("json", "table"):
             icount.render(comparison, format)
-    _never_refused(parse_baseline, format_baseline(run), "f")
+    rows = [mean_row([case], METRICS, None) for case in run.cases if case.status == "ok"]
+    _never_refused(parse_baseline, format_baseline(run.model_copy(update={"cases": rows})), "f")
 
 
 def _results(data, _):

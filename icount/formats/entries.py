@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from icount.errors import InputError
 from icount.results.environment import Environment
-from icount.results.ranges import LARGEST, SMALLEST
+from icount.results.ranges import LARGEST, MOST_CALLS, SMALLEST
 from icount.results.run import Result, Run
 from icount.suite.faults import quote
 
@@ -76,6 +76,11 @@ def figure(value: Decimal | float, place: str, what: str, power: int = 0) -> flo
     if not SMALLEST <= scaled <= LARGEST:
         raise InputError(f"{place}: {what} is {value:.3g}, which no measurement can be")
     return scaled
+
+
+def call_count(loops: float) -> int:
+    """It only describes a sample, so one that makes no sense is no reason to refuse the file."""
+    return min(max(1, int(loops)), MOST_CALLS)
 
 
 def quoted(text: str) -> str:

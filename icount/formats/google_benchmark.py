@@ -9,7 +9,7 @@ from pydantic import Field
 
 from icount.errors import InputError
 from icount.formats.documents import Shape, Text, checked, fact, has_keys, lists_objects_with
-from icount.formats.entries import Entry, Reading, case_id, figure, quoted, unit_power
+from icount.formats.entries import Entry, Reading, call_count, case_id, figure, quoted, unit_power
 from icount.results.moments import in_utc
 from icount.results.run import Process, Result, Timing
 
@@ -102,7 +102,7 @@ def _result(name: str, members: Sequence[_Member]) -> Result:
         return Result(id=name, status="failed", reason="its time is zero: nothing was measured")
     samples = [figure(t.real_time, at, "real_time", unit_power(t.time_unit, at)) for at, t in times]
     # Repetitions share one process, so they are its blocks and never stand in for separate runs.
-    process = Process(calls=max(1, int(times[0][1].iterations)), samples_ns=samples)
+    process = Process(calls=call_count(times[0][1].iterations), samples_ns=samples)
     return Result(
         id=name,
         threads=int(members[0].row.threads),

@@ -5,7 +5,7 @@ from typing import Any
 
 from icount.errors import InputError
 from icount.formats.documents import Shape, Text, checked, fact, has_keys, lists_objects_with
-from icount.formats.entries import Entry, Reading, case_id, figure, unit_power
+from icount.formats.entries import Entry, Reading, call_count, case_id, figure, unit_power
 from icount.results.environment import Environment, Python
 from icount.results.run import Process, Result, Timing
 
@@ -73,7 +73,7 @@ def _result(runs: list[_Run], shared: dict[str, Any], place: str) -> Result:
         if run.values:
             samples = [figure(value, at, "a value", unit_power("s", at)) for value in run.values]
             calls = figure(metadata.loops * metadata.inner_loops, at, "the number of loops")
-            processes.append(Process(calls=max(1, int(calls)), samples_ns=samples))
+            processes.append(Process(calls=call_count(calls), samples_ns=samples))
     if not processes:
         return Result(id=name, status="skipped", reason="it was only calibrated, and has no values")
     median = statistics.median(process.median_ns for process in processes)

@@ -80,8 +80,8 @@ def as_run(document: dict[str, Any], source: str) -> Run:
         cause = fault["msg"].removeprefix("Value error, ")
         raise InputError(f"{source}: {_place(document, fault['loc'])}{cause}") from None
     for case in run.cases:
-        if cause := unmeasurable(case):
-            raise InputError(f"{source}: case '{case.id}': {cause}")
+        if why := unmeasurable(case):
+            raise InputError(f"{source}: case '{case.id}': {why}")
     return run
 
 
