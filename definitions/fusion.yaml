@@ -22,6 +22,7 @@ setup: |
 benchmarks:
   fusion_chain: &chain
     params: &small {n: [64], fused: [false, true]}
+    variants_from: fused
     setup: |
       def chain(x, y):
           return ((x * y + 1).relu() - y).abs() * 0.5
@@ -32,6 +33,7 @@ benchmarks:
     tags: &tags [fusion, short]
   fusion_broadcast:
     params: *small
+    variants_from: fused
     setup: |
       def scale_and_shift(x, row, column):
           return (x * row + column).clamp(-1, 1)
@@ -43,6 +45,7 @@ benchmarks:
     tags: *tags
   fusion_reduction:
     params: *small
+    variants_from: fused
     setup: |
       def squared_distance(x, y):
           return (x - y).square().sum(dim=1)
@@ -53,6 +56,7 @@ benchmarks:
     tags: *tags
   fusion_softmax: &softmax
     params: *small
+    variants_from: fused
     setup: |
       def softmax(x, y):
           scores = x * 0.125 + y
@@ -66,6 +70,7 @@ benchmarks:
   fusion_attention:
     # Inductor generates no kernel here: it calls torch's fused attention instead.
     params: {n: [16], fused: [false, true]}
+    variants_from: fused
     setup: |
       def attention(q, k, v):
           return (q @ k.transpose(-2, -1) / 4.0).softmax(dim=-1) @ v
@@ -77,6 +82,7 @@ benchmarks:
     tags: *tags
   fusion_lstm_gates: &gates
     params: {n: [32], fused: [false, true]}
+    variants_from: fused
     setup: |
       def activate(gates, c):
           i, f, g, o = gates.chunk(4, dim=1)

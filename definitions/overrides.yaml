@@ -31,12 +31,14 @@ setup: |
 benchmarks:
   override_add:
     params: {kind: [tensor, subclass, duck, overriding]}
+    variants_from: kind
     setup: x = operands[kind]
     stmt: torch.add(x, x)
     tags: &tags [overrides, short]
   override_add_mixed:
     # The handler is found on the second operand.
-    params: {kind: [subclass, duck, overriding]}
+    params: {kind: [tensor, subclass, duck, overriding]}
+    variants_from: kind
     setup: x = operands[kind]
     stmt: torch.add(plain, x)
     tags: *tags
@@ -48,4 +50,6 @@ benchmarks:
               return function(*args, **(kwargs or {}))
     context: Passing()
     stmt: torch.add(plain, plain)
+    variants:
+      tensor: {context: (), stmt: "torch.add(plain, plain)"}
     tags: *tags

@@ -1,21 +1,33 @@
 """The stopping rules that the timing loop is handed: when has a case been timed enough?"""
 
+import itertools
 from collections.abc import Sequence
 
 import icount_stats as stats
 from icount.compare.policy import DEFAULT_TIME, Policy
-from icount.compare.times import paired_figures
+from icount.compare.times import paired_figures, taking_turns
 from icount.measure.options import Options
 from icount.measure.side import Entry, Side
 from icount.measure.timing import StoppingRule
-from icount.results.run import Pairing
+from icount.results.run import Pairing, Schedule
 
 
 def until_precise(side: Side, options: Options) -> StoppingRule:
-    """For one build: until the median is known to within `options.precision`."""
+    """For one build: until the median is known to within `options.precision`.
+
+    A family also goes on until every ratio in it has a verdict, as any case may be the reference.
+    """
+    ratios = len(side.entries) - len(side.families())
+    schedule = Schedule(cases=max(1, ratios), max_pairs=options.max_pairs)
 
     def enough(entries: Sequence[Entry]) -> bool:
-        return _precise(entries[0], options) or len(entries[0].processes) >= options.max_pairs
+        precise = [_precise(entry, options) for entry in entries]
+        for entry in entries if len(entries) > 1 else ():
+            entry.schedule = entry.schedule or schedule
+        if min(len(entry.processes) for entry in entries) >= options.max_pairs:
+            return True
+        pairs = itertools.combinations(entries, 2)
+        return all(precise) and all(_ratio_is_settled(*pair) for pair in pairs)
 
     return enough
 
@@ -51,6 +63,14 @@ def note_unsettled(side: Side, options: Options) -> None:
             )
         if stats.two_modes([process.median_ns for process in entry.processes]):
             entry.notes["two_modes"] = "its processes fall into a faster and a slower group"
+
+
+def _ratio_is_settled(first: Entry, second: Entry) -> bool:
+    assert second.schedule
+    limit = second.case.thresholds.time or DEFAULT_TIME
+    figures = paired_figures(*taking_turns(first.processes, second.processes))
+    cases, most = second.schedule.cases, second.schedule.max_pairs
+    return stats.judge_pairs(*figures, limit.fraction, cases, max_pairs=most).settled
 
 
 def _precise(entry: Entry, options: Options) -> bool:

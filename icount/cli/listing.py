@@ -21,6 +21,8 @@ def command(selection: Selection, format: TableOrJson = "table") -> None:
                 "stmt": case.stmt.source,
                 "threads": case.threads,
                 "mode": case.mode,
+                "variant": case.variant,
+                "family": case.family,
                 "backward": case.backward,
                 "tags": case.tags,
                 "weight": case.weight,

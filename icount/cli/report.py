@@ -5,7 +5,8 @@ import typer
 
 import icount
 from icount.cli import console
-from icount.cli.options import Thresholds
+from icount.cli.across import Across
+from icount.cli.options import Judging, Thresholds
 from icount.compare.policy import Gate
 from icount.errors import InputError
 from icount.report.html_report import PlotFormat, write_report
@@ -13,6 +14,7 @@ from icount.report.html_report import PlotFormat, write_report
 
 def command(
     run: Annotated[str, typer.Argument(metavar="RUN", help="The results to show.")],
+    within: Across,
     against: Annotated[
         str | None, typer.Option(metavar="OLD", help="Judge them against these.")
     ] = None,
@@ -35,25 +37,21 @@ def command(
     """Write one HTML file that works offline. Exits 0 once written, whatever the verdicts."""
     judging = {"--threshold": threshold, "--gate": gate, "--fail-on": fail_on, "--accept": accept}
     for option, given in judging.items():
-        if given and against is None:
+        if given and against is None and not within.across:
             raise InputError(f"{option} judges a comparison: add --against OLD")
+    if within.across and against is not None:
+        raise InputError("--across compares the cases within a run: leave out --against")
     if plot_format and plots is None:
         raise InputError("--plot-format is for saved plots: add --plots DIR")
     for source in filter(None, (run, against)):
         if Path(source).resolve() == output.resolve():
             raise InputError(f"-o {output} would replace the results that it reports on")
-    subject = (
-        icount.load_run(run)
-        if against is None
-        else icount.compare_runs(
-            against,
-            run,
-            threshold=threshold or (),
-            gate=gate,
-            fail_on=fail_on or (),
-            accept=accept or (),
-        )
-    )
+    rules = Judging(threshold, gate, fail_on, accept)
+    subject: icount.Run | icount.Comparison
+    if against is not None:
+        subject = rules.compare(against, run)
+    else:
+        subject = within.compare(run, rules) if within.across else icount.load_run(run)
     console.warn(subject.warnings)
     written = write_report(subject, output, plots=plots, plot_format=plot_format or "png")
     if plots is not None and len(written) == 1:

@@ -11,6 +11,7 @@ from icount.compare.times import judge_interleaved, judge_separate, shape_notes
 from icount.profile import codec
 from icount.results.comparability import BLINDING_NOTES, own_threshold, why_not_comparable
 from icount.results.run import Pairing, Result
+from icount.results.run import last_line as last_line
 
 _AGREEING = 0.02
 _TIMING_NOTES = ("below_resolution", "oversubscribed", "unsettled", "two_modes")
@@ -55,11 +56,6 @@ def compare_case(match: Match, context: Context) -> CaseComparison:
         return compared
     how = ", ignoring letter case and spacing" if match.loose else ""
     return replace(compared, notes=(*compared.notes, f"matched with '{old[-1].id}'{how}"))
-
-
-def last_line(reason: str | None) -> str:
-    """Of a traceback, the exception."""
-    return (reason or "no reason given").strip().rpartition("\n")[2]
 
 
 def _compare(old: list[Result], new: list[Result], context: Context) -> CaseComparison:

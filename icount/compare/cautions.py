@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from icount.compare.cases import Context
 from icount.compare.model import CaseComparison
-from icount.compare.policy import DEFAULT_INSTRUCTIONS
+from icount.compare.policy import DEFAULT_INSTRUCTIONS, Policy
 from icount.plurals import plural
 from icount.results.comparability import cautions, same_code
 from icount.results.run import Run
@@ -25,15 +25,19 @@ def warnings_on(
         for run in runs:
             yield from run.warnings
     broken = [c.id for c in cases if c.verdict == "added" and c.old and c.old.status == "failed"]
-    yield from _about(broken, "failed on the old side only, and so read as added")
+    yield from about(broken, "failed on the old side only, and so read as added")
     lost = [c.id for c in cases if c.verdict == "removed" and c.new]
-    yield from _about(lost, "skipped on the new side only, and so not checked")
+    yield from about(lost, "skipped on the new side only, and so not checked")
     if context.policy.gate == "both":
         halved = [case.id for case in cases if bool(case.instructions) != bool(case.time)]
-        yield from _about(
+        yield from about(
             halved, "judged by one metric despite --gate both, as a side lacks the other"
         )
-    for pattern in context.policy.accept:
+    yield from on_unused_patterns(context.policy, cases)
+
+
+def on_unused_patterns(policy: Policy, cases: list[CaseComparison]) -> Iterator[str]:
+    for pattern in policy.accept:
         if not any(matches(case.id, pattern) for case in cases):
             yield f"--accept '{pattern}' matches no case"
 
@@ -49,12 +53,12 @@ def _on_repeats(side: str, runs: list[Run]) -> Iterator[str]:
             exact.setdefault(case.id, []).append(case.instructions.per_call)
     most = 1 + DEFAULT_INSTRUCTIONS.fraction
     moved = [name for name, counts in exact.items() if max(counts) > most * min(counts)]
-    yield from _about(
+    yield from about(
         moved, f"counted differently in the {side} runs, which cannot all be of one build"
     )
 
 
-def _about(names: Sequence[str], remark: str) -> Iterator[str]:
+def about(names: Sequence[str], remark: str) -> Iterator[str]:
     if names:
         listed = ", ".join(names[:_NAMED]) + (", ..." if names[_NAMED:] else "")
         yield f"{plural(len(names), 'case')} {remark}: {listed}"

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from icount.breakdown.causes import Cause
 from icount.results.run import Result, Run
@@ -15,6 +15,8 @@ VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 """The worst first."""
 
 Method = Literal["exact", "interleaved", "prediction interval", "threshold only", "not judged"]
+
+Axis = Literal["variant", "mode"]
 
 _FORMAT = 1
 
@@ -39,6 +41,51 @@ class Change:
     """The smallest change that these pairs could have told from none."""
     raw_change: float | None = None
 
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self)
+
+
+@dataclass(frozen=True)
+class Ratio(Change):
+    """A case against its reference in the same run, which stands as `old`."""
+
+    @property
+    def ratio(self) -> float | None:
+        return None if self.change is None else 1 + self.change
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | _ratios(self.change, self.low, self.high)
+
+
+def _ratios(*changes: float | None) -> dict[str, float | None]:
+    named = zip(("ratio", "ratio_low", "ratio_high"), changes, strict=True)
+    return {name: None if change is None else 1 + change for name, change in named}
+
+
+class Mean(NamedTuple):
+    """The geometric mean of one variant's times against its reference."""
+
+    reference: str
+    cases: int
+    time: Estimate
+
+
+@dataclass(frozen=True)
+class Across:
+    """What a comparison within one run was of."""
+
+    axis: Axis
+    reference: str | None
+    """None where each benchmark's first variant served."""
+    means: dict[str, Mean]
+
+    def to_dict(self) -> dict[str, Any]:
+        means = {
+            name: {"reference": mean.reference, "cases": mean.cases, **_ratios(*mean.time)}
+            for name, mean in self.means.items()
+        }
+        return {**vars(self), "means": means}
+
 
 @dataclass(frozen=True)
 class CaseComparison:
@@ -57,13 +104,16 @@ class CaseComparison:
     """It is a reason for the exit code."""
     old: Result | None = field(default=None, repr=False)
     new: Result | None = field(default=None, repr=False)
+    reference: str | None = None
+    """In a comparison within one run, the variant or mode that stands as `old`."""
 
     def to_dict(self) -> dict[str, Any]:
+        hidden = ("old", "new") if self.reference else ("old", "new", "reference")
         return {
-            **{key: value for key, value in vars(self).items() if key not in ("old", "new")},
+            **{key: value for key, value in vars(self).items() if key not in hidden},
             "old_id": self.old.id if self.old else None,
-            "instructions": self.instructions and vars(self.instructions),
-            "time": self.time and vars(self.time),
+            "instructions": self.instructions and self.instructions.to_dict(),
+            "time": self.time and self.time.to_dict(),
             "causes": [vars(cause) for cause in self.causes],
             "notes": list(self.notes),
         }
@@ -84,6 +134,8 @@ class Comparison:
     old: Run = field(repr=False)
     new: Run = field(repr=False)
     """Of several runs on a side, the last."""
+    across: Across | None = None
+    """Set where the cases of one run are compared with each other. That run is on both sides."""
 
     def __getitem__(self, id: str) -> CaseComparison:
         for case in self.cases:
@@ -107,6 +159,7 @@ class Comparison:
                 metric: self.overall[metric]._asdict() if metric in self.overall else None
                 for metric in ("instructions", "time")
             },
+            **({"across": self.across.to_dict()} if self.across else {}),
             "warnings": list(self.warnings),
             "skipped": self.skipped,
             "cases": [case.to_dict() for case in self.cases],

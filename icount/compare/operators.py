@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from icount.compare.cases import last_line
 from icount.compare.model import CaseComparison, Change, Comparison
+from icount.compare.summary import stated_weight
 from icount.errors import InputError
 from icount.results.comparability import BLINDING_NOTES
-from icount.results.run import Result
+from icount.results.run import last_line
 
 _METRICS = ("instructions", "time")
 _GENERATED = re.compile(r"(\w+)\.(\w+)(\.\w+)?\[[^\]]*\bcall=")
@@ -82,7 +82,7 @@ def rank_operators(comparison: Comparison) -> Ranking:
     results = [*comparison.old.cases, *comparison.new.cases]
     measured = [m for m in _METRICS if any(getattr(case, m) for case in comparison.cases)]
     measured = measured or [m for m in _METRICS if any(getattr(r, m) for r in results)]
-    weights = {result.id: result.weight for result in results if _has_weight(result)}
+    weights = {result.id: result.weight for result in results if result.states_weight}
     skipped = [
         LeftOut(id, weights.get(id), f"not measured on either side: {reason}")
         for id, reason in comparison.skipped.items()
@@ -97,15 +97,10 @@ def operator_of(id: str) -> str:
     return f"{found[1]}::{found[2]}" if found else id.partition("[")[0] or id
 
 
-def _has_weight(result: Result) -> bool:
-    """A baseline, or a file of another tool, has none: its 1 is only the default."""
-    return "weight" in result.model_fields_set
-
-
 def _ranked(cases: Sequence[CaseComparison], metric: str, skipped: Sequence[LeftOut]) -> Ranked:
     terms, left_out = defaultdict(list), list(skipped)
     for case in cases:
-        weight = next((r.weight for r in (case.new, case.old) if r and _has_weight(r)), None)
+        weight = stated_weight(case)
         if reason := _why_left_out(case, metric):
             left_out.append(LeftOut(case.id, weight, reason))
         elif weight is None:

@@ -4,19 +4,18 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from icount.compare.cases import Context, compare_case, last_line
+from icount.compare.cases import Context, compare_case
 from icount.compare.cautions import warnings_on
 from icount.compare.matching import Match, match_cases
 from icount.compare.model import VERDICTS, CaseComparison, Comparison
 from icount.compare.policy import Gate, Policy
+from icount.compare.summary import enforce, overall
 from icount.errors import InputError
 from icount.formats import load_runs
 from icount.plurals import plural
-from icount.results.comparability import is_blind, why_counts_differ
-from icount.results.run import Pairing, Run
-from icount.suite import matches
+from icount.results.comparability import why_counts_differ
+from icount.results.run import Pairing, Run, last_line
 from icount.thresholds import Thresholds
-from icount_stats import Estimate, geometric_mean
 
 Runs = Run | str | os.PathLike[str] | Sequence[Run | str | os.PathLike[str]]
 
@@ -49,7 +48,8 @@ def compare_runs(
     differ = (why_counts_differ(a.environment, b.environment) for a in olds for b in news)
     shared = sum(bool(match.old and match.new) for match in measured)
     context = Context(policy, pairing, next(filter(None, differ), None), max(1, shared))
-    cases = [_enforce(compare_case(match, context), policy) for match in measured]
+    failing = policy.fail_on | {"regressed"}
+    cases = [enforce(compare_case(match, context), policy, failing) for match in measured]
     cases.sort(key=lambda case: (VERDICTS.index(case.verdict), -_size(case)))
     code, outcome = _outcome(cases, all(run.complete for run in (*olds, *news)))
     last = [(match.new or match.old)[-1] for match in found if _unmeasured(match)]
@@ -57,7 +57,7 @@ def compare_runs(
         tuple(cases),
         code,
         outcome,
-        _overall(cases),
+        overall(cases),
         {result.id: last_line(result.reason) for result in last},
         tuple(dict.fromkeys([*doubled, *warnings_on(olds, news, cases, context)])),
         olds[-1],
@@ -89,15 +89,6 @@ def _unmeasured(match: Match) -> bool:
     return all(r.status != "ok" for r in match.old) and all(
         r.status == "skipped" for r in match.new
     )
-
-
-def _enforce(case: CaseComparison, policy: Policy) -> CaseComparison:
-    if case.verdict == "failed":
-        return replace(case, fails=True)
-    if case.verdict != "regressed" and case.verdict not in policy.fail_on and case.comparable:
-        return case
-    accepted = any(matches(case.id, pattern) for pattern in policy.accept)
-    return replace(case, accepted=accepted, fails=not accepted)
 
 
 def _size(case: CaseComparison) -> float:
@@ -135,19 +126,3 @@ def _outcome(cases: list[CaseComparison], complete: bool) -> tuple[int, str]:
 
 def _cases(count: int) -> str:
     return plural(count, "case")
-
-
-def _overall(cases: list[CaseComparison]) -> dict[str, Estimate]:
-    overall = {}
-    for metric in ("instructions", "time"):
-        rows = [
-            (change.change, case.new.weight, (change.low, change.high))
-            for case in cases
-            if (change := getattr(case, metric)) and change.change is not None and case.new
-            if case.new.weight and change.change > -1
-            if case.old and not (is_blind(case.old, metric) or is_blind(case.new, metric))
-        ]
-        if rows:
-            changes, weights, intervals = zip(*rows, strict=True)
-            overall[metric] = geometric_mean(changes, weights, intervals)
-    return overall

@@ -33,6 +33,15 @@ def paired_figures(
     return before, [figure * math.exp(ratio) for figure, ratio in zip(before, ratios, strict=True)]
 
 
+def taking_turns(
+    old: Sequence[Process], new: Sequence[Process]
+) -> tuple[list[Process], list[Process]]:
+    """Of two cases of one run, the processes that were interleaved, in pairs."""
+    partners: dict[str | None, Process] = {process.turn: process for process in old if process.turn}
+    pairs = [(partners.pop(process.turn), process) for process in new if process.turn in partners]
+    return [first for first, _ in pairs], [second for _, second in pairs]
+
+
 def judge_interleaved(
     old: Timing, new: Timing, given: Threshold | None, pairing: Pairing
 ) -> Change:

@@ -9,10 +9,12 @@ from icount.errors import InputError, MeasurementError
 from icount.measure import cpp, host
 from icount.measure.build import Build
 from icount.measure.options import Options, Progress, Step
+from icount.measure.outputs import check_outputs
 from icount.measure.process import WorkerFailed
 from icount.measure.server import LAZY_MODULES, Server
 from icount.measure.side import Entry, Side
 from icount.measure.source import compiler, for_worker
+from icount.results.run import last_line
 
 _COMPILER = "c++"  # a requirement that only icount can state
 _NO_CUDA = re.compile(
@@ -80,9 +82,9 @@ def rehearse(side: Side, server: Server, options: Options, progress: Progress) -
                     raise
                 entry.status, entry.reason = "skipped", reason
                 entry.notes["undeclared_cuda"] = (
-                    "it reached for CUDA without `requires: cuda`: "
-                    + str(failure).rpartition("\n")[2][:300]
+                    "it reached for CUDA without `requires: cuda`: " + last_line(str(failure))[:300]
                 )
+    check_outputs(side, server, options, progress)
 
 
 def _unmet(
@@ -99,7 +101,12 @@ def _unmet(
 def _rehearse(entry: Entry, server: Server, options: Options, built: cpp.Built | None) -> None:
     case = entry.case
     limit = case.timeout or options.timeout
-    request = {"cold": case.cold, "counted": options.counts, "lazy": LAZY_MODULES}
+    request = {
+        "cold": case.cold,
+        "counted": options.counts,
+        "lazy": LAZY_MODULES,
+        "variant": case.variant,
+    }
     with server.child(case).allow(limit) as child:
         source = for_worker(case) | (built.fields if built else {})
         entry.program = child.ask("compiling.compile_case", case=source)["program"]

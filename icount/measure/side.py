@@ -11,7 +11,7 @@ from icount.measure.process import WorkerFailed
 from icount.measure.source import in_users_terms
 from icount.results.environment import Environment
 from icount.results.moments import now
-from icount.results.run import Count, Note, Pairing, Process, Result, Run, Timing
+from icount.results.run import Count, Member, Note, Pairing, Process, Result, Run, Schedule, Timing
 from icount.suite import Case
 from icount_stats import median_interval
 
@@ -39,6 +39,7 @@ class Entry:
     floors_ns: list[float] = field(default_factory=list)
     """What the clock and the empty loop took in each process."""
     settled: bool = False
+    schedule: Schedule | None = None
     seconds: float = 0.0
     """The wall time spent on it so far."""
 
@@ -62,6 +63,7 @@ class Entry:
             low_ns=low,
             high_ns=high,
             settled=self.settled,
+            schedule=self.schedule,
             processes=self.processes,
         )
 
@@ -83,6 +85,9 @@ class Entry:
             aliases=list(case.aliases),
             threshold=str(case.thresholds) or None,
             seconds=round(self.seconds, 3),
+            member=Member(family=case.family, variant=case.variant, mode=case.mode)
+            if case.leader or case.variant
+            else None,
         )
 
     def restore(self, result: Result) -> None:
@@ -94,6 +99,7 @@ class Entry:
         self.count = result.instructions
         self.processes = list(result.time.processes) if result.time else []
         self.settled = bool(result.time and result.time.settled)
+        self.schedule = result.time.schedule if result.time else None
         self.seconds = result.seconds or 0.0
 
 
@@ -113,6 +119,12 @@ class Side:
 
     def working(self) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.status == "ok"]
+
+    def families(self) -> dict[str, list[Entry]]:
+        found: dict[str, list[Entry]] = {}
+        for entry in self.entries.values():
+            found.setdefault(entry.case.family, []).append(entry)
+        return found
 
     def countable(self) -> list[Entry]:
         return [entry for entry in self.working() if entry.countable]

@@ -11,6 +11,7 @@ from icount.suite.case import Case, Snippet
 
 _PLACE = re.compile(r'File "<case>", line (\d+)')
 _COMPILES = re.compile(r"^[^#\n]*\btorch\.compile\b", re.MULTILINE)
+_NAMES_VARIANT = re.compile(r"\bvariant\b")
 
 
 def compiler(case: Case) -> Literal["script", "inductor"] | None:
@@ -46,10 +47,12 @@ def for_worker(case: Case) -> Message:
         "before_each": add(case.before_each),
         "stmt": add(case.stmt),
     }
+    # Only where it is used, so that making a case a variant leaves its program as it was.
+    named = case.variant and any(map(_NAMES_VARIANT.search, lines))
     return {
         **spans,
         "lines": [f"{line}\n" for line in lines],
-        "params": dict(sorted(case.params.items())),
+        "params": dict(sorted(case.params.items())) | ({"variant": case.variant} if named else {}),
         "imports": case.imports,
         "threads": case.threads,
         "mode": case.mode,

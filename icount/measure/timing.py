@@ -1,11 +1,16 @@
-"""The adaptive loop: rounds of fresh processes, in which the sides take turns on the same cores."""
+"""The adaptive loop: rounds of fresh processes, which take turns on the same cores.
+
+In an A/B, the two sides of a case take turns. On one build, the cases of a family do.
+"""
 
 import contextlib
+import itertools
 import random
+import secrets
 import signal
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from icount.errors import MeasurementError
 from icount.measure import procfs
@@ -17,12 +22,15 @@ from icount.measure.side import Entry, Side
 from icount.results.run import Process
 
 StoppingRule = Callable[[Sequence[Entry]], bool]
-"""Given one case's entries on the sides where it works: has it been timed enough?"""
+"""Given the working entries that take turns with each other: have they been timed enough?"""
+_Group = list[tuple[Side, Entry]]
 
 # Beyond this many blocks, what is left is the bias of the process, which only a new one removes.
 _BLOCKS = 60
 _FEWEST_BLOCKS = 3
 _PROCESS_SECONDS = 0.3
+# A ratio takes more rounds than a median does. These seconds are added to a default budget.
+_FAMILY_BUDGET, _VARIANT_BUDGET = 60, 4
 _SIMILAR_SPEED = 3
 _RESOLUTION_MARGIN = 3
 _SHORTEST_NS = 1e-3  # a coarse clock can read zero
@@ -32,29 +40,43 @@ def time_cases(
     sides: Sequence[Side], enough: StoppingRule, budget: float, options: Options, progress: Progress
 ) -> None:
     """The first round gives every case a figure. No later one outlasts `budget`."""
-    ids = list(dict.fromkeys(entry.case.id for side in sides for entry in side.working()))
-    pending, rounds = list(ids), 0
-    deadline = time.monotonic() + budget
+    pending = _groups(sides)
+    total = sum(map(len, pending.values())) // len(sides)
+    done = rounds = 0
+    deadline = time.monotonic() + budget + (0 if options.budget else _for_ratios(pending.values()))
     while pending and (not rounds or time.monotonic() < deadline):
         rounds += 1
         with contextlib.ExitStack() as stack:
-            servers = _ready_servers(sides, pending, stack)
+            servers = _ready_servers(sides, pending.values(), stack)
             cores = procfs.cores_by_preference()
-            for name in random.sample(pending, len(pending)):
+            for name, group in random.sample(list(pending.items()), len(pending)):
                 if rounds > 1 and time.monotonic() > deadline:
                     break
-                progress(Step("timing", len(ids) - len(pending), len(ids), f"round {rounds}"))
-                places = {server: side.entries[name] for side, server in servers.items()}
-                _time_case(places, cores, options)
-                working = [
-                    side.entries[name] for side in sides if side.entries[name].status == "ok"
-                ]
+                progress(Step("timing", done, total, f"round {rounds}"))
+                _time_group([(servers[side], entry) for side, entry in group], cores, options)
+                working = [entry for _, entry in group if entry.status == "ok"]
                 if not working or enough(working):
-                    pending.remove(name)
+                    done += len(pending.pop(name)) // len(sides)
+
+
+def _groups(sides: Sequence[Side]) -> dict[str, _Group]:
+    if len(sides) > 1:
+        ids = dict.fromkeys(entry.case.id for side in sides for entry in side.working())
+        return {id: [(side, side.entries[id]) for side in sides] for id in ids}
+    groups: dict[str, _Group] = {}
+    for entry in sides[0].working():
+        groups.setdefault(entry.case.family, []).append((sides[0], entry))
+    return groups
+
+
+def _for_ratios(groups: Iterable[_Group]) -> float:
+    families = [group for group in groups if len({entry.case.id for _, entry in group}) > 1]
+    variants = sum(bool(entry.case.variant) for family in families for _, entry in family)
+    return _FAMILY_BUDGET * bool(families) + _VARIANT_BUDGET * variants
 
 
 def _ready_servers(
-    sides: Sequence[Side], pending: list[str], stack: contextlib.ExitStack
+    sides: Sequence[Side], pending: Iterable[_Group], stack: contextlib.ExitStack
 ) -> dict[Side, Server]:
     servers = {side: stack.enter_context(server) for side, server in fresh_servers(sides)}
     for side, server in servers.items():
@@ -62,10 +84,10 @@ def _ready_servers(
             server.wait()
         except WorkerFailed as failure:
             raise MeasurementError(f"{side.build.label} did not start again:\n{failure}") from None
-        for entry in (side.entries[name] for name in pending):
-            if entry.status == "ok":
-                with entry.guard():
-                    server.parent(entry.case)
+    for side, entry in itertools.chain.from_iterable(pending):
+        if entry.status == "ok":
+            with entry.guard():
+                servers[side].parent(entry.case)
     return servers
 
 
@@ -98,10 +120,11 @@ class _Runner:
             self._child.signal(number)
 
 
-def _time_case(places: dict[Server, Entry], cores: list[int], options: Options) -> None:
+def _time_group(places: list[tuple[Server, Entry]], cores: list[int], options: Options) -> None:
+    cases = len({entry.case.id for _, entry in places})
     with contextlib.ExitStack() as stack:
         runners = []
-        for server, entry in random.sample(list(places.items()), len(places)):
+        for server, entry in random.sample(places, len(places)):
             if entry.status == "ok":
                 with entry.guard():
                     child = stack.enter_context(server.child(entry.case))
@@ -114,21 +137,22 @@ def _time_case(places: dict[Server, Entry], cores: list[int], options: Options) 
             if runner.calls <= _SIMILAR_SPEED * fewest:
                 runner.calls = fewest
         started = time.monotonic()
-        for block in range(1 if any(entry.case.cold for entry in places.values()) else _BLOCKS):
-            if block >= _FEWEST_BLOCKS and time.monotonic() - started > _PROCESS_SECONDS:
+        for block in range(1 if any(entry.case.cold for _, entry in places) else _BLOCKS):
+            if block >= _FEWEST_BLOCKS and time.monotonic() - started > cases * _PROCESS_SECONDS:
                 break
             for runner in random.sample(runners, len(runners)):
                 if runner.entry.status == "ok":
                     with runner.entry.guard():
                         runner.block()
+    turn = secrets.token_hex(8) if cases > 1 else None
     for runner in runners:
         if runner.entry.status == "ok":
-            _record(runner, len(cores))
+            _record(runner, len(cores), turn)
 
 
-def _record(runner: _Runner, cores: int) -> None:
-    entry, process = runner.entry, Process(calls=runner.calls, samples_ns=runner.samples)
-    entry.processes.append(process)
+def _record(runner: _Runner, cores: int, turn: str | None) -> None:
+    entry = runner.entry
+    entry.processes.append(Process(calls=runner.calls, samples_ns=runner.samples, turn=turn))
     entry.floors_ns.append(runner.floor_ns)
     # Over all processes, since any one may have been interrupted while it read its floor.
     typical = statistics.median(each.median_ns for each in entry.processes)

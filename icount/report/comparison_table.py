@@ -11,21 +11,33 @@ _MOST_UNCHANGED = 30
 def comparison_table(comparison: Comparison, *, color: bool = False, full: bool = False) -> str:
     page = Page(color)
     quiet = sum(map(_is_quiet, comparison.cases))
-    folded = not full and quiet > _MOST_UNCHANGED
+    folded = not (full or comparison.across) and quiet > _MOST_UNCHANGED
     shown = [case for case in comparison.cases if not (folded and _is_quiet(case))]
     metrics = [
-        m for m in wording.METRICS if any(_figures(case, m) != (None, None) for case in shown)
+        m
+        for m in wording.metrics(comparison.across)
+        if any(_figures(case, m) != (None, None) for case in shown)
     ]
     both = len(metrics) > 1  # then the old figures would make a row too wide to read
-    headings = ["case"]
+    headings = ["case", "against"]
+    old, new, change = (
+        ("reference", "its", "ratio") if comparison.across else ("old", "new", "change")
+    )
     for metric in metrics:
-        names = [f">{metric}"] if both else [f">old {metric}", f">new {metric}"]
-        headings += [*names, ">change", ">interval"]
+        names = [f">{metric}"] if both else [f">{old} {metric}", f">{new} {metric}"]
+        headings += [*names, f">{change}", ">interval"]
     rows: list[list[Cell] | Cell] = []
     for case in shown:
         cells = [cell for metric in metrics for cell in _cells(case, metric)[both:]]
         verdict = wording.verdict(case) + page.marks(wording.remarks(case))
-        rows.append([Cell(case.id), *cells, Cell(verdict, _STYLES.get(case.verdict, ""))])
+        rows.append(
+            [
+                Cell(case.id),
+                Cell(case.reference or "", "dim"),
+                *cells,
+                Cell(verdict, _STYLES.get(case.verdict, "")),
+            ]
+        )
         if case.causes:
             rows.append(Cell(f"    from {wording.causes(case.causes)}", "dim"))
     page.table([*headings, "verdict"], rows)
@@ -64,6 +76,6 @@ def _cells(case: CaseComparison, metric: str) -> list[Cell]:
     style = _STYLES.get(change.verdict, "") if change.gates else "dim"
     return [
         *cells,
-        Cell(wording.percent(change.change, metric), style),
-        Cell(wording.interval(change.low, change.high, metric), "dim"),
+        Cell(wording.size(change, metric), style),
+        Cell(wording.bounds(change, metric), "dim"),
     ]

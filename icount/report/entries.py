@@ -23,6 +23,8 @@ class Entry:
     changes: dict[str, Change] = field(default_factory=dict)
     causes: tuple[Cause, ...] = ()
     notes: tuple[str, ...] = ()
+    reference: str | None = None
+    """Where `old` is another case of the same run: its variant or mode."""
 
     def figure(self, metric: str) -> float | None:
         """Of the newest side that has one."""
@@ -55,7 +57,9 @@ def entries_of(subject: Run | Comparison) -> list[Entry]:
 
 
 def most_notable_first(entries: list[Entry]) -> list[Entry]:
-    """What changed, by how much; in a lone run, what costs most."""
+    """What changed, by how much; in a lone run, what costs most. Variants keep their order."""
+    if any(entry.reference for entry in entries):
+        return entries
 
     def rank(entry: Entry) -> tuple[bool, bool, float, float, float]:
         sizes = [abs(change.change or 0) for change in entry.changes.values() if change.gates]
@@ -93,4 +97,5 @@ def _of_case(case: CaseComparison) -> Entry:
         wording.changes(case),
         case.causes,
         case.notes,
+        case.reference,
     )

@@ -4,12 +4,13 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from icount.compare.model import Change
 from icount.report import wording
@@ -21,17 +22,19 @@ _LINEAR_UP_TO = 0.5  # beyond it, one large change would flatten all the others
 _LINEAR_CORE = 0.1
 _LOG_MARGIN = 1.4
 _NARROWEST = 0.01
+_NEAR_ZERO = 1e-9 - 1  # as a change
 _BAND = "#e8ecf2"
 
 
 def changes_plot(entries: Sequence[Entry]) -> Figure:
-    metrics = [m for m in wording.METRICS if any(change_of(entry, m) for entry in entries)]
+    across = entries[0].reference
+    metrics = [m for m in wording.metrics(across) if any(change_of(entry, m) for entry in entries)]
     figure = _panels(entries, metrics, _draw_changes)
     drawn = [change for m in metrics for entry in entries if (change := change_of(entry, m))]
     keys: list[Artist] = [
-        Line2D([], [], marker="o", color=color, label=verdict)
+        Line2D([], [], marker="o", color=color, label=wording.term(verdict, across))
         for verdict, color in VERDICT_COLORS.items()
-        if any(change.verdict == verdict for change in drawn)
+        if any(change.verdict == verdict and (change.gates or not across) for change in drawn)
     ]
     if not all(change.gates for change in drawn):
         hollow = "shown, decides no verdict"
@@ -72,10 +75,10 @@ def _draw_changes(axes: Axes, entries: Sequence[Entry], metric: str) -> list[str
     texts, ends = [], [-_NARROWEST, _NARROWEST]
     for row, entry in enumerate(entries):
         change = change_of(entry, metric)
-        texts.append(wording.percent(change.change, metric) if change else "")
+        texts.append(wording.size(change, metric) if change else "")
         if change is None or change.change is None:
             continue
-        color = VERDICT_COLORS[change.verdict]
+        color = MUTED if entry.reference and not change.gates else VERDICT_COLORS[change.verdict]
         if band := _band(change):
             axes.barh(row, band[1] - band[0], 1, band[0], color=_BAND, linewidth=0, zorder=0)
             ends += [max(band[0], -_LINEAR_CORE), min(band[1], _LINEAR_CORE)]
@@ -86,7 +89,7 @@ def _draw_changes(axes: Axes, entries: Sequence[Entry], metric: str) -> list[str
         axes.plot(change.change, row, "o", color=color, markerfacecolor=face, markersize=5.5)
         ends.append(change.change)
     axes.axvline(0, color=MUTED, linewidth=0.8, zorder=1)
-    _scale(axes, min(ends), max(ends))
+    (_ratio_scale if entries[0].reference else _scale)(axes, min(ends), max(ends))
     return texts
 
 
@@ -115,6 +118,19 @@ def _scale(axes: Axes, low: float, high: float) -> None:
     axes.xaxis.set_major_formatter(
         FuncFormatter(lambda value, _: f"{100 * value:+,.10g}%" if round(value, 9) else "0")
     )
+
+
+def _ratio_scale(axes: Axes, low: float, high: float) -> None:
+    """Half the time lies as far from the reference as twice the time."""
+    ends = np.log1p([max(low, _NEAR_ZERO), high])
+    ends += 0.06 * (ends[1] - ends[0]) * np.array([-1, 1])
+    axes.set_xlim(*np.expm1(ends))
+    axes.set_xscale("function", functions=(lambda x: np.log1p(np.maximum(x, _NEAR_ZERO)), np.expm1))
+    first, last = np.exp(ends)
+    locator = LogLocator(2, numticks=6) if last > 4 * first else MaxNLocator(5, steps=[1, 2, 5, 10])
+    ticks = [tick for tick in {1.0, *locator.tick_values(first, last)} if first <= tick <= last]
+    axes.set_xticks([tick - 1 for tick in ticks], [f"{tick:.4g}x" for tick in ticks])
+    axes.set_xlabel("ratio to the reference (logarithmic)")
 
 
 def _decades(end: float) -> list[float]:

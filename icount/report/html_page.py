@@ -37,17 +37,23 @@ class Fact(NamedTuple):
 def html_page(subject: Run | Comparison, entries: list[Entry], plots: list[Plot]) -> str:
     comparison = subject if isinstance(subject, Comparison) else None
     runs = {"": subject} if isinstance(subject, Run) else {"old": subject.old, "new": subject.new}
+    across = comparison and comparison.across
+    if across:
+        runs = {"": runs["new"]}
     script = _joined(_SCRIPTS)
     return (
         _templates()
         .get_template("report.html")
         .render(
             comparison=comparison,
+            across=across,
             runs=runs,
             warnings=subject.warnings,
             entries=entries,
             tally=Counter(entry.state for entry in entries),
-            metrics=[m for m in wording.METRICS if any(e.figure(m) is not None for e in entries)],
+            metrics=[
+                m for m in wording.metrics(across) if any(e.figure(m) is not None for e in entries)
+            ],
             uncertain=_with_intervals(entries),
             plots=plots,
             facts=_facts(list(runs.values())),

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from icount.compare.cases import last_line
 from icount.compare.model import CaseComparison, Comparison
 from icount.report import wording
 from icount.report.excerpts import lines_of
+from icount.results.run import last_line
 
 _SUITE = "icount"
 _WHOLE = "(comparison)"
@@ -49,7 +49,8 @@ def _add_case(suite: Element, case: CaseComparison) -> None:
         tag = "failure" if case.comparable and case.verdict != "failed" else "error"
         SubElement(test, tag, type=case.verdict, message=message).text = text
         return
-    if case.verdict not in ("unchanged", "improved"):
+    merely_slower = case.reference and case.verdict == "regressed" and not case.accepted
+    if case.verdict not in ("unchanged", "improved") and not merely_slower:
         SubElement(test, "skipped", message=message)
     SubElement(test, "system-out").text = text
 
@@ -60,8 +61,8 @@ def _account(case: CaseComparison) -> Iterator[str]:
         parts = [
             f"{metric}: {wording.figure(metric, change.old)}",
             f"-> {wording.figure(metric, change.new)}",
-            wording.percent(change.change, metric),
-            wording.interval(change.low, change.high, metric),
+            wording.size(change, metric),
+            wording.bounds(change, metric),
         ]
         yield " ".join(filter(None, parts))
     if case.causes:

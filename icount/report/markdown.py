@@ -25,7 +25,7 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$]")
 
 
 def comparison_markdown(comparison: Comparison) -> str:
-    cases = sorted(comparison.cases, key=lambda case: (not case.fails, _ORDER.index(case.verdict)))
+    cases = sorted(comparison.cases, key=_rank)
     top = head(comparison, [wording.overall(comparison), *wording.ungated(comparison)])
     tail = [*_tracebacks(cases), *_skipped(comparison.skipped)]
 
@@ -42,6 +42,15 @@ def comparison_markdown(comparison: Comparison) -> str:
     return comment(most)
 
 
+def _rank(case: CaseComparison) -> tuple[bool, int]:
+    """The variants of a benchmark stay together."""
+    return not case.fails, 0 if case.reference else _ORDER.index(case.verdict)
+
+
+def _is_folded(case: CaseComparison) -> bool:
+    return case.verdict in _FOLDED and not (case.fails or case.reference)
+
+
 def head(comparison: Comparison, remarks: Sequence[str]) -> list[str]:
     lines = [f"{wording.tally(comparison)}.", *remarks]
     warnings = [f"> **Warning:** {prose(text)}" for text in comparison.warnings[:_MOST_WARNINGS]]
@@ -52,10 +61,10 @@ def head(comparison: Comparison, remarks: Sequence[str]) -> list[str]:
 
 
 def _sections(cases: Sequence[CaseComparison], tail: list[str]) -> Iterator[str]:
-    yield from _table([case for case in cases if case.fails or case.verdict not in _FOLDED])
+    yield from _table([case for case in cases if not _is_folded(case)])
     yield from tail
     for verdict in _FOLDED:
-        if folded := [case for case in cases if case.verdict == verdict and not case.fails]:
+        if folded := [case for case in cases if case.verdict == verdict and _is_folded(case)]:
             yield _details(f"{len(folded):,} {verdict}", _table(folded))
 
 
@@ -65,8 +74,12 @@ def _table(cases: Sequence[CaseComparison]) -> Iterator[str]:
     rows = [_row(case, notes) for case in cases]
     if not rows:
         return
-    headings = ["case", "verdict", "instructions", "change", "time", "change", "causes"]
-    rules = [":--", ":--", "--:", "--:", "--:", "--:", ":--"]
+    change = "ratio" if cases[0].reference else "change"
+    figures = [
+        heading for metric in wording.metrics(cases[0].reference) for heading in (metric, change)
+    ]
+    headings = ["case", "against", "verdict", *figures, "causes"]
+    rules = [":--", ":--", ":--", "--:", "--:", "--:", "--:", ":--"]
     yield table(headings, rules, rows)
     if notes:
         yield "<br>\n".join(f"<sup>{number}</sup> {prose(note)}" for note, number in notes.items())
@@ -82,8 +95,9 @@ def _row(case: CaseComparison, notes: dict[str, int]) -> list[str]:
     remarks = wording.remarks(case)[:_MOST_NOTES]
     marks = ", ".join(str(notes.setdefault(note, len(notes) + 1)) for note in remarks)
     verdict = f"**{wording.verdict(case)}**" if case.fails else wording.verdict(case)
-    cells = [name(case.id), f"{verdict} <sup>{marks}</sup>" if marks else verdict]
-    for metric in wording.METRICS:
+    against = name(case.reference) if case.reference else ""
+    cells = [name(case.id), against, f"{verdict} <sup>{marks}</sup>" if marks else verdict]
+    for metric in wording.metrics(case.reference):
         cells += _metric(case, metric)
     causes = (
         name(cause.name) + wording.causes([cause]).removeprefix(cause.name) for cause in case.causes
@@ -97,12 +111,12 @@ def _metric(case: CaseComparison, metric: str) -> list[str]:
         sides = (side.figure(metric) for side in (case.new, case.old) if side)
         value = None if case.verdict == "failed" else next(filter(_known, sides), None)
         return ["" if value is None else wording.figure(metric, value), ""]
-    percent = wording.percent(change.change, metric)
+    percent = wording.size(change, metric)
     if percent and change.gates and change.verdict in ("regressed", "improved"):
         percent = f"**{percent}**"
     return [
         " → ".join(wording.figure(metric, value) for value in (change.old, change.new)),
-        f"{percent} {wording.interval(change.low, change.high, metric)}".strip(),
+        f"{percent} {wording.bounds(change, metric)}".strip(),
     ]
 
 

@@ -3,9 +3,9 @@
 import csv
 import io
 
-from icount.compare.cases import last_line
 from icount.compare.model import CaseComparison, Comparison
 from icount.report import wording
+from icount.results.run import last_line
 
 _FIELDS = ("old", "new", "change", "low", "high", "verdict")
 _COLUMNS = [
@@ -17,6 +17,8 @@ _COLUMNS = [
     "causes",
     "notes",
 ]
+_RATIOS = ("ratio", "ratio_low", "ratio_high")
+_ACROSS = ["reference", *(f"time_{field}" for field in _RATIOS), "instructions_ratio"]
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 Row = dict[str, str | float | None]
@@ -26,7 +28,7 @@ def comparison_csv(comparison: Comparison) -> str:
     rows = [_row(case) for case in comparison.cases]
     for name, reason in comparison.skipped.items():
         rows.append({"id": name, "verdict": "skipped", "fails": "false", "reason": reason})
-    return as_csv(_COLUMNS, rows)
+    return as_csv(_COLUMNS + _ACROSS if comparison.across else _COLUMNS, rows)
 
 
 def as_csv(columns: list[str], rows: list[Row]) -> str:
@@ -52,6 +54,11 @@ def _row(case: CaseComparison) -> Row:
         else:
             row[f"{metric}_old"] = case.old.figure(metric) if case.old else None
             row[f"{metric}_new"] = case.new.figure(metric) if case.new else None
+    if case.reference:
+        row["reference"] = case.reference
+        for metric, change in wording.changes(case).items():
+            named = {f"{metric}_{field}": value for field, value in change.to_dict().items()}
+            row.update({column: named[column] for column in _ACROSS if column in named})
     return row
 
 

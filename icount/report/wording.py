@@ -1,13 +1,20 @@
 """Figures and summaries in words, the same in every format."""
 
+import math
 import unicodedata
 from collections.abc import Iterable
 
 from icount.breakdown.causes import Cause
-from icount.compare.model import CaseComparison, Change, Comparison
+from icount.compare.model import CaseComparison, Change, Comparison, Ratio
 
 _TIME_UNITS = (("s", 1e9), ("ms", 1e6), ("µs", 1e3), ("ns", 1.0))
 METRICS = ("instructions", "time")
+_AGAINST_A_REFERENCE = {
+    "regressed": "slower",
+    "improved": "faster",
+    "unchanged": "as fast",
+    "added": "without reference",
+}
 
 
 def printable(text: str) -> str:
@@ -55,6 +62,39 @@ def interval(low: float | None, high: float | None, metric: str = "time") -> str
     return f"[{percent(low, metric)}, {percent(high, metric)}]"
 
 
+def ratio(change: float | None) -> str:
+    """To three digits, or more where it is near 1."""
+    if change is None:
+        return ""
+    value = 1 + change
+    digits = max(0, 2 - math.floor(math.log10(value))) if value else 0
+    return f"{value:,.{3 if 1 <= value < 1.1 else digits}f}x"
+
+
+def ratio_interval(low: float | None, high: float | None) -> str:
+    return f"[{ratio(low)}, {ratio(high)}]" if interval(low, high) else ""
+
+
+def size(change: Change, metric: str) -> str:
+    return ratio(change.change) if isinstance(change, Ratio) else percent(change.change, metric)
+
+
+def bounds(change: Change, metric: str) -> str:
+    if isinstance(change, Ratio):
+        return ratio_interval(change.low, change.high)
+    return interval(change.low, change.high, metric)
+
+
+def metrics(against_reference: object) -> tuple[str, ...]:
+    """In the order shown. Between implementations, time leads."""
+    return METRICS[::-1] if against_reference else METRICS
+
+
+def term(verdict: str, against_reference: object) -> str:
+    """Between implementations, nothing has regressed or improved."""
+    return _AGAINST_A_REFERENCE.get(verdict, verdict) if against_reference else verdict
+
+
 def causes(found: Iterable[Cause]) -> str:
     """`aten::clone +4,210 (+1 call), (python) +96`"""
     parts = []
@@ -71,11 +111,13 @@ def verdict(case: CaseComparison) -> str:
     gating = (change for change in changes(case).values() if change.gates)
     labels = ["threshold only"] * any(change.method == "threshold only" for change in gating)
     labels += ["accepted"] * case.accepted
-    return f"{case.verdict} ({', '.join(labels)})" if labels else case.verdict
+    name = term(case.verdict, case.reference)
+    return f"{name} ({', '.join(labels)})" if labels else name
 
 
 def changes(case: CaseComparison) -> dict[str, Change]:
-    return {metric: change for metric in METRICS if (change := getattr(case, metric))}
+    order = metrics(case.reference)
+    return {metric: change for metric in order if (change := getattr(case, metric))}
 
 
 def remarks(case: CaseComparison) -> list[str]:
@@ -96,12 +138,21 @@ def ungated(comparison: Comparison) -> list[str]:
         shown = [change for case in comparison.cases if (change := getattr(case, metric))]
         if shown and not any(change.gates for change in shown):
             why = shown[0].reason if shown[0].method == "not judged" else None
-            lines.append(f"The change in {metric} decides no verdict{f': {why}' if why else ''}.")
+            what = "ratio of" if comparison.across else "change in"
+            lines.append(f"The {what} {metric} decides no verdict{f': {why}' if why else ''}.")
     return lines
 
 
 def overall(comparison: Comparison) -> str:
     """Empty where there is nothing to average."""
+    if comparison.across:
+        means = [
+            f"{name} takes {ratio(mean)} {ratio_interval(*ends)}".strip()
+            + f" the time of {reference} in {cases:,} cases"
+            for name, (reference, cases, (mean, *ends)) in comparison.across.means.items()
+            if cases > 1
+        ]
+        return f"Geometric mean: {'; '.join(means)}." if means else ""
     if sum(bool(changes(case)) for case in comparison.cases) < 2:
         return ""
     parts = [
@@ -112,5 +163,6 @@ def overall(comparison: Comparison) -> str:
 
 
 def tally(comparison: Comparison) -> str:
-    counts = [*comparison.tally.items(), ("skipped", len(comparison.skipped))]
+    counts = [(term(name, comparison.across), n) for name, n in comparison.tally.items()]
+    counts.append(("skipped", len(comparison.skipped)))
     return ", ".join(f"{count:,} {name}" for name, count in counts if count) or "no cases"

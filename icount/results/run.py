@@ -32,6 +32,11 @@ def _checked_threshold(text: str) -> str:
     return text
 
 
+def last_line(reason: str | None) -> str:
+    """Of a traceback, the exception."""
+    return (reason or "no reason given").strip().rpartition("\n")[2]
+
+
 class Note(Record):
     """A caveat on a measurement. `code` is for programs; `text` says what to do about it."""
 
@@ -60,10 +65,20 @@ class Process(Record):
     """Calls in each block."""
     samples_ns: list[Positive] = Field(min_length=1)
     """Each block's time a call. In an A/B, the two sides' blocks at one index were adjacent."""
+    turn: str | None = _optional()
+    """A random mark, shared only by processes of one run whose blocks were interleaved."""
 
     @property
     def median_ns(self) -> float:
         return statistics.median(self.samples_ns)
+
+
+class Schedule(Record):
+    """What the ratios within a family were tested under, while it was timed."""
+
+    cases: int = Field(ge=1)
+    """How many ratios share the false-alarm rate."""
+    max_pairs: int = Field(ge=1, le=MOST_PAIRS)
 
 
 class Timing(Record):
@@ -72,7 +87,17 @@ class Timing(Record):
     low_ns: Positive | None = None
     high_ns: Positive | None = None
     settled: bool | None = None
+    schedule: Schedule | None = _optional()
     processes: list[Process] = Field(default_factory=list, repr=False)
+
+
+class Member(Record):
+    """A case's place among those that differ only in their variant and mode."""
+
+    family: str
+    """The id of the first of them."""
+    variant: str | None = None
+    mode: str = "eager"
 
 
 class Result(Record):
@@ -94,6 +119,7 @@ class Result(Record):
     """The case's own, as on the command line: `instructions=0.5%,time=5%`."""
     seconds: NonNegative | None = _optional()
     """How long measuring it took, by which `--shard` balances a later run."""
+    member: Member | None = _optional()
 
     @model_validator(mode="before")
     @classmethod
@@ -113,6 +139,10 @@ class Result(Record):
         if metric == "time":
             return self.time.median_ns if self.time else None
         return self.instructions.per_call if self.instructions else None
+
+    @property
+    def states_weight(self) -> bool:
+        return "weight" in self.model_fields_set
 
     def noted(self, code: str) -> bool:
         return any(note.code == code for note in self.notes)

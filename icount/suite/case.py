@@ -20,6 +20,14 @@ class Snippet:
 
 
 @dataclass(frozen=True)
+class Tolerance:
+    """How far two outputs may lie apart. None leaves it to their dtype and magnitude."""
+
+    rtol: float | None = None
+    atol: float | None = None
+
+
+@dataclass(frozen=True)
 class Case:
     """What to measure. `load_cases` makes these."""
 
@@ -47,6 +55,10 @@ class Case:
     weight: float = 1.0
     aliases: tuple[str, ...] = ()
     thresholds: Thresholds = field(default_factory=Thresholds)
+    variant: str | None = None
+    """Which of its benchmark's `variants` it is."""
+    same_output: Tolerance | None = None
+    """If set, its output must agree with that of the first case of its family."""
     leader: str | None = None
     """The id of the first of the cases that are timed together with this one, if there are any."""
 

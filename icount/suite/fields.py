@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from icount.errors import InputError
-from icount.suite.case import Backward, Mode
+from icount.suite.case import Backward, Mode, Tolerance
 from icount.suite.faults import Fault, did_you_mean, quote
 from icount.suite.limits import MAX_ALIASES, MAX_THREADS
-from icount.suite.nodes import Node, Scalar, Table, expected, one_or_many
+from icount.suite.nodes import Items, Node, Scalar, Table, expected, one_or_many
 from icount.suite.values import read_value
 from icount.thresholds import Thresholds
 
@@ -35,6 +35,20 @@ def read_path(node: Node) -> tuple[Scalar, ...]:
 
 def read_tags(node: Node) -> tuple[str, ...]:
     return _distinct(_texts(node, r"[^\s,]+", "tags without spaces or commas, like [short, nn]"))
+
+
+def read_name(node: Node) -> str:
+    if not isinstance(node, Scalar):
+        raise expected("the name of one parameter", node)
+    return node.text
+
+
+def read_names(node: Items) -> list[str]:
+    what = "distinct names like [plain, fused], or statements by name like {torch: x @ y}"
+    names = [name.text for name in _texts(node, r".+", what)]
+    if not names or len(set(names)) < len(names):
+        raise expected(what, node)
+    return names
 
 
 def read_requires(node: Node) -> tuple[str, ...]:
@@ -72,6 +86,28 @@ def read_flag(node: Node) -> bool:
     if not isinstance(node, Scalar) or node.text.lower() not in ("true", "false"):
         raise expected("true or false", node)
     return node.text.lower() == "true"
+
+
+def read_tolerance(node: Node) -> Tolerance | None:
+    if isinstance(node, Scalar) and node.text.lower() in ("true", "false"):
+        return Tolerance() if read_flag(node) else None
+    if not isinstance(node, Table):
+        both = _non_negative(node, "true, false, a tolerance like 1e-3, or {rtol: 1e-3, atol: 0}")
+        return Tolerance(both, both)
+    for key, line in node.key_lines.items():
+        if key not in ("rtol", "atol"):
+            raise Fault(line, f"unknown key {quote(key)}: use `rtol` or `atol`")
+    what = "a number from zero up, like 1e-3"
+    return Tolerance(**{key: _non_negative(value, what) for key, value in node.values.items()})
+
+
+def check_name(line: int, name: str, what: str) -> None:
+    if not name or name != name.strip() or not name.isprintable():
+        raise Fault(
+            line,
+            f"{quote(name)} cannot name {what}: use visible characters, "
+            "with no space at either end",
+        )
 
 
 def read_weight(node: Node) -> float:
@@ -116,6 +152,10 @@ def _positive(node: Node, what: str) -> float:
     if type(value) not in (int, float) or not 0 < value < 1e300:
         raise expected(what, node)
     return float(value)
+
+
+def _non_negative(node: Node, what: str) -> float:
+    return 0.0 if repr(_number(node)) in ("0", "0.0") else _positive(node, what)
 
 
 def _texts(node: Node, form: str, what: str) -> tuple[Scalar, ...]:

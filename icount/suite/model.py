@@ -16,11 +16,11 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import WithDefaultSchema
 
 from icount.suite import fields
-from icount.suite.case import Backward, Mode
+from icount.suite.case import Backward, Mode, Tolerance
 from icount.suite.cpp import KEYS, Cpp, read_cpp
-from icount.suite.faults import Fault
+from icount.suite.faults import Fault, quote
 from icount.suite.limits import MAX_THREADS
-from icount.suite.nodes import Node, Scalar, Table, expected
+from icount.suite.nodes import Items, Node, Scalar, Table, expected
 from icount.suite.params import Params, read_params
 from icount.suite.snippets import Code, read_code
 from icount.thresholds import Thresholds
@@ -43,6 +43,32 @@ _CPP: _Schema = {
     "required": ["stmt"],
     "additionalProperties": False,
 }
+_NON_NEGATIVE: _Schema = {"type": ["number", "string"], "minimum": 0}  # to YAML 1.1, 1e-3 is text
+_TOLERANCE: _Schema = {
+    "anyOf": [
+        {"type": "boolean"},
+        _NON_NEGATIVE,
+        {
+            "type": "object",
+            "properties": dict.fromkeys(("rtol", "atol"), _NON_NEGATIVE),
+            "additionalProperties": False,
+        },
+    ]
+}
+
+
+class _ShortForms:
+    """Tells editors that a variant may be only a statement, and `variants` only a list of names."""
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
+        variant = {"anyOf": [handler(schema)["additionalProperties"], {"type": ["string", "null"]}]}
+        return {
+            "description": "Implementations of the same work, by name, which are timed together.",
+            "anyOf": [
+                {"type": "object", "additionalProperties": variant},
+                {"type": "array", "items": _TEXT},
+            ],
+        }
 
 
 class _Key:
@@ -69,6 +95,7 @@ class _Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _unwrap(cls, node: Node) -> dict[str, Node]:
+        node = cls._keys(node)
         if not isinstance(node, Table):
             main = "stmt" if "stmt" in cls.model_fields else "benchmarks"
             raise expected(f"keys such as `{main}:`", node)
@@ -79,13 +106,14 @@ class _Section(BaseModel):
             if not (isinstance(value, Scalar) and value.is_null and key in cls.model_fields)
         }
 
+    @classmethod
+    def _keys(cls, node: Node) -> Node:
+        """Writes a section's short form out."""
+        return node
 
-class Benchmark(_Section):
-    """A statement to measure: one case for each row of parameters and each way to run it."""
 
-    model_config = ConfigDict(
-        json_schema_extra={"anyOf": [{"required": ["stmt"]}, {"required": ["cpp"]}]}
-    )
+class _Implementation(_Section):
+    """The keys that a benchmark and a variant both have."""
 
     stmt: Annotated[Code | None, _code("stmt", "The Python that is measured.")] = None
     setup: Annotated[Code | None, _code("setup", "Unmeasured Python, run once first.")] = None
@@ -95,6 +123,57 @@ class Benchmark(_Section):
     context: Annotated[
         Code | None, _code("context", "A context manager, like torch.inference_mode().")
     ] = None
+    modes: Annotated[
+        tuple[Mode, ...],
+        _Key(
+            fields.read_modes,
+            _one_or_many({"enum": list(fields.MODES)}),
+            "How the statement is run; eager unless given.",
+        ),
+    ] = ("eager",)
+    tags: Annotated[tuple[str, ...], _Key(fields.read_tags, _TEXTS, "Labels for --tag.")] = ()
+    timeout: Annotated[
+        float | None,
+        _Key(
+            fields.read_timeout,
+            {"anyOf": [_POSITIVE, _TEXT]},
+            "The longest that one measurement may take: 30, 30s or 2m.",
+        ),
+    ] = None
+    requires: Annotated[
+        tuple[str, ...],
+        _Key(fields.read_requires, _TEXTS, "Skip unless the build has: cuda, scipy, torch>=2.5."),
+    ] = ()
+    aliases: Annotated[
+        tuple[Scalar, ...],
+        _Key(fields.read_aliases, _TEXTS, "Former names or ids; {n} stands for the value of n."),
+    ] = ()
+
+
+class Variant(_Implementation):
+    """One implementation of a benchmark. Its `setup` runs after the benchmark's."""
+
+    imports: Annotated[
+        tuple[str, ...],
+        _Key(fields.read_imports, _TEXTS, "Modules for this variant, which is skipped without."),
+    ] = ()
+
+    @classmethod
+    def _keys(cls, node: Node) -> Node:
+        return (
+            Table({"stmt": node}, {"stmt": node.line}, node.line)
+            if isinstance(node, Scalar)
+            else node
+        )
+
+
+class Benchmark(_Implementation):
+    """A statement to measure: one case for each row of parameters and each way to run it."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"anyOf": [{"required": [key]} for key in ("stmt", "cpp", "variants")]}
+    )
+
     params: Annotated[
         Params,
         _Key(
@@ -111,14 +190,6 @@ class Benchmark(_Section):
             "torch's intra-op threads; 1 unless given.",
         ),
     ] = (1,)
-    modes: Annotated[
-        tuple[Mode, ...],
-        _Key(
-            fields.read_modes,
-            _one_or_many({"enum": list(fields.MODES)}),
-            "How the statement is run; eager unless given.",
-        ),
-    ] = ("eager",)
     backward: Annotated[
         tuple[Backward, ...],
         _Key(
@@ -130,7 +201,6 @@ class Benchmark(_Section):
     cpp: Annotated[
         Cpp | None, _Key(read_cpp, _CPP, "The same in C++ against libtorch, as one more case.")
     ] = None
-    tags: Annotated[tuple[str, ...], _Key(fields.read_tags, _TEXTS, "Labels for --tag.")] = ()
     threshold: Annotated[
         Thresholds,
         _Key(
@@ -151,29 +221,56 @@ class Benchmark(_Section):
     cold: Annotated[
         bool, _Key(fields.read_flag, {"type": "boolean"}, "Measure the first call.")
     ] = False
-    timeout: Annotated[
-        float | None,
-        _Key(
-            fields.read_timeout,
-            {"anyOf": [_POSITIVE, _TEXT]},
-            "The longest that one measurement may take: 30, 30s or 2m.",
-        ),
-    ] = None
-    requires: Annotated[
-        tuple[str, ...],
-        _Key(fields.read_requires, _TEXTS, "Skip unless the build has: cuda, scipy, torch>=2.5."),
-    ] = ()
     weight: Annotated[
         float, _Key(fields.read_weight, _POSITIVE, "Each case's share in a suite's summary.")
     ] = 1.0
-    aliases: Annotated[
-        tuple[Scalar, ...],
-        _Key(fields.read_aliases, _TEXTS, "Former names or ids; {n} stands for the value of n."),
-    ] = ()
+    variants: Annotated[dict[str, Variant], _ShortForms()] = {}
+    variants_from: Annotated[
+        str | None,
+        _Key(fields.read_name, _TEXT, "The parameter whose values are the variants."),
+    ] = None
+    same_output: Annotated[
+        Tolerance | None,
+        _Key(fields.read_tolerance, _TOLERANCE, "Fail a variant whose output is not the first's."),
+    ] = None
+
+    @property
+    def has_variants(self) -> bool:
+        return bool(self.variants or self.variants_from)
+
+    @field_validator("variants", mode="before")
+    @classmethod
+    def _by_name(cls, node: Node) -> dict[str, Node]:
+        if isinstance(node, Items):
+            return dict.fromkeys(fields.read_names(node), Table({}, {}, node.line))
+        if not isinstance(node, Table) or not node.values:
+            raise expected("statements by name, like {torch: x @ y, numpy: a @ b}", node)
+        for name, line in node.key_lines.items():
+            if name in ("stmt", "setup", "same_output"):
+                raise Fault(
+                    line, f"`{name}` is a key, so it names no variant: check its indentation"
+                )
+        return node.values
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_variants(self) -> "Benchmark":
+        if self.variants and self.variants_from:
+            raise ValueError("`variants` and `variants_from` exclude each other: keep one")
+        if (name := self.variants_from) is not None and name not in self.params.names:
+            raise ValueError(f"`variants_from` must name one of its `params`, not {quote(name)}")
+        return self
 
     @model_validator(mode="after")
     def _has_a_statement(self) -> "Benchmark":
         if self.stmt:
+            return self
+        for name, variant in self.variants.items():
+            if not variant.stmt:
+                raise ValueError(
+                    f"the variant {quote(name)} has no statement: add `stmt: CODE` to it, "
+                    "or to the benchmark"
+                )
+        if self.variants:
             return self
         if not self.cpp:
             raise ValueError("there is no statement: add `stmt: CODE`")

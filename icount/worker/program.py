@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from . import compiling, devices, libtorch, statement
+from . import blas, compiling, devices, libtorch, statement
 from .compiling import FILENAME
 
 _MODULE = "__icount_case__"
@@ -41,8 +41,10 @@ class Program:
         self.namespace.update({key: case[key] for key in ("mode", "backward", "threads")})
         self.namespace.update(case["params"])
         torch.set_num_threads(case["threads"])
+        if case["threads"] > 1:
+            blas.use_threads(case["threads"])
         devices.release()
-        _seed()
+        seed()
         if self.loops_natively:
             self._library = libtorch.Loaded(case)
             return
@@ -82,7 +84,7 @@ class Program:
             manager.__enter__()
 
 
-def _seed() -> None:
+def seed() -> None:
     """Give every case the same random numbers, since data decides what some kernels do."""
     random.seed(0)
     torch.default_generator.manual_seed(0)

@@ -10,7 +10,7 @@ from functools import partial
 
 import torch
 
-from . import devices, drift, op_stubs
+from . import blas, devices, drift, op_stubs
 from .channel import Channel, Message
 from .program import Loop, Program
 
@@ -37,6 +37,10 @@ def rehearse(request: Message, channel: Channel) -> Message:
         drifts = _drift(loop, partial(drift.snapshot, program.namespace, inputs))
         if request["counted"]:
             ops = op_stubs.called_by(partial(loop, 1))
+    threads = torch.get_num_threads()
+    if threads > 1:
+        blas.end_pools()
+    pools = 2 if request.get("variant") else 1  # another library has one beside torch's
     return {
         "setup_seconds": setup_seconds,
         "call_seconds": call_seconds,
@@ -44,7 +48,7 @@ def rehearse(request: Message, channel: Channel) -> Message:
         "ops": ops,
         "imported": [name for name in lazy if name in sys.modules],
         "device": devices.in_use(),
-        "background_thread": len(os.listdir("/proc/self/task")) > torch.get_num_threads(),
+        "background_thread": len(os.listdir("/proc/self/task")) > 1 + pools * (threads - 1),
         "child_process": _other_processes() != others,
     }
 

@@ -200,3 +200,13 @@ def test_copies_of_one_run_are_no_repeats():
 def test_repeats_whose_exact_counts_differ_get_a_warning():
     runs = [run_of(Result(id="a", instructions=Count(per_call=n, calls=2))) for n in (100.0, 120.0)]
     assert "cannot all be of one build" in icount.compare_runs(runs[0], runs).warnings[0]
+
+
+def test_the_overall_mean_takes_the_old_weights_where_the_new_side_has_none(tmp_path):
+    old = saved(tmp_path / "old.json", result("a", 100, weight=3.0), result("b", 100, weight=1.0))
+    new = tmp_path / "new.baseline"
+    new.write_text(
+        "icount baseline 1\ncase a\n  instructions 100\ncase b\n  instructions 1600\nend\n"
+    )
+    overall = cli("compare", old, new, "--format", "json").json()["overall"]
+    assert overall["instructions"]["change"] == pytest.approx(1.0)

@@ -15,7 +15,17 @@ from icount.suite import Case, definition_schema, load_cases
 
 ROOT = Path(__file__).resolve().parents[2]
 CORE = ROOT / "definitions" / "core"
-SUITES = ["core", "operators", "rnn", "dynamo", "autograd", "overrides", "sparse", "fusion"]
+SUITES = [
+    "core",
+    "operators",
+    "rnn",
+    "dynamo",
+    "autograd",
+    "overrides",
+    "sparse",
+    "fusion",
+    "frameworks",
+]
 OF_THE_CLOCK = {"unsettled", "below_resolution"}
 """Notes that depend on the machine and on timing only once, not on the definition."""
 ONCE = icount.Options(measure="time", max_pairs=1, timeout=600, budget=3600)

@@ -1,0 +1,135 @@
+"""`compare_across`: the variants or modes in one run, each against a reference."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import get_args
+
+from icount.compare.cautions import about, on_unused_patterns
+from icount.compare.model import Across, Axis, CaseComparison, Comparison, Mean
+from icount.compare.policy import Policy
+from icount.compare.ratios import judge_ratio
+from icount.compare.summary import enforce, overall
+from icount.errors import InputError
+from icount.formats import load_run
+from icount.plurals import plural
+from icount.results.run import Result, Run, last_line
+from icount.suite.faults import quote
+
+
+def compare_across(
+    run: Run | str | os.PathLike[str],
+    across: Axis = "variant",
+    reference: str | None = None,
+    *,
+    threshold: str | Iterable[str] = (),
+    fail_on: str | Iterable[str] = (),
+    accept: str | Iterable[str] = (),
+) -> Comparison:
+    """Give each variant, or mode, as a ratio to `reference`: by default, to its benchmark's first.
+
+    Only time decides a verdict, and a slower one passes unless `fail_on` has `regressed`.
+    """
+    policy = Policy.parse(threshold, "time", fail_on, accept)
+    if across not in get_args(Axis):
+        raise InputError(f"across must be variant or mode, not {quote(across)}")
+    if not isinstance(run, Run):
+        run = load_run(run)
+    groups = _groups(run, across)
+    reference = _checked(reference or ("eager" if across == "mode" else None), groups, across)
+    cases: list[CaseComparison] = []
+    left_out: list[Result] = []
+    unmatched: list[str] = []
+    for group in groups:
+        wanted = reference or _name(group[0], across)
+        references = [result for result in group if _name(result, across) == wanted]
+        if not references or len(references) == len(group):
+            unmatched += [r.id for r in group if not references]
+            continue
+        left_out += [result for result in group if result.status == "skipped"]
+        cases += sorted(_judged(group, references, wanted, policy), key=_fastest_first)
+    cases = [enforce(case, policy, policy.fail_on) for case in cases]
+    skipped = {result.id: last_line(result.reason) for result in left_out}
+    warnings = [
+        *run.warnings,
+        *about(unmatched, f"left out, with no {across} '{reference}' beside them in the run"),
+        *on_unused_patterns(policy, cases),
+    ]
+    code, outcome = _outcome(cases, run.complete, across)
+    summary = Across(across, reference, _means(cases, across))
+    return Comparison(tuple(cases), code, outcome, {}, skipped, tuple(warnings), run, run, summary)
+
+
+def _name(result: Result, axis: Axis) -> str | None:
+    return getattr(result.member, axis) if result.member else None
+
+
+def _groups(run: Run, axis: Axis) -> list[list[Result]]:
+    """The cases that are compared with each other. Modes are so only within one variant."""
+    groups = defaultdict(list)
+    for result in run.cases:
+        if result.member and _name(result, axis):
+            groups[result.member.family, axis == "mode" and result.member.variant].append(result)
+    if not groups or (axis == "mode" and max(map(len, groups.values())) < 2):
+        raise InputError(
+            f"no case of this run has other {axis}s: give a benchmark `{axis}s`, measure them "
+            "all with `icount run`, and compare the file that it saves"
+        )
+    return list(groups.values())
+
+
+def _checked(reference: str | None, groups: list[list[Result]], axis: Axis) -> str | None:
+    names = [n for n in dict.fromkeys(_name(r, axis) for group in groups for r in group) if n]
+    if reference is None or reference in names:
+        return reference
+    raise InputError(
+        f"this run has no {axis} {quote(reference)}: give --reference one of {', '.join(names)}"
+    )
+
+
+def _judged(
+    group: list[Result], references: list[Result], name: str | None, policy: Policy
+) -> Iterator[CaseComparison]:
+    """A variant in several modes meets the reference in the same mode, or else its first."""
+    by_mode = {_name(result, "mode"): result for result in references}
+    for result in group:
+        if result.status == "failed":
+            reason = result.reason or "it failed"
+            yield CaseComparison(result.id, "failed", reason, new=result, reference=name)
+        elif result.status == "ok" and all(result is not other for other in references):
+            partner = by_mode.get(_name(result, "mode"), references[0])
+            yield replace(judge_ratio(partner, result, policy), reference=name)
+
+
+def _fastest_first(case: CaseComparison) -> tuple[bool, float]:
+    change = case.time and case.time.change
+    return change is None, change or 0.0
+
+
+def _means(cases: list[CaseComparison], axis: Axis) -> dict[str, Mean]:
+    """Only where all of one name's ratios are to one reference, and of those that were judged."""
+    by_name = defaultdict(list)
+    for case in cases:
+        if case.new and case.time and case.time.method == "interleaved":
+            by_name[str(_name(case.new, axis))].append(case)
+    return {
+        name: Mean(str(group[0].reference), len(group), mean)
+        for name, group in by_name.items()
+        if len({case.reference for case in group}) == 1 and (mean := overall(group).get("time"))
+    }
+
+
+def _outcome(cases: list[CaseComparison], complete: bool, axis: Axis) -> tuple[int, str]:
+    failing = [case for case in cases if case.fails]
+    if refused := [case for case in failing if case.verdict != "failed"]:
+        verdicts = ",".join(sorted({case.verdict for case in refused}))
+        return 1, f"Failed: {plural(len(refused), 'case')} under --fail-on {verdicts}."
+    if failing:
+        return 3, f"No answer: {plural(len(failing), 'case')} failed."
+    if not complete:
+        return 3, "No answer: the measurement was interrupted."
+    references = dict.fromkeys(case.reference for case in cases if case.time or case.instructions)
+    if not references:
+        return 3, f"No answer: no {axis} was measured beside its reference."
+    return 0, f"Compared with {', '.join(map(str, references))}."

@@ -1,0 +1,48 @@
+"""`same_output`: each case of a family is checked against the first one that works."""
+
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+from icount.measure.options import Options, Progress, Step
+from icount.measure.process import Message, WorkerFailed
+from icount.measure.server import Server
+from icount.measure.side import Entry, Side
+
+
+def check_outputs(side: Side, server: Server, options: Options, progress: Progress) -> None:
+    """The cases have been rehearsed. One that disagrees has failed, and is never measured."""
+    families = [
+        checked
+        for family in side.families().values()
+        if (checked := [e for e in family if e.status == "ok" and e.case.same_output and e.program])
+    ]
+    for done, family in enumerate(families):
+        progress(Step(side.stage("checking outputs"), done, len(families), family[0].case.id))
+        with tempfile.TemporaryDirectory(prefix="icount-") as folder:
+            _check(family, server, options, str(Path(folder, "output")))
+
+
+def _check(family: list[Entry], server: Server, options: Options, file: str) -> None:
+    def ask(entry: Entry, do: str) -> Message:
+        case = entry.case
+        assert case.same_output
+        with server.child(case).allow(case.timeout or options.timeout) as child:
+            answer = child.ask(do, program=entry.program, file=file, **asdict(case.same_output))
+        if answer["fault"]:
+            raise WorkerFailed(f"`same_output`: {answer['fault']}")
+        return answer
+
+    first = None
+    for entry in family:
+        with entry.guard():
+            if first is None:
+                ask(entry, "outputs.keep")
+                first = entry
+            elif difference := ask(entry, "outputs.check")["difference"]:
+                raise WorkerFailed(f"its output differs from that of {first.case.id}: {difference}")
+    if first and first.case.id != first.case.family:
+        for entry in family:
+            entry.notes["unchecked_output"] = (
+                f"its output was not checked against that of {entry.case.family}, which did not run"
+            )
