@@ -6,13 +6,14 @@ The names here are the public API: see docs/api.md. Everything in a submodule is
 from icount.baselines.model import Update
 from icount.baselines.update import update_baseline
 from icount.breakdown.causes import Cause
-from icount.breakdown.explanation import Explanation, Row, explain
+from icount.breakdown.explanation import Explanation, Row
 from icount.breakdown.exports import export_profile
 from icount.breakdown.torch_objects import to_function_counts, to_measurements
 from icount.compare.model import CaseComparison, Change, Comparison
 from icount.compare.operators import Ranking, rank_operators
 from icount.compare.runs import compare_runs
 from icount.errors import IcountError, InputError, MeasurementError
+from icount.explaining import explain
 from icount.formats import load_run
 from icount.formats.exporting import export_run
 from icount.git.ab import run_ab_git

@@ -1,15 +1,17 @@
 """`explain`: a case, a suite or a Callgrind file as rows that add up, or as a difference."""
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass, field
-from typing import Any, get_args
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, get_args
 
 from icount.breakdown.rows import By, Figures, figures
-from icount.breakdown.sources import Part, Source, open_source, parts
+from icount.breakdown.sources import Part, Source, keeps_weights, open_source, parts
 from icount.errors import InputError, MeasurementError
 from icount.profile.profile import Profile
 from icount.results.comparability import why_counts_differ, why_not_comparable
 from icount.results.run import Result, Run
+
+View = Literal["op", "component", "function", "layer", "kind", "precision", "pattern"]
 
 _FORMAT = 1
 ESTIMATED = (
@@ -20,7 +22,7 @@ ESTIMATED = (
 
 @dataclass(frozen=True)
 class Row:
-    """Figures for one call of the statement. The last three are None outside a difference."""
+    """Figures for one call of the statement. The deltas are None outside a difference."""
 
     name: str
     calls: float
@@ -30,11 +32,40 @@ class Row:
     """Of `self`."""
     delta_calls: float | None = None
     delta_inclusive: float | None = None
+    details: dict[str, str] = field(default_factory=dict, hash=False)
+    """Further columns, such as a layer's kind and precision."""
+
+
+@dataclass(frozen=True)
+class Share:
+    layers: int
+    self: float
+    share: float | None
+    """Of the total, unless that is zero."""
+
+
+@dataclass(frozen=True)
+class LayerChange:
+    """Layers that two engines fuse differently, or run in another precision."""
+
+    what: str
+    text: str
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Buffer:
+    function: str
+    name: str
+    role: str
+    shape: tuple[int | str, ...] | None
+    dtype: str | None
 
 
 @dataclass(frozen=True)
 class Explanation:
-    by: By
+    by: View
     unit: str
     total: float
     rows: tuple[Row, ...]
@@ -46,6 +77,17 @@ class Explanation:
     """Totals of any other events, such as simulated cache misses."""
     old_events: dict[str, float] | None = None
     warnings: tuple[str, ...] = ()
+    subject: str | None = None
+    """What is shown, if it is an engine or a module. Only those have the fields below."""
+    settings: dict[str, str] = field(default_factory=dict)
+    old_settings: dict[str, str] | None = None
+    views: dict[View, tuple[Row, ...]] = field(default_factory=dict)
+    """The same total, broken down in other ways."""
+    reformatting: Share | None = None
+    old_reformatting: Share | None = None
+    changes: tuple[LayerChange, ...] = ()
+    buffers: tuple[Buffer, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def delta(self) -> float | None:
@@ -80,11 +122,20 @@ def explain(
     by = by or ("function" if isinstance(new, Profile) and not any(new.stacks) else "op")
     new_parts, old_parts = parts(new, case), None
     warnings: list[str] = []
-    if against is not None:
-        old = open_source(against)
+    old = None if against is None else open_source(against)
+    if old is not None:
         old_parts, new_parts = _paired(old, new, new_parts, case, warnings)
     elif isinstance(new, Run) and case is None and len(new_parts) < len(new.cases):
         warnings.append(f"{len(new.cases) - len(new_parts)} cases without a profile are left out")
+    if len(new_parts) > 1 and not keeps_weights(source):
+        if isinstance(old, Run) and old_parts and against is not None and keeps_weights(against):
+            weights = [old[part.name].weight for part in old_parts]
+            old_parts, new_parts = (
+                [replace(part, weight=weight) for part, weight in zip(side, weights, strict=True)]
+                for side in (old_parts, new_parts)
+            )
+        else:
+            warnings.append("a baseline keeps no `weight`, so each case counts once")
     after = _add_up(new_parts, by)
     before = None if old_parts is None else _add_up(old_parts, by)
     if before and before.unit != after.unit:

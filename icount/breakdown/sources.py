@@ -16,6 +16,8 @@ from icount.suite import matches
 
 Source = Run | str | os.PathLike[str]
 
+HEAD_BYTES = 1 << 16
+
 
 @dataclass(frozen=True)
 class Part:
@@ -38,13 +40,26 @@ class Part:
 def open_source(source: Source) -> Run | Profile:
     if isinstance(source, Run):
         return source
-    try:
-        with open(source, "rb") as file:
-            start = file.read(256).translate(None, b"\0\xef\xbb\xbf\xfe\xff").lstrip()
-    except OSError as error:
-        raise InputError(f"{source}: {error.strerror}") from None
-    stored = start.startswith(b"{") or is_baseline(start.decode(errors="replace"))
+    start = roughly(read_head(source))
+    stored = start.startswith("{") or is_baseline(start)
     return load_run(source) if stored else profile_of_file(Path(source))
+
+
+def keeps_weights(source: Source) -> bool:
+    return isinstance(source, Run) or not is_baseline(roughly(read_head(source)))
+
+
+def roughly(head: bytes) -> str:
+    """Enough of UTF-8 or UTF-16 to tell a format by."""
+    return head.translate(None, b"\0\xef\xbb\xbf\xfe\xff").lstrip().decode(errors="replace")
+
+
+def read_head(path: str | os.PathLike[str]) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read(HEAD_BYTES)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
 
 
 def has_profile(result: Result) -> bool:

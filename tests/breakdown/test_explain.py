@@ -31,6 +31,15 @@ def test_the_whole_suite_is_weighted():
     assert {case.weight for case in cases} == {1, 3}
 
 
+def test_a_baseline_takes_its_weights_from_the_other_side_or_says_that_it_has_none(tmp_path):
+    run = icount.load_run(NEW)
+    counted = run.model_copy(update={"cases": [c for c in run.cases if c.status == "ok"]})
+    icount.update_baseline(tmp_path / "baseline", [counted])
+    found = icount.explain(tmp_path / "baseline", against=NEW)
+    assert found.total == pytest.approx(icount.explain(NEW).total)
+    assert "each case counts once" in icount.explain(tmp_path / "baseline").warnings[-1]
+
+
 def test_a_small_operator_is_mostly_overhead():
     shares = {row.name: row.self for row in icount.explain(NEW, "add", by="component").rows}
     assert {"interpreter", "bindings", "dispatcher", "TensorIterator", "allocator"} <= shares.keys()

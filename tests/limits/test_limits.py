@@ -80,7 +80,9 @@ def test_a_callgrind_file_may_be_gzipped_but_not_endless(lowered):
     assert icount.explain("f").total == 420
     Path("f").write_bytes(gzip.compress(CALLGRIND + b"\n" * MIB))
     assert "unpacks to more than the limit of 1 MiB" in refusal("explain", "f")
-    assert "a line is over the limit of 16 MiB" in refusal("explain", "/dev/zero")
+    Path("f").write_bytes(CALLGRIND + bytes(17 * MIB))
+    assert "a line is over the limit of 16 MiB" in refusal("explain", "f")
+    assert "the limit of 1 MiB for a pipe or a device" in refusal("explain", "/dev/zero")
 
 
 def test_json_is_read_and_written_again_up_to_its_depth():
