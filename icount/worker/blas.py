@@ -8,7 +8,8 @@ import ctypes
 import os
 import re
 
-_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "BLIS_NUM_THREADS")
+# All of them are set already. One more would lengthen every getenv, and so move counts.
+_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 _LIBRARY = re.compile(rb"/.*/lib(?:\w*blas|mkl_rt|blis)[^/\n]*\.so[.\d]*$", re.MULTILINE)
 _SETTERS = (
     *(f"{wheel}openblas_set_num_threads{ilp}" for wheel in ("", "scipy_") for ilp in ("", "64_")),
