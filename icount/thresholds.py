@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from icount.errors import InputError
 
 MAX_AMOUNT = 1e18
+METRICS = ("instructions", "time")
 
 _FORM = re.compile(r"(\d+(?:\.\d*)?|\.\d+)\s*(%|x|instr)", re.IGNORECASE)
 _METRICS = {"instructions": "instructions", "counts": "instructions", "time": "time"}

@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from icount.compare.policy import Gate
 from icount.results.comparability import BLINDING_NOTES
 from icount.results.run import Count, Note, Result, Timing
+from icount.thresholds import METRICS
 
-METRICS = ("instructions", "time")
 GATED: dict[Gate | None, set[str]] = {
     None: set(),
     "counts": {"instructions"},

@@ -10,8 +10,7 @@ from icount.compare.policy import DEFAULT_INSTRUCTIONS, Policy
 from icount.compare.times import judge_interleaved, judge_separate, shape_notes
 from icount.profile import codec
 from icount.results.comparability import BLINDING_NOTES, own_threshold, why_not_comparable
-from icount.results.run import Pairing, Result
-from icount.results.run import last_line as last_line
+from icount.results.run import Pairing, Result, last_line
 
 _AGREEING = 0.02
 _TIMING_NOTES = ("below_resolution", "oversubscribed", "unsettled", "two_modes")

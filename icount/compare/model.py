@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from icount.breakdown.causes import Cause
 from icount.results.run import Result, Run
+from icount.thresholds import METRICS
 from icount_stats import Estimate
 
 Verdict = Literal[
@@ -157,7 +158,7 @@ class Comparison:
             "tally": self.tally,
             "overall": {
                 metric: self.overall[metric]._asdict() if metric in self.overall else None
-                for metric in ("instructions", "time")
+                for metric in METRICS
             },
             **({"across": self.across.to_dict()} if self.across else {}),
             "warnings": list(self.warnings),

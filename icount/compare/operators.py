@@ -11,8 +11,8 @@ from icount.compare.summary import stated_weight
 from icount.errors import InputError
 from icount.results.comparability import BLINDING_NOTES
 from icount.results.run import last_line
+from icount.thresholds import METRICS
 
-_METRICS = ("instructions", "time")
 _GENERATED = re.compile(r"(\w+)\.(\w+)(\.\w+)?\[[^\]]*\bcall=")
 
 
@@ -64,12 +64,12 @@ class Ranking:
 
     @property
     def metrics(self) -> dict[str, Ranked]:
-        return {metric: ranked for metric in _METRICS if (ranked := getattr(self, metric))}
+        return {metric: ranked for metric in METRICS if (ranked := getattr(self, metric))}
 
     def to_dict(self) -> dict[str, Any]:
         """What `--group-by op --format json` prints."""
         ranked = {metric: asdict(ranked) for metric, ranked in self.metrics.items()}
-        return {**self.comparison.to_dict(), "operators": dict.fromkeys(_METRICS) | ranked}
+        return {**self.comparison.to_dict(), "operators": dict.fromkeys(METRICS) | ranked}
 
 
 class _Term(NamedTuple):
@@ -80,14 +80,14 @@ class _Term(NamedTuple):
 def rank_operators(comparison: Comparison) -> Ranking:
     """Rank by weight times difference. A weight is the new side's, or else the old side's."""
     results = [*comparison.old.cases, *comparison.new.cases]
-    measured = [m for m in _METRICS if any(getattr(case, m) for case in comparison.cases)]
-    measured = measured or [m for m in _METRICS if any(getattr(r, m) for r in results)]
+    measured = [m for m in METRICS if any(getattr(case, m) for case in comparison.cases)]
+    measured = measured or [m for m in METRICS if any(getattr(r, m) for r in results)]
     weights = {result.id: result.weight for result in results if result.states_weight}
     skipped = [
         LeftOut(id, weights.get(id), f"not measured on either side: {reason}")
         for id, reason in comparison.skipped.items()
     ]
-    ranked = {m: _ranked(comparison.cases, m, skipped) for m in measured or _METRICS[:1]}
+    ranked = {m: _ranked(comparison.cases, m, skipped) for m in measured or METRICS[:1]}
     return Ranking(ranked.get("instructions"), ranked.get("time"), comparison)
 
 

@@ -107,11 +107,11 @@ def _outcome(cases: list[CaseComparison], complete: bool) -> tuple[int, str]:
         )
         if count and verdict != "failed":
             rule = "" if verdict == "regressed" else f", and --fail-on {verdict} was given"
-            return 1, f"Failed: {_cases(count)} {verdict}{rule}."
+            return 1, f"Failed: {plural(count, 'case')} {verdict}{rule}."
     if failed := sum(case.verdict == "failed" for case in failing):
-        return 3, f"No answer: {_cases(failed)} failed to run."
+        return 3, f"No answer: {plural(failed, 'case')} failed to run."
     if failing:
-        return 3, f"No answer: {_cases(len(failing))} {failing[0].reason}."
+        return 3, f"No answer: {plural(len(failing), 'case')} {failing[0].reason}."
     if not complete:
         return 3, "No answer: the measurement was interrupted."
     paired = [case for case in cases if case.verdict not in ("added", "removed")]
@@ -121,8 +121,4 @@ def _outcome(cases: list[CaseComparison], complete: bool) -> tuple[int, str]:
     if not any(change and change.gates and change.method != "not judged" for change in changes):
         return 3, "No answer: no case could be judged."
     accepted = sum(case.accepted for case in cases)
-    return 0, f"Passed, with {_cases(accepted)} accepted." if accepted else "Passed."
-
-
-def _cases(count: int) -> str:
-    return plural(count, "case")
+    return 0, f"Passed, with {plural(accepted, 'case')} accepted." if accepted else "Passed."

@@ -7,6 +7,7 @@ from icount.compare.model import CaseComparison
 from icount.compare.policy import Policy
 from icount.results.comparability import is_blind
 from icount.suite import matches
+from icount.thresholds import METRICS
 from icount_stats import Estimate, geometric_mean
 
 
@@ -27,7 +28,7 @@ def stated_weight(case: CaseComparison) -> float | None:
 
 def overall(cases: list[CaseComparison]) -> dict[str, Estimate]:
     means = {}
-    for metric in ("instructions", "time"):
+    for metric in METRICS:
         rows = [
             (change.change, weight or 1.0, (change.low, change.high))
             for case in cases

@@ -4,14 +4,13 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from icount.breakdown.causes import Cause, top_causes
-from icount.compare.cases import last_line
 from icount.compare.model import Comparison
 from icount.compare.runs import compare_runs
 from icount.errors import IcountError
 from icount.git.bisection import Move
 from icount.git.repository import Commit
 from icount.profile import codec
-from icount.results.run import Run
+from icount.results.run import Run, last_line
 
 Counter = Callable[[Commit, Collection[str]], Run]
 """Counts the cases with these ids at a commit. Raises IcountError where it cannot."""

@@ -4,10 +4,10 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from icount.compare.cases import last_line
 from icount.git.bisection import Bisection, Finding, Kind, Move
 from icount.git.ledger import Counter, Ledger
 from icount.git.repository import Commit, Repository
+from icount.results.run import last_line
 
 # A stretch that holds this much of a change is where it happened, even if drift the other way
 # keeps it under the threshold. Even drift gives each half a half.

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from icount.git.bisection import Bisection, Finding, Move
 from icount.plurals import plural
 from icount.report import wording
-from icount.report.columns import Cell, Page
+from icount.report.columns import VERDICT_STYLES, Cell, Page
 
-_STYLES = {"regressed": "red", "improved": "green", "inconclusive": "yellow"}
 _MOST_ROWS = 10
 _MOST_REASON_LINES = 4
 
@@ -54,7 +53,7 @@ def _heading(page: Page, finding: Finding, complete: bool) -> None:
 def _moves(page: Page, moves: Sequence[Move]) -> None:
     rows: list[list[Cell] | Cell] = []
     for move in moves:
-        style = _STYLES.get(move.verdict, "")
+        style = VERDICT_STYLES.get(move.verdict, "")
         counts = [Cell(wording.amount(count)) for count in (move.old, move.new)]
         change = Cell(wording.percent(move.change), style)
         rows.append([Cell(move.id), *counts, change, Cell(move.verdict, style)])

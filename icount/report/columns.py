@@ -9,7 +9,13 @@ from rich.style import Style
 
 from icount.report.wording import printable
 
-_WIDEST_COLUMN = 72  # a longer cell pushes its own row out, and leaves the others alone
+WIDEST_COLUMN = 72  # a longer cell pushes its own row out, and leaves the others alone
+VERDICT_STYLES = {
+    "regressed": "red",
+    "failed": "red",
+    "improved": "green",
+    "inconclusive": "yellow",
+}
 
 
 class Cell(NamedTuple):
@@ -64,7 +70,7 @@ class Page:
         full = [row for row in body if not isinstance(row, Cell)]
         head = [Cell(heading.removeprefix(">"), "bold") for heading in headings]
         widths = {
-            index: min(_WIDEST_COLUMN, max(cell_len(row[index].text) for row in (head, *full)))
+            index: min(WIDEST_COLUMN, max(cell_len(row[index].text) for row in (head, *full)))
             for index in range(len(head))
             if any(row[index].text for row in full)
         }

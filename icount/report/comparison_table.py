@@ -1,10 +1,9 @@
 """A comparison for the terminal: what changed first, then footnotes, then the tally."""
 
 from icount.compare.model import CaseComparison, Comparison
-from icount.report import wording
-from icount.report.columns import Cell, Page
+from icount.report import findings, wording
+from icount.report.columns import VERDICT_STYLES, Cell, Page
 
-_STYLES = {"regressed": "red", "failed": "red", "improved": "green", "inconclusive": "yellow"}
 _MOST_UNCHANGED = 30
 
 
@@ -15,7 +14,7 @@ def comparison_table(comparison: Comparison, *, color: bool = False, full: bool 
     shown = [case for case in comparison.cases if not (folded and _is_quiet(case))]
     metrics = [
         m
-        for m in wording.metrics(comparison.across)
+        for m in findings.metrics(comparison.across)
         if any(_figures(case, m) != (None, None) for case in shown)
     ]
     both = len(metrics) > 1  # then the old figures would make a row too wide to read
@@ -29,13 +28,13 @@ def comparison_table(comparison: Comparison, *, color: bool = False, full: bool 
     rows: list[list[Cell] | Cell] = []
     for case in shown:
         cells = [cell for metric in metrics for cell in _cells(case, metric)[both:]]
-        verdict = wording.verdict(case) + page.marks(wording.remarks(case))
+        verdict = findings.verdict(case) + page.marks(findings.remarks(case))
         rows.append(
             [
                 Cell(case.id),
                 Cell(case.reference or "", "dim"),
                 *cells,
-                Cell(verdict, _STYLES.get(case.verdict, "")),
+                Cell(verdict, VERDICT_STYLES.get(case.verdict, "")),
             ]
         )
         if case.causes:
@@ -49,15 +48,18 @@ def comparison_table(comparison: Comparison, *, color: bool = False, full: bool 
             page.block(f"{case.id} failed:", case.reason, "red")
     for name, reason in comparison.skipped.items():
         page.line(f"{name} was skipped: {reason}", "dim")
-    for line in filter(None, [*wording.ungated(comparison), wording.overall(comparison)]):
+    for line in filter(None, [*findings.ungated(comparison), findings.overall(comparison)]):
         page.line(line)
-    style = "bold red" if comparison.exit_code else "bold green"
-    page.line(f"{wording.tally(comparison)}. {comparison.outcome}", style)
+    conclude(page, comparison)
     return str(page)
 
 
+def conclude(page: Page, comparison: Comparison) -> None:
+    page.line(findings.conclusion(comparison), "bold red" if comparison.exit_code else "bold green")
+
+
 def _is_quiet(case: CaseComparison) -> bool:
-    return case.verdict == "unchanged" and not case.fails and not wording.remarks(case)
+    return case.verdict == "unchanged" and not case.fails and not findings.remarks(case)
 
 
 def _figures(case: CaseComparison, metric: str) -> tuple[float | None, float | None]:
@@ -70,12 +72,12 @@ def _figures(case: CaseComparison, metric: str) -> tuple[float | None, float | N
 def _cells(case: CaseComparison, metric: str) -> list[Cell]:
     """Old, new, change and interval."""
     cells = [Cell("" if x is None else wording.figure(metric, x)) for x in _figures(case, metric)]
-    change = wording.changes(case).get(metric)
+    change = findings.changes(case).get(metric)
     if change is None:
         return [*cells, Cell(""), Cell("")]
-    style = _STYLES.get(change.verdict, "") if change.gates else "dim"
+    style = VERDICT_STYLES.get(change.verdict, "") if change.gates else "dim"
     return [
         *cells,
-        Cell(wording.size(change, metric), style),
-        Cell(wording.bounds(change, metric), "dim"),
+        Cell(findings.size(change, metric), style),
+        Cell(findings.bounds(change, metric), "dim"),
     ]

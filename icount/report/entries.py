@@ -5,7 +5,7 @@ from functools import cached_property
 
 from icount.breakdown.causes import Cause
 from icount.compare.model import CaseComparison, Change, Comparison
-from icount.report import wording
+from icount.report import findings, wording
 from icount.report.anatomy import Anatomy, anatomy_of
 from icount.report.distribution import Distribution, distribution_of
 from icount.results.run import Result, Run
@@ -91,10 +91,10 @@ def _of_case(case: CaseComparison) -> Entry:
     return Entry(
         wording.printable(case.id),
         case.verdict,
-        wording.verdict(case),
+        findings.verdict(case),
         case.reason,
         {name: side for name, side in sides.items() if side and side.status == "ok"},
-        wording.changes(case),
+        findings.changes(case),
         case.causes,
         case.notes,
         case.reference,

@@ -7,7 +7,7 @@ import contextlib
 import io
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import matplotlib.style
@@ -85,6 +85,19 @@ def case_rows(axes: Axes, names: Sequence[str], figures: Sequence[str]) -> None:
     for row, text in enumerate(figures):
         place = axes.get_yaxis_transform()
         axes.annotate(text, (1, row), (8, 0), place, "offset points", va="center", color=MUTED)
+
+
+def metric_panels(
+    names: Sequence[str], metrics: Sequence[str], draw: Callable[[Axes, str], list[str]]
+) -> Figure:
+    """One row a case and one panel a metric. `draw` fills a panel, and gives its rows' figures."""
+    figure = row_figure(len(names), 0.25)
+    panels = figure.subplots(1, len(metrics), squeeze=False, gridspec_kw={"wspace": 0.05})[0]
+    for axes, metric in zip(panels, metrics, strict=True):
+        case_rows(axes, names if axes is panels[0] else [], draw(axes, metric))
+        axes.set_title(metric)
+        axes.grid(axis="x")
+    return figure
 
 
 def figure_bytes(figure: Figure, format: str) -> bytes:

@@ -10,6 +10,7 @@ from icount.errors import InputError
 from icount.report import wording
 from icount.report.excerpts import clipped
 from icount.report.history_table import LEAST_SPAN
+from icount.thresholds import METRICS
 from icount.trends.commits import short
 from icount.trends.drift import MOVED
 from icount.trends.model import CaseTrends, Trend, Trends
@@ -34,7 +35,7 @@ def plot_trends(trends: Trends, path: str | os.PathLike[str]) -> None:
     cases = [case for case in trends.cases if case.metrics][:MOST_CASES]
     if not cases:
         raise InputError(f"nothing to draw in {path}: no case has a figure at any commit")
-    metrics = [m for m in wording.METRICS if any(m in case.metrics for case in cases)]
+    metrics = [m for m in METRICS if any(m in case.metrics for case in cases)]
     places = {commit.name: place for place, commit in enumerate(trends.commits)}
     with figures.styled():
         figure = Figure((5 + 3.5 * len(metrics), 0.6 + 1.7 * len(cases)), layout="constrained")

@@ -8,6 +8,7 @@ from icount.plurals import plural
 from icount.report import wording
 from icount.report.columns import Cell, Page
 from icount.report.excerpts import clipped
+from icount.thresholds import METRICS
 from icount.trends.commits import short
 from icount.trends.drift import MOVED
 from icount.trends.model import CaseTrends, ChangePoint, Trend, Trends
@@ -30,7 +31,7 @@ def history_table(trends: Trends, *, color: bool = False, full: bool = False) ->
     page.line(
         f"{plural(len(trends.commits), 'commit')}{since}. This change: {short(last.name)}{subject}"
     )
-    for metric in wording.METRICS:
+    for metric in METRICS:
         _metric_table(page, trends, metric, full)
     _change_table(page, trends, full)
     page.footnotes()

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from icount.compare.model import Comparison
 from icount.plurals import plural
-from icount.report import wording
+from icount.report import findings, wording
 from icount.report.component_plot import COMPONENT_COLORS
 from icount.report.distribution import Spread
 from icount.report.entries import Entry
@@ -52,7 +52,7 @@ def html_page(subject: Run | Comparison, entries: list[Entry], plots: list[Plot]
             entries=entries,
             tally=Counter(entry.state for entry in entries),
             metrics=[
-                m for m in wording.metrics(across) if any(e.figure(m) is not None for e in entries)
+                m for m in findings.metrics(across) if any(e.figure(m) is not None for e in entries)
             ],
             uncertain=_with_intervals(entries),
             plots=plots,
@@ -75,7 +75,11 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.globals.update(
-        wording=wording, plural=plural, component_colors=COMPONENT_COLORS, side_colors=SIDE_COLORS
+        wording=wording,
+        findings=findings,
+        plural=plural,
+        component_colors=COMPONENT_COLORS,
+        side_colors=SIDE_COLORS,
     )
     templates.filters.update(svg=_inline_svg, prose=_prose, outline=_outline)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from icount.compare.model import CaseComparison, Comparison
-from icount.report import wording
+from icount.report import findings, wording
 from icount.report.excerpts import lines_of
 from icount.results.run import last_line
 
@@ -27,8 +27,7 @@ def comparison_junit(comparison: Comparison) -> str:
     totals = {name: str(len(suite.findall(f"*/{tag}"))) for name, tag in _COUNTED.items()}
     suite.attrib.update(tests=str(len(suite)), **totals, time="0")
     root.attrib.update(tests=str(len(suite)), **totals)
-    summary = f"{wording.tally(comparison)}. {comparison.outcome}"
-    SubElement(suite, "system-out").text = wording.printable(summary)
+    SubElement(suite, "system-out").text = wording.printable(findings.conclusion(comparison))
     if comparison.warnings:
         SubElement(suite, "system-err").text = lines_of("\n".join(comparison.warnings))
     ElementTree.indent(root)
@@ -43,7 +42,7 @@ def _test(suite: Element, name: str) -> Element:
 
 def _add_case(suite: Element, case: CaseComparison) -> None:
     test = _test(suite, case.id)
-    message = wording.printable(f"{wording.verdict(case)}: {last_line(case.reason)}")
+    message = wording.printable(f"{findings.verdict(case)}: {last_line(case.reason)}")
     text = lines_of("\n".join(_account(case)))
     if case.fails:
         tag = "failure" if case.comparable and case.verdict != "failed" else "error"
@@ -56,15 +55,15 @@ def _add_case(suite: Element, case: CaseComparison) -> None:
 
 
 def _account(case: CaseComparison) -> Iterator[str]:
-    yield f"{wording.verdict(case)}: {case.reason}"
-    for metric, change in wording.changes(case).items():
+    yield f"{findings.verdict(case)}: {case.reason}"
+    for metric, change in findings.changes(case).items():
         parts = [
             f"{metric}: {wording.figure(metric, change.old)}",
             f"-> {wording.figure(metric, change.new)}",
-            wording.size(change, metric),
-            wording.bounds(change, metric),
+            findings.size(change, metric),
+            findings.bounds(change, metric),
         ]
         yield " ".join(filter(None, parts))
     if case.causes:
         yield f"from {wording.causes(case.causes)}"
-    yield from (remark for remark in wording.remarks(case) if remark != case.reason)
+    yield from (remark for remark in findings.remarks(case) if remark != case.reason)

@@ -6,12 +6,13 @@ from typing import TypeVar
 
 from matplotlib.figure import Figure
 
-from icount.report import wording
+from icount.report.changes_plot import change_of, changes_plot
 from icount.report.component_plot import component_plot
+from icount.report.costs_plot import costs_plot
 from icount.report.entries import Entry, most_notable_first
 from icount.report.figures import styled
-from icount.report.forest_plots import change_of, changes_plot, costs_plot
 from icount.report.timing_plot import timing_plot
+from icount.thresholds import METRICS
 
 _MOST_CASES = 24  # about a screen; the page has the same for every other case under its row
 
@@ -30,8 +31,8 @@ class Plot:
 def plots_of(entries: list[Entry]) -> list[Plot]:
     """A plot with nothing to show is left out."""
     ranked = most_notable_first(entries)
-    compared = [e for e in ranked if any(change_of(e, metric) for metric in wording.METRICS)]
-    alone = [e for e in ranked if "" in e.sides and any(map(e.figure, wording.METRICS))]
+    compared = [e for e in ranked if any(change_of(e, metric) for metric in METRICS)]
+    alone = [e for e in ranked if "" in e.sides and any(map(e.figure, METRICS))]
     timed = [(e.name, e.distribution) for e in ranked if e.distribution]
     counted = [(e.name, e.anatomy) for e in ranked if e.anatomy]
     with styled():

@@ -5,8 +5,10 @@ from dataclasses import asdict, fields
 
 from icount.compare.operators import Ranked, Ranking, Total
 from icount.plurals import plural
-from icount.report import markdown, spreadsheet, wording
+from icount.report import findings, markdown, spreadsheet, wording
 from icount.report.columns import Cell, Page
+from icount.report.comment import head
+from icount.report.comparison_table import conclude
 
 _HEADINGS = ("calls", "old {}", "new {}", "difference", "change", "interval", "cases regressed")
 _MOST_LEFT_OUT = 10
@@ -34,13 +36,12 @@ def ranking_table(ranking: Ranking, *, color: bool = False, full: bool = False) 
         page.gap()
     for line in _cautions(ranking):
         page.line(line)
-    style = "bold red" if comparison.exit_code else "bold green"
-    page.line(f"{wording.tally(comparison)}. {comparison.outcome}", style)
+    conclude(page, comparison)
     return str(page)
 
 
 def ranking_markdown(ranking: Ranking) -> str:
-    blocks = markdown.head(ranking.comparison, _cautions(ranking))
+    blocks = head(ranking.comparison, _cautions(ranking))
     for metric, ranked in ranking.metrics.items():
         blocks += _posted(ranked, metric)
     return "\n\n".join(blocks) + "\n"
@@ -102,7 +103,7 @@ def _left_out(ranked: Ranked, metric: str) -> str:
 
 def _cautions(ranking: Ranking) -> list[str]:
     """Sums of times that were never judged may be no more than the machine's drift."""
-    lines = wording.ungated(ranking.comparison)
+    lines = findings.ungated(ranking.comparison)
     times = [case.time for case in ranking.comparison.cases if case.time and case.time.gates]
     if times and all(time.method == "not judged" for time in times):
         lines.append(f"No change in time was judged: {times[0].reason}.")

@@ -8,10 +8,10 @@ from icount.breakdown.explanation import Explanation
 from icount.compare.model import Comparison
 from icount.compare.operators import Ranking
 from icount.errors import InputError
+from icount.report.comment import comparison_markdown
 from icount.report.comparison_table import comparison_table
 from icount.report.explanation_table import explanation_table
 from icount.report.junit import comparison_junit
-from icount.report.markdown import comparison_markdown
 from icount.report.ranking import ranking_csv, ranking_markdown, ranking_table
 from icount.report.run_table import run_table
 from icount.report.spreadsheet import comparison_csv

@@ -4,15 +4,16 @@ import csv
 import io
 
 from icount.compare.model import CaseComparison, Comparison
-from icount.report import wording
+from icount.report import findings, wording
 from icount.results.run import last_line
+from icount.thresholds import METRICS
 
 _FIELDS = ("old", "new", "change", "low", "high", "verdict")
 _COLUMNS = [
     "id",
     "verdict",
     "fails",
-    *(f"{metric}_{field}" for metric in wording.METRICS for field in _FIELDS),
+    *(f"{metric}_{field}" for metric in METRICS for field in _FIELDS),
     "reason",
     "causes",
     "notes",
@@ -46,9 +47,9 @@ def _row(case: CaseComparison) -> Row:
         "fails": str(case.fails).lower(),
         "reason": last_line(case.reason),
         "causes": wording.causes(case.causes),
-        "notes": "; ".join(note for note in wording.remarks(case) if note != case.reason),
+        "notes": "; ".join(note for note in findings.remarks(case) if note != case.reason),
     }
-    for metric in wording.METRICS:
+    for metric in METRICS:
         if change := getattr(case, metric):
             row.update({f"{metric}_{field}": getattr(change, field) for field in _FIELDS})
         else:
@@ -56,7 +57,7 @@ def _row(case: CaseComparison) -> Row:
             row[f"{metric}_new"] = case.new.figure(metric) if case.new else None
     if case.reference:
         row["reference"] = case.reference
-        for metric, change in wording.changes(case).items():
+        for metric, change in findings.changes(case).items():
             named = {f"{metric}_{field}": value for field, value in change.to_dict().items()}
             row.update({column: named[column] for column in _ACROSS if column in named})
     return row

@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from icount.report import wording
 from icount.report.distribution import Distribution
 from icount.report.figures import MUTED, SIDE_COLORS, WIDTH, label
 
 _COLUMNS = 3
 _PANEL, _GAP, _TOP, _BOTTOM = 0.85, 0.62, 0.3, 0.7  # inches
-_UNITS = (("s", 1e9), ("ms", 1e6), ("µs", 1e3), ("ns", 0.0))
 _DOT_ROW = 0.17
 
 
@@ -63,5 +63,5 @@ def _draw(axes: Axes, distribution: Distribution) -> None:
     axes.spines["left"].set_visible(False)
     axes.locator_params(axis="x", nbins=4)
     # Not `wording.duration`, whose three digits would give close ticks the same label.
-    unit, size = next(unit for unit in _UNITS if distribution.high >= unit[1])
-    axes.xaxis.set_major_formatter(lambda value, _: f"{value / (size or 1):g} {unit}")
+    unit, size = wording.time_unit(distribution.high)
+    axes.xaxis.set_major_formatter(lambda value, _: f"{value / size:g} {unit}")

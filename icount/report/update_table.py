@@ -1,6 +1,5 @@
 """An update of a baseline as the Markdown table for its pull request."""
 
-import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
@@ -8,11 +7,11 @@ from rich.cells import cell_len
 
 from icount.baselines.model import Update, UpdatedRow
 from icount.plurals import plural
-from icount.report import wording
+from icount.report import markdown, wording
+from icount.report.columns import WIDEST_COLUMN
+from icount.thresholds import METRICS
 
-_UNITS = (("s", 10**9), ("ms", 10**6), ("µs", 10**3), ("ns", 1))
 _TEXT_COLUMNS = 2
-_WIDEST_COLUMN = 72
 
 
 def update_table(update: Update) -> str:
@@ -25,9 +24,7 @@ def update_table(update: Update) -> str:
     body = [cells for row in update.rows for cells in _lines(row)]
     used = [i for i in range(_TEXT_COLUMNS + len(figures)) if any(cells[i] for cells in body)]
     table = [[cells[i] for i in used] for cells in (["case", "verdict", *figures], *body)]
-    widths = [
-        min(_WIDEST_COLUMN, max(map(cell_len, column))) for column in zip(*table, strict=True)
-    ]
+    widths = [min(WIDEST_COLUMN, max(map(cell_len, column))) for column in zip(*table, strict=True)]
     rule = [
         ":" + "-" * (width - 1) if index < _TEXT_COLUMNS else "-" * (width - 1) + ":"
         for index, width in enumerate(widths)
@@ -47,11 +44,11 @@ def update_summary(update: Update, path: str, *, dry_run: bool = False) -> str:
 
 def _lines(row: UpdatedRow) -> Iterator[list[str]]:
     """One for each metric of the row."""
-    name = _code(row.id)
+    name = markdown.cell(row.id)
     if row.old and row.old.id != row.id:
-        name += f" (was {_code(row.old.id)})"
+        name += f" (was {markdown.cell(row.old.id)})"
     results = [row.old, *(row.runs if len(row.runs) > 1 else ()), row.new]
-    for metric in wording.METRICS:
+    for metric in METRICS:
         values = [result.figure(metric) if result else None for result in results]
         old, new = values[0], values[-1]
         if new is None and (old is None or row.new):
@@ -66,15 +63,9 @@ def _figures(metric: str, values: Sequence[float | None]) -> list[str]:
     if metric == "instructions":
         return ["" if value is None else wording.amount(value) for value in values]
     least = min(value for value in values if value)
-    unit, size = next((unit for unit in _UNITS if least >= unit[1]), _UNITS[-1])
+    unit, size = wording.time_unit(least)
     # Means often end in a 5, which a binary fraction would round up or down by chance.
     return [f"{Decimal(value) / size:,.2f} {unit}" if value else "" for value in values]
-
-
-def _code(name: str) -> str:
-    text = wording.printable(name).replace("|", r"\|")
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
 
 
 def _padded(cells: Sequence[str], widths: Sequence[int]) -> str:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from icount.suite.case import Snippet
-from icount.suite.faults import Fault, did_you_mean, quote
-from icount.suite.nodes import Node, Scalar, Table, describe, expected
+from icount.suite.faults import Fault
+from icount.suite.nodes import Node, Scalar, Table, check_keys, expected
 from icount.suite.snippets import Code
-from icount.suite.yaml_hints import as_block
+from icount.suite.yaml_hints import joined_code, not_code
 
 KEYS = ("setup", "before_each", "stmt")
 _SCALARS = {bool: "bool", int: "int64_t", float: "double", str: "std::string"}
@@ -26,10 +26,7 @@ class Cpp:
 def read_cpp(node: Node) -> Cpp:
     if not isinstance(node, Table):
         raise expected("keys like {setup: ..., stmt: ...}", node)
-    for key, line in node.key_lines.items():
-        if key not in KEYS:
-            hint = did_you_mean(key, KEYS) or f"the keys here are {', '.join(KEYS)}"
-            raise Fault(line, f"unknown key {quote(key)}: {hint}")
+    check_keys(node, KEYS)
     parts = {key: _code(key, value) for key, value in node.values.items()}
     stmt = parts.pop("stmt", None)
     if stmt is None:
@@ -39,9 +36,9 @@ def read_cpp(node: Node) -> Cpp:
 
 def _code(key: str, node: Node) -> Code | None:
     if not isinstance(node, Scalar):
-        raise Fault(node.line, f"YAML reads this as {describe(node)}, not as code: {as_block(key)}")
+        raise not_code(key, node)
     if node.unfolded is not None and "//" in node.unfolded:
-        raise Fault(node.line, f"YAML joins these lines, which changes the code: {as_block(key)}")
+        raise joined_code(key, node)
     source = textwrap.dedent(node.text).rstrip()
     if node.is_null or not source:
         return None

@@ -8,17 +8,17 @@ from typing import Any, TypeVar
 
 from icount.errors import InputError
 from icount.suite.case import Backward, Mode, Tolerance
-from icount.suite.faults import Fault, did_you_mean, quote
+from icount.suite.faults import Fault
 from icount.suite.limits import MAX_ALIASES, MAX_THREADS
-from icount.suite.nodes import Items, Node, Scalar, Table, expected, one_or_many
+from icount.suite.nodes import Items, Node, Scalar, Table, check_keys, expected, one_or_many
 from icount.suite.values import read_value
-from icount.thresholds import Thresholds
+from icount.thresholds import METRICS, Thresholds
 
 _MODULE = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 _REQUIREMENT = rf"{_MODULE}(?:\s*(?:>=|<=|==|!=|>|<)\s*[0-9]+(?:\.[0-9]+)*)?"
 _DURATION = re.compile(r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)\s*(ms|s|m|min|h)")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600}
-_METRICS = ("instructions", "time")
+TOLERANCES = ("rtol", "atol")
 MODES: dict[str, Mode] = {"eager": "eager", "script": "script", "compile": "compile"}
 _PASSES: dict[str, Backward] = {"false": False, "true": True, "both": "both"}
 
@@ -94,20 +94,9 @@ def read_tolerance(node: Node) -> Tolerance | None:
     if not isinstance(node, Table):
         both = _non_negative(node, "true, false, a tolerance like 1e-3, or {rtol: 1e-3, atol: 0}")
         return Tolerance(both, both)
-    for key, line in node.key_lines.items():
-        if key not in ("rtol", "atol"):
-            raise Fault(line, f"unknown key {quote(key)}: use `rtol` or `atol`")
+    check_keys(node, TOLERANCES)
     what = "a number from zero up, like 1e-3"
     return Tolerance(**{key: _non_negative(value, what) for key, value in node.values.items()})
-
-
-def check_name(line: int, name: str, what: str) -> None:
-    if not name or name != name.strip() or not name.isprintable():
-        raise Fault(
-            line,
-            f"{quote(name)} cannot name {what}: use visible characters, "
-            "with no space at either end",
-        )
 
 
 def read_weight(node: Node) -> float:
@@ -124,11 +113,9 @@ def read_timeout(node: Node) -> float:
 def read_threshold(node: Node) -> Thresholds:
     if not isinstance(node, Table):
         return _threshold(node, "")
+    check_keys(node, METRICS)
     thresholds = Thresholds()
     for metric, value in node.values.items():
-        if metric not in _METRICS:
-            hint = did_you_mean(metric, _METRICS) or "use `instructions` or `time`"
-            raise Fault(node.key_lines[metric], f"unknown key {quote(metric)}: {hint}")
         thresholds = thresholds.over(_threshold(value, f"{metric}="))
     return thresholds
 

@@ -5,6 +5,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+DEFAULT_LABELS = {"mode": "eager", "backward": "False", "threads": "1"}
+"""These join an id only where they differ."""
+
 _BARE = re.compile(r"""[^\s,=\[\]{}"'\\]+""")
 _OTHER_TYPE = re.compile(r"True|False|None|nan|-?(inf|[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?)")
 

@@ -1,4 +1,4 @@
-"""The keys of a definition file: how each is read, and how editors are told about it."""
+"""The keys of a definition file, each with its reader, its shape and its description."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,12 +12,10 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
-from pydantic_core.core_schema import WithDefaultSchema
 
-from icount.suite import fields
+from icount.suite import fields, schema
 from icount.suite.case import Backward, Mode, Tolerance
-from icount.suite.cpp import KEYS, Cpp, read_cpp
+from icount.suite.cpp import Cpp, read_cpp
 from icount.suite.faults import Fault, quote
 from icount.suite.limits import MAX_THREADS
 from icount.suite.nodes import Items, Node, Scalar, Table, expected
@@ -25,68 +23,25 @@ from icount.suite.params import Params, read_params
 from icount.suite.snippets import Code, read_code
 from icount.thresholds import Thresholds
 
-_Schema = dict[str, Any]
 _PYTHON_ONLY = ("setup", "before_each", "context", "modes", "backward")
-_TEXT: _Schema = {"type": "string"}
-_POSITIVE: _Schema = {"type": "number", "exclusiveMinimum": 0}
-_THRESHOLD: _Schema = {"type": "string", "pattern": r"[0-9.] *(%|[xX]|instr)"}
-
-
-def _one_or_many(item: _Schema) -> _Schema:
-    return {"anyOf": [item, {"type": "array", "items": item}]}
-
-
-_TEXTS = _one_or_many(_TEXT)
-_CPP: _Schema = {
-    "type": "object",
-    "properties": dict.fromkeys(KEYS, _TEXT),
-    "required": ["stmt"],
-    "additionalProperties": False,
-}
-_NON_NEGATIVE: _Schema = {"type": ["number", "string"], "minimum": 0}  # to YAML 1.1, 1e-3 is text
-_TOLERANCE: _Schema = {
-    "anyOf": [
-        {"type": "boolean"},
-        _NON_NEGATIVE,
-        {
-            "type": "object",
-            "properties": dict.fromkeys(("rtol", "atol"), _NON_NEGATIVE),
-            "additionalProperties": False,
-        },
-    ]
-}
-
-
-class _ShortForms:
-    """Tells editors that a variant may be only a statement, and `variants` only a list of names."""
-
-    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
-        variant = {"anyOf": [handler(schema)["additionalProperties"], {"type": ["string", "null"]}]}
-        return {
-            "description": "Implementations of the same work, by name, which are timed together.",
-            "anyOf": [
-                {"type": "object", "additionalProperties": variant},
-                {"type": "array", "items": _TEXT},
-            ],
-        }
 
 
 class _Key:
     """An annotation that gives a field its reader, and its entry in the JSON Schema."""
 
-    def __init__(self, read: Callable[[Any], Any], schema: _Schema, description: str) -> None:
+    def __init__(self, read: Callable[[Any], Any], shape: schema.Shape, description: str) -> None:
         self._reader = PlainValidator(read)
-        self._schema = WithJsonSchema({"description": description, **schema})
+        self._schema = WithJsonSchema({"description": description, **shape})
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
         return self._reader.__get_pydantic_core_schema__(Any, handler)
 
-    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
-        return self._schema.__get_pydantic_json_schema__(schema, handler)
+    def __get_pydantic_json_schema__(self, core: Any, handler: Any) -> Any:
+        return self._schema.__get_pydantic_json_schema__(core, handler)
 
 
 def _code(key: str, description: str) -> _Key:
-    return _Key(partial(read_code, key), _TEXT, description)
+    return _Key(partial(read_code, key), schema.TEXT, description)
 
 
 class _Section(BaseModel):
@@ -127,26 +82,32 @@ class _Implementation(_Section):
         tuple[Mode, ...],
         _Key(
             fields.read_modes,
-            _one_or_many({"enum": list(fields.MODES)}),
+            schema.one_or_many({"enum": list(fields.MODES)}),
             "How the statement is run; eager unless given.",
         ),
     ] = ("eager",)
-    tags: Annotated[tuple[str, ...], _Key(fields.read_tags, _TEXTS, "Labels for --tag.")] = ()
+    tags: Annotated[tuple[str, ...], _Key(fields.read_tags, schema.TEXTS, "Labels for --tag.")] = ()
     timeout: Annotated[
         float | None,
         _Key(
             fields.read_timeout,
-            {"anyOf": [_POSITIVE, _TEXT]},
+            {"anyOf": [schema.POSITIVE, schema.TEXT]},
             "The longest that one measurement may take: 30, 30s or 2m.",
         ),
     ] = None
     requires: Annotated[
         tuple[str, ...],
-        _Key(fields.read_requires, _TEXTS, "Skip unless the build has: cuda, scipy, torch>=2.5."),
+        _Key(
+            fields.read_requires,
+            schema.TEXTS,
+            "Skip unless the build has: cuda, scipy, torch>=2.5.",
+        ),
     ] = ()
     aliases: Annotated[
         tuple[Scalar, ...],
-        _Key(fields.read_aliases, _TEXTS, "Former names or ids; {n} stands for the value of n."),
+        _Key(
+            fields.read_aliases, schema.TEXTS, "Former names or ids; {n} stands for the value of n."
+        ),
     ] = ()
 
 
@@ -155,7 +116,9 @@ class Variant(_Implementation):
 
     imports: Annotated[
         tuple[str, ...],
-        _Key(fields.read_imports, _TEXTS, "Modules for this variant, which is skipped without."),
+        _Key(
+            fields.read_imports, schema.TEXTS, "Modules for this variant, which is skipped without."
+        ),
     ] = ()
 
     @classmethod
@@ -178,7 +141,7 @@ class Benchmark(_Implementation):
         Params,
         _Key(
             read_params,
-            _one_or_many({"type": "object"}),
+            schema.one_or_many({"type": "object"}),
             "Variables: lists of values to cross, or a list of rows.",
         ),
     ] = Params()
@@ -186,35 +149,27 @@ class Benchmark(_Implementation):
         tuple[int, ...],
         _Key(
             fields.read_threads,
-            _one_or_many({"type": "integer", "minimum": 1, "maximum": MAX_THREADS}),
-            "torch's intra-op threads; 1 unless given.",
+            schema.one_or_many({"type": "integer", "minimum": 1, "maximum": MAX_THREADS}),
+            "Threads for torch and BLAS; 1 unless given.",
         ),
     ] = (1,)
     backward: Annotated[
         tuple[Backward, ...],
         _Key(
             fields.read_backward,
-            _one_or_many({"enum": [False, True, "both"]}),
+            schema.one_or_many({"enum": [False, True, "both"]}),
             "false is the forward pass, true the backward pass alone, both the two.",
         ),
     ] = (False,)
     cpp: Annotated[
-        Cpp | None, _Key(read_cpp, _CPP, "The same in C++ against libtorch, as one more case.")
+        Cpp | None,
+        _Key(read_cpp, schema.CPP, "The same in C++ against libtorch, as one more case."),
     ] = None
     threshold: Annotated[
         Thresholds,
         _Key(
             fields.read_threshold,
-            {
-                "anyOf": [
-                    _THRESHOLD,
-                    {
-                        "type": "object",
-                        "properties": {"instructions": _THRESHOLD, "time": _THRESHOLD},
-                        "additionalProperties": False,
-                    },
-                ]
-            },
+            schema.THRESHOLDS,
             "The largest change that does not matter: 1%, 1.3x or 20instr.",
         ),
     ] = Thresholds()
@@ -222,16 +177,20 @@ class Benchmark(_Implementation):
         bool, _Key(fields.read_flag, {"type": "boolean"}, "Measure the first call.")
     ] = False
     weight: Annotated[
-        float, _Key(fields.read_weight, _POSITIVE, "Each case's share in a suite's summary.")
+        float, _Key(fields.read_weight, schema.POSITIVE, "Each case's share in a suite's summary.")
     ] = 1.0
-    variants: Annotated[dict[str, Variant], _ShortForms()] = {}
+    variants: Annotated[dict[str, Variant], schema.ShortForms()] = {}
     variants_from: Annotated[
         str | None,
-        _Key(fields.read_name, _TEXT, "The parameter whose values are the variants."),
+        _Key(fields.read_name, schema.TEXT, "The parameter whose values are the variants."),
     ] = None
     same_output: Annotated[
         Tolerance | None,
-        _Key(fields.read_tolerance, _TOLERANCE, "Fail a variant whose output is not the first's."),
+        _Key(
+            fields.read_tolerance,
+            schema.TOLERANCE,
+            "Fail a variant whose output is not the first's.",
+        ),
     ] = None
 
     @property
@@ -286,11 +245,11 @@ class Definitions(_Section):
 
     imports: Annotated[
         tuple[str, ...],
-        _Key(fields.read_imports, _TEXTS, "Modules loaded once, and in scope like torch."),
+        _Key(fields.read_imports, schema.TEXTS, "Modules loaded once, and in scope like torch."),
     ] = ()
     path: Annotated[
         tuple[Scalar, ...],
-        _Key(fields.read_path, _TEXTS, "Folders added to sys.path, relative to this file."),
+        _Key(fields.read_path, schema.TEXTS, "Folders added to sys.path, relative to this file."),
     ] = ()
     setup: Annotated[
         Code | None, _code("setup", "Unmeasured Python, run before each benchmark's own setup.")
@@ -307,17 +266,6 @@ class Definitions(_Section):
         return node.values
 
 
-class _EditorSchema(GenerateJsonSchema):
-    """Leaves out the defaults, which are internal values, and the titles, which repeat the keys."""
-
-    def default_schema(self, schema: WithDefaultSchema) -> JsonSchemaValue:
-        return self.generate_inner(schema["schema"])
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
-
 def definition_schema() -> dict[str, Any]:
     """The JSON Schema of a definition file, for editors. The loader checks more than it can."""
-    schema = Definitions.model_json_schema(schema_generator=_EditorSchema)
-    return {"$schema": _EditorSchema.schema_dialect, **schema}
+    return schema.for_editors(Definitions)

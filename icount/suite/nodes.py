@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from icount.suite.faults import Fault, quote
+from icount.suite.faults import Fault, did_you_mean, quote
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,3 +53,10 @@ def expected(what: str, node: Node) -> Fault:
 
 def one_or_many(node: Node) -> list[Node]:
     return node.items if isinstance(node, Items) else [node]
+
+
+def check_keys(table: Table, known: Sequence[str]) -> None:
+    for key, line in table.key_lines.items():
+        if key not in known:
+            hint = did_you_mean(key, known) or f"the keys here are {', '.join(known)}"
+            raise Fault(line, f"unknown key {quote(key)}: {hint}")

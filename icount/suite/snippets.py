@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from icount.suite.case import Snippet
 from icount.suite.faults import Fault
 from icount.suite.hashing import code_digest
-from icount.suite.nodes import Node, Scalar, describe
-from icount.suite.yaml_hints import CURLY_QUOTES, as_block
+from icount.suite.nodes import Node, Scalar
+from icount.suite.yaml_hints import CURLY_QUOTES, as_block, joined_code, not_code
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Code:
 def read_code(key: str, node: Node) -> Code | None:
     """The code of `setup`, `stmt`, `before_each` or `context`; None if it is only comments."""
     if not isinstance(node, Scalar):
-        raise Fault(node.line, f"YAML reads this as {describe(node)}, not as code: {as_block(key)}")
+        raise not_code(key, node)
     source = node.text.rstrip()
     if source[:1] in (" ", "\t"):
         source = textwrap.dedent(source)
@@ -41,7 +41,7 @@ def read_code(key: str, node: Node) -> Code | None:
         cause = re.sub(r" \(detected at line \d+\)| on line \d+", "", error.msg)
         raise Fault(line, f"{cause}: {_way_out(key, node, source, row, cause)}") from None
     if node.unfolded is not None and _reads_differently(node.unfolded, digest, key):
-        raise Fault(node.line, f"YAML joins these lines, which changes the code: {as_block(key)}")
+        raise joined_code(key, node)
     if digest is None and key == "stmt":
         raise Fault(node.line, "there is no code to measure: give some, or `pass` for none")
     return None if digest is None else Code(Snippet(source, node.line), digest)

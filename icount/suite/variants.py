@@ -4,8 +4,6 @@ import ast
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from icount.suite.faults import Fault
-from icount.suite.fields import check_name
 from icount.suite.ids import format_value
 from icount.suite.model import Benchmark, Variant
 from icount.suite.snippets import Code
@@ -53,30 +51,6 @@ def name_of(each: Implementation, params: Mapping[str, Any]) -> str | None:
         value = params[each.keys.variants_from]
         return value if isinstance(value, str) else format_value(value)
     return each.name or (OWN if each.keys.variants else None)
-
-
-def check(line: int, benchmark: Benchmark) -> None:
-    found = implementations(benchmark)
-    for name in benchmark.variants:
-        check_name(line, name, "a variant")
-    if OWN in benchmark.variants and found[0].name is None:
-        raise Fault(line, f"'{OWN}' is the name of the benchmark's own `stmt`: rename the variant")
-    if benchmark.same_output is None:
-        return
-    python = [each.keys for each in found if each.keys.stmt]
-    if sum(len(keys.modes) for keys in python) < 2 and not benchmark.has_variants:
-        raise Fault(line, "`same_output` has nothing to compare: add `variants`, or more `modes`")
-    for stmt in filter(None, (keys.stmt for keys in python)):
-        if not _has_output(stmt.parse().body[-1]):
-            raise Fault(
-                stmt.snippet.line,
-                "`same_output` compares the statement's last expression, and there is none: "
-                "end `stmt` with the output, as in `f(x, out); out`",
-            )
-
-
-def _has_output(last: ast.stmt) -> bool:
-    return isinstance(last, ast.Expr | ast.Assign | ast.AugAssign)
 
 
 def reads_its_name(parts: Iterable[Code]) -> bool:

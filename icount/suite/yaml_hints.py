@@ -6,7 +6,7 @@ import unicodedata
 import yaml
 
 from icount.suite.faults import Fault, quote
-from icount.suite.nodes import Scalar
+from icount.suite.nodes import Node, Scalar, describe
 
 CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
 _SNIPPET_KEY = re.compile(r"\b(stmt|setup|before_each|context):(?!\s*[|>])")
@@ -15,6 +15,14 @@ _NO_SPACE_AFTER_COLON = re.compile(r"\s*\w+:\S")
 
 def as_block(key: str) -> str:
     return f"write `{key}: |` and put the code on the next lines, indented"
+
+
+def not_code(key: str, node: Node) -> Fault:
+    return Fault(node.line, f"YAML reads this as {describe(node)}, not as code: {as_block(key)}")
+
+
+def joined_code(key: str, node: Node) -> Fault:
+    return Fault(node.line, f"YAML joins these lines, which changes the code: {as_block(key)}")
 
 
 def explain_yaml_error(error: yaml.MarkedYAMLError, lines: list[str]) -> Fault:

@@ -122,7 +122,7 @@ def test_tolerances(load, tmp_path, written, tolerance):
         ("variants: {a: x, b: pass}\nsame_output: true", ":3: `same_output` compares the"),
         ("variants: {a: x}\nsame_output: -1", ":4: same_output: expected true, false"),
         ("variants: {a: x}\nsame_output: {rtol: .nan}", "expected a number from zero up"),
-        ("variants: {a: x}\nsame_output: {tol: 1}", "use `rtol` or `atol`"),
+        ("variants: {a: x}\nsame_output: {tol: 1}", "did you mean 'rtol' or 'atol'"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(load, keys, message):

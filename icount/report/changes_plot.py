@@ -1,7 +1,7 @@
-"""One row a case and one panel a metric: the changes of a comparison, or the costs of a run."""
+"""The changes or ratios of a comparison as a forest plot, in a panel for each metric."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -13,9 +13,13 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from icount.compare.model import Change
-from icount.report import wording
+from icount.report import findings
 from icount.report.entries import Entry
-from icount.report.figures import MUTED, RULE, SIDE_COLORS, VERDICT_COLORS, case_rows, row_figure
+from icount.report.figures import (
+    MUTED,
+    VERDICT_COLORS,
+    metric_panels,
+)
 from icount.thresholds import Threshold
 
 _LINEAR_UP_TO = 0.5  # beyond it, one large change would flatten all the others
@@ -28,11 +32,11 @@ _BAND = "#e8ecf2"
 
 def changes_plot(entries: Sequence[Entry]) -> Figure:
     across = entries[0].reference
-    metrics = [m for m in wording.metrics(across) if any(change_of(entry, m) for entry in entries)]
-    figure = _panels(entries, metrics, _draw_changes)
+    metrics = [m for m in findings.metrics(across) if any(change_of(entry, m) for entry in entries)]
+    figure = metric_panels([e.name for e in entries], metrics, partial(_draw_changes, entries))
     drawn = [change for m in metrics for entry in entries if (change := change_of(entry, m))]
     keys: list[Artist] = [
-        Line2D([], [], marker="o", color=color, label=wording.term(verdict, across))
+        Line2D([], [], marker="o", color=color, label=findings.term(verdict, across))
         for verdict, color in VERDICT_COLORS.items()
         if any(change.verdict == verdict and (change.gates or not across) for change in drawn)
     ]
@@ -45,37 +49,17 @@ def changes_plot(entries: Sequence[Entry]) -> Figure:
     return figure
 
 
-def costs_plot(entries: Sequence[Entry]) -> Figure:
-    metrics = [m for m in wording.METRICS if any(entry.figure(m) for entry in entries)]
-    return _panels(entries, metrics, _draw_costs)
-
-
 def change_of(entry: Entry, metric: str) -> Change | None:
     """Only where it can be drawn: there is no ratio to zero, or between different things."""
     change = entry.changes.get(metric)
     return change if change and change.change is not None else None
 
 
-def _panels(
-    entries: Sequence[Entry],
-    metrics: list[str],
-    draw: Callable[[Axes, Sequence[Entry], str], list[str]],
-) -> Figure:
-    figure = row_figure(len(entries), 0.25)
-    panels = figure.subplots(1, len(metrics), squeeze=False, gridspec_kw={"wspace": 0.05})[0]
-    for axes, metric in zip(panels, metrics, strict=True):
-        names = [entry.name for entry in entries]
-        case_rows(axes, names if axes is panels[0] else [], draw(axes, entries, metric))
-        axes.set_title(metric)
-        axes.grid(axis="x")
-    return figure
-
-
-def _draw_changes(axes: Axes, entries: Sequence[Entry], metric: str) -> list[str]:
+def _draw_changes(entries: Sequence[Entry], axes: Axes, metric: str) -> list[str]:
     texts, ends = [], [-_NARROWEST, _NARROWEST]
     for row, entry in enumerate(entries):
         change = change_of(entry, metric)
-        texts.append(wording.size(change, metric) if change else "")
+        texts.append(findings.size(change, metric) if change else "")
         if change is None or change.change is None:
             continue
         color = MUTED if entry.reference and not change.gates else VERDICT_COLORS[change.verdict]
@@ -139,22 +123,3 @@ def _decades(end: float) -> list[float]:
     return [
         10.0**power for power in powers[:: 1 if len(powers) < 4 else math.ceil(len(powers) / 2)]
     ]
-
-
-def _draw_costs(axes: Axes, entries: Sequence[Entry], metric: str) -> list[str]:
-    figures = [entry.figure(metric) for entry in entries]
-    costs = {row: figure for row, figure in enumerate(figures) if figure}
-    start = min(costs.values()) / 4  # with the other margin, room for a power of ten
-    axes.set_xscale("log")
-    axes.set_xlim(start, 3 * max(costs.values()))
-    axes.hlines(list(costs), start, list(costs.values()), color=RULE, linewidth=1.5)
-    axes.plot(list(costs.values()), list(costs), "o", color=SIDE_COLORS[""], markersize=5.5)
-    axes.xaxis.set_major_locator(LogLocator(numticks=5))
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter(FuncFormatter(partial(_cost, metric)))
-    axes.set_xlabel("a call (logarithmic)")
-    return ["" if figure is None else wording.figure(metric, figure) for figure in figures]
-
-
-def _cost(metric: str, value: float, _: int | None) -> str:
-    return wording.figure(metric, value)
