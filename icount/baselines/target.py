@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from icount.errors import InputError
-from icount.formats import load_run
 from icount.formats.opbench_csv import is_opbench_csv
+from icount.formats.recognition import parse
 from icount.results.baseline import is_baseline, parse_baseline
-from icount.results.files import decode, read_bytes
+from icount.results.files import decode, decode_any, read_bytes
 from icount.results.run import Run
 
 Kind = Literal["baseline", "csv"]
@@ -34,7 +34,7 @@ def open_target(path: str | os.PathLike[str]) -> Target:
     if kind == "baseline":
         return Target(source, parse_baseline(decode(data, source), source))
     if kind == "csv":
-        return Target(source, load_run(path), data)
+        return Target(source, parse(data, source), data)
     raise InputError(
         f"{source} is neither a baseline nor an operator-benchmark CSV, so it is left as it is. "
         "The file to write comes first: icount baseline update FILE RUN..."
@@ -47,10 +47,7 @@ def kind_of_file(path: str | os.PathLike[str]) -> Kind | None:
 
 
 def _kind(data: bytes) -> Kind | None:
-    try:
-        text = decode(data, "")
-    except InputError:  # damaged or foreign: the title still tells which
-        text = data.decode("utf-8", "replace")
+    text = decode_any(data)  # the title tells the kind of a damaged file too
     if is_baseline(text):
         return "baseline"
     return "csv" if not text.startswith("{") and is_opbench_csv(data) else None

@@ -20,9 +20,8 @@ from icount.results.baseline_writing import case_lines, format_baseline, stored_
 from icount.results.comparability import cautions
 from icount.results.files import check_writable, write_atomically
 from icount.results.run import Result, Run
+from icount.suite.faults import first_few
 from icount_stats import MIN_RUNS
-
-_NAMED = 5
 
 _Measured = tuple[Result | None, ...]
 
@@ -187,5 +186,5 @@ def _warnings(
     }
     for what, members in groups.items():
         if members:
-            names = [case.id for case in members[:_NAMED]] + ["..."] * bool(members[_NAMED:])
-            yield f"{plural(len(members), 'case')} {what}: {', '.join(names)}"
+            names = first_few([case.id for case in members])
+            yield f"{plural(len(members), 'case')} {what}: {names}"

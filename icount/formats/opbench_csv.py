@@ -10,7 +10,7 @@ from icount.errors import InputError
 from icount.formats.entries import Entry, Reading, figure, quoted
 from icount.formats.numerals import Notation, spelt
 from icount.formats.sheet import Heading, Row, Sheet
-from icount.results.files import lossless_encoding
+from icount.results.files import decode_any, lossless_encoding
 from icount.results.run import Result, Run, Timing
 
 BACKWARD = "_BACKWARD"
@@ -52,12 +52,13 @@ def missing_column(text: str, source: str) -> str | None:
 
 
 def is_opbench_csv(data: bytes) -> bool:
-    return Sheet.find(_text(data)[1], "", _is_header) is not None
+    return Sheet.find(decode_any(data), "", _is_header) is not None
 
 
 def with_times(data: bytes, source: str, times_ns: Mapping[str, float]) -> bytes:
     """The file with new times for these cases, and every other byte as it was."""
-    order_mark, text = _text(data)
+    encoding, text = lossless_encoding(data), decode_any(data)
+    order_mark = data.decode(encoding).removesuffix(text)
     sheet = Sheet.find(text, source, _is_header)
     if sheet is None:
         raise InputError(f"{source} is not an operator-benchmark CSV")
@@ -70,7 +71,7 @@ def with_times(data: bytes, source: str, times_ns: Mapping[str, float]) -> bytes
         if case.id in times_ns and times_ns[case.id] != case.figure("time"):
             time = figure(times_ns[case.id], place, "the new time")
             changes.append((row, table.notation.write(time / unit, sheet.delimiter)))
-    return (order_mark + sheet.with_cells(table.time, changes)).encode(lossless_encoding(data))
+    return (order_mark + sheet.with_cells(table.time, changes)).encode(encoding)
 
 
 def write(run: Run) -> str:
@@ -88,13 +89,6 @@ def write(run: Run) -> str:
 def is_backward(name: str) -> bool:
     """By the operator benchmark's naming, or by icount's."""
     return name.endswith(BACKWARD) or "backward=True" in name
-
-
-def _text(data: bytes) -> tuple[str, str]:
-    """The byte-order mark, if any, and the rest."""
-    text = data.decode(lossless_encoding(data))
-    rest = text.lstrip("\ufeff")
-    return text[: len(text) - len(rest)], rest
 
 
 def _has_columns(words: set[str], cells: list[str]) -> bool:

@@ -145,6 +145,11 @@ class Sheet:
         name = row.cell(column)
         if "\n" in name or "\r" in name:
             raise InputError(f"{self.place(row)}: a name runs past its line: close its quote")
+        if not name:
+            raise InputError(
+                f"{self.place(row)}: the name of the case is missing: give one, or delete the row "
+                "if it holds totals or units"
+            )
         return case_id(name, self.place(row))
 
     def with_cells(self, column: int, changes: Sequence[tuple[Row, str]]) -> str:

@@ -11,6 +11,7 @@ from icount.results.baseline_lines import Line, read_lines
 from icount.results.baseline_operators import read_tree
 from icount.results.environment import Environment
 from icount.results.ranges import unmeasurable
+from icount.results.reading import too_new
 from icount.results.run import Count, Note, Result, Run, Timing
 from icount.suite.faults import quote
 
@@ -79,9 +80,7 @@ def _between_title_and_end(text: str, source: str) -> list[Line]:
         place = f"{source}:{lines[0].number}" if lines else source
         raise InputError(f"{place}: a baseline starts with the line 'icount baseline {FORMAT}'")
     if int(title[1]) != FORMAT:
-        raise InputError(
-            f"{source} has format {title[1]}, and this icount reads up to {FORMAT}: upgrade icount"
-        )
+        raise too_new(source, int(title[1]), FORMAT)
     end = next((index for index, line in enumerate(lines) if line.text == "end"), None)
     if end is None:
         raise lines[-1].fault("the file is cut off: its last line should be 'end'")

@@ -1,6 +1,7 @@
 """Reads text as editors save it, and writes files that are never left half-written."""
 
 import codecs
+import contextlib
 import os
 import secrets
 import shutil
@@ -56,12 +57,11 @@ def decode_any(data: bytes) -> str:
 def lossless_encoding(data: bytes) -> str:
     """One that gives the same bytes back, the byte-order mark too. Latin-1 fits any bytes."""
     marks = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-    encoding = marks.get(data[:2], "utf-8")
-    try:
-        data.decode(encoding)
-    except UnicodeDecodeError:
-        return "latin-1"
-    return encoding
+    for encoding in [marks[data[:2]]] if data[:2] in marks else ["utf-8", "cp1252"]:
+        with contextlib.suppress(UnicodeDecodeError):
+            data.decode(encoding)
+            return encoding
+    return "latin-1"
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:

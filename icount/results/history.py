@@ -8,7 +8,6 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -17,35 +16,14 @@ from icount.errors import InputError
 from icount.profile.unpacking import MAX_UNPACKED_BYTES, TooLarge, inflated
 from icount.results.comparability import is_blind
 from icount.results.environment import Environment
-from icount.results.files import check_writable
-from icount.results.history_checks import check_commits, check_figures, foreign_code
+from icount.results.history_file import damaged, transaction
+from icount.results.history_rows import check_commits, check_figures
 from icount.results.moments import in_utc, now
 from icount.results.reading import as_run, is_run, parse_json
 from icount.results.run import Result, Run
 
-FORMAT = 1
 MAX_PACKING = 20
 """Beyond MAX_UNPACKED_BYTES, how many times its stored size a run may be. Real ones reach 5."""
-
-_APPLICATION = int.from_bytes(b"icnt", "big")
-_WAIT_SECONDS = 120
-_SMALLEST_DATABASE = 512
-
-# AUTOINCREMENT keeps a new run from inheriting the figures of one that was deleted by hand.
-_SCHEMA = f"""
-PRAGMA application_id = {_APPLICATION};
-PRAGMA user_version = {FORMAT};
-CREATE TABLE commits (
-    name TEXT PRIMARY KEY, date TEXT, subject TEXT, parents TEXT, depth INTEGER);
-CREATE TABLE runs (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, commit_name TEXT NOT NULL REFERENCES commits,
-    digest TEXT NOT NULL, created TEXT NOT NULL, environment TEXT NOT NULL,
-    document BLOB NOT NULL, UNIQUE (commit_name, digest));
-CREATE TABLE figures (
-    run INTEGER NOT NULL REFERENCES runs, id TEXT NOT NULL, status TEXT NOT NULL,
-    instructions REAL, raw REAL, calls INTEGER, spread REAL, time_ns REAL,
-    definition TEXT, threshold TEXT, aliases TEXT, PRIMARY KEY (run, id)) WITHOUT ROWID
-"""
 
 
 @dataclass(frozen=True)
@@ -154,7 +132,7 @@ class History:
                 for id, created, environment, *facts in rows
             ]
         except ValidationError:
-            raise _damaged(self._source, "a commit or an environment cannot be read") from None
+            raise damaged(self._source, "a commit or an environment cannot be read") from None
 
     def figures(self, entry: Entry) -> list[Figures]:
         query = f"SELECT {', '.join(Figures._fields)} FROM figures WHERE run = ?"
@@ -162,7 +140,7 @@ class History:
         try:
             check_figures(rows)
         except ValidationError:
-            raise _damaged(self._source, f"a figure of run {entry.id} cannot be read") from None
+            raise damaged(self._source, f"a figure of run {entry.id} cannot be read") from None
         return list(map(Figures._make, rows))
 
     def run(self, entry: Entry) -> Run:
@@ -176,81 +154,13 @@ class History:
                 f"{source} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB"
             ) from None
         except (zlib.error, UnicodeDecodeError, TypeError):
-            raise _damaged(self._source, f"run {entry.id} cannot be unpacked") from None
+            raise damaged(self._source, f"run {entry.id} cannot be unpacked") from None
         if not is_run(document := parse_json(text, source)):
-            raise _damaged(self._source, f"run {entry.id} is not a run")
+            raise damaged(self._source, f"run {entry.id} is not a run")
         return as_run(document, source)
 
 
 @contextlib.contextmanager
 def opened(path: str | os.PathLike[str], *, write: bool = False) -> Iterator[History]:
-    """All that the block writes is stored, or none of it. Writing creates the file.
-
-    The journal is SQLite's default and not WAL, so that copying the one file copies everything.
-    """
-    source, file = os.fspath(path), Path(path).resolve()
-    if write:
-        check_writable(path)
-        file.parent.mkdir(parents=True, exist_ok=True)
-    elif not file.exists():
-        raise InputError(f"{source}: no such file: `icount history add` creates a history")
-    # SQLite would take a file of one byte for an empty one, and overwrite it.
-    if file.exists() and (not file.is_file() or 0 < file.stat().st_size < _SMALLEST_DATABASE):
-        raise _foreign(source)
-    address = f"{file.as_uri()}?mode={'rwc' if write else 'rw'}"
-    try:
-        database = sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
-        with contextlib.closing(database):
-            database.execute("PRAGMA trusted_schema = OFF")
-            # A writer locks before it looks, so only one of a race creates the tables.
-            database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            _prepare(database, source, write)
-            yield History(database, source)
-            database.execute("COMMIT")
-    except sqlite3.DatabaseError as error:
-        raise _explained(error, source) from None
-
-
-def _prepare(database: sqlite3.Connection, source: str, write: bool) -> None:
-    queries = "PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master"
-    application, version, tables = (database.execute(query).fetchone()[0] for query in queries)
-    if not (application or version or tables):
-        if not write:
-            raise no_runs(source)
-        for statement in _SCHEMA.split(";"):  # executescript would end the transaction
-            database.execute(statement)
-    elif application != _APPLICATION:
-        raise _foreign(source)
-    elif version > FORMAT:
-        raise InputError(
-            f"{source} is a history of format {version}, and this icount reads up to {FORMAT}: "
-            "upgrade icount"
-        )
-    elif found := foreign_code(database, _SCHEMA, write):
-        raise InputError(
-            f"{source} is not as icount wrote it: SQLite would run code in {found}. "
-            "Drop that, or add the runs to a new history"
-        )
-
-
-def no_runs(source: str) -> InputError:
-    return InputError(f"{source} holds no runs: `icount history add` stores them")
-
-
-def _foreign(source: str) -> InputError:
-    return InputError(f"{source} is not a history: `icount history add DB RUN` creates one as DB")
-
-
-def _damaged(source: str, cause: object) -> InputError:
-    return InputError(f"{source} is damaged ({cause}): restore a copy, or add the runs anew")
-
-
-def _explained(error: sqlite3.DatabaseError, source: str) -> InputError:
-    """By the message, since Python 3.10 does not give SQLite's error codes."""
-    if "not a database" in str(error):
-        return _foreign(source)
-    if "locked" in str(error):
-        return InputError(f"{source} was locked by another process for {_WAIT_SECONDS} s: retry")
-    if "malformed" in str(error) or "no such" in str(error):
-        return _damaged(source, error)
-    return InputError(f"{source}: {error}")
+    with transaction(path, write) as database:
+        yield History(database, os.fspath(path))

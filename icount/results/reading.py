@@ -63,6 +63,12 @@ def _parse_leniently(text: str, source: str) -> Any:
         raise InputError(f"{source}: not valid JSON: nested too deeply, or a huge number") from None
 
 
+def too_new(source: str, version: int, known: int) -> InputError:
+    return InputError(
+        f"{source} has format {version}, and this icount reads up to {known}: upgrade icount"
+    )
+
+
 def is_run(document: Any) -> bool:
     return isinstance(document, dict) and {"format", "cases", "environment"} <= document.keys()
 
@@ -70,9 +76,7 @@ def is_run(document: Any) -> bool:
 def as_run(document: dict[str, Any], source: str) -> Run:
     version = document["format"]
     if isinstance(version, int) and version > FORMAT:
-        raise InputError(
-            f"{source} has format {version}, and this icount reads up to {FORMAT}: upgrade icount"
-        )
+        raise too_new(source, version, FORMAT)
     try:
         run = Run.model_validate(document)
     except ValidationError as error:

@@ -29,6 +29,10 @@ def listing(messages: Sequence[str]) -> str:
     return "\n".join([*messages[:_MOST_SHOWN], *[f"and {rest:,} more"] * (rest > 0)])
 
 
+def first_few(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + ", ..." * (len(names) > most)
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str | None:
     """A question that names up to three of `known`, if any is close to `word`."""
     by_lower = {name.lower(): name for name in known}

@@ -8,14 +8,16 @@ from icount.compare.policy import DEFAULT_INSTRUCTIONS, DEFAULT_TIME, Policy
 from icount.compare.runs import Runs
 from icount.errors import InputError
 from icount.results.environment import Environment
-from icount.results.history import Commit, Entry, Figures, no_runs, opened
+from icount.results.history import Commit, Entry, Figures, opened
+from icount.results.history_file import no_runs
 from icount.results.run import Run
 from icount.suite import matches
+from icount.suite.faults import first_few
 from icount.trends.commits import Folder, ancestry, check_repository, in_order, short
 from icount.trends.drift import MOVED
 from icount.trends.model import CaseTrends, Trends
 from icount.trends.points import Reader
-from icount.trends.recording import with_sources
+from icount.trends.sources import with_sources
 from icount.trends.tracks import BASELINE, Track, follow
 from icount.trends.trend import trend_of
 
@@ -70,7 +72,7 @@ def find_trends(
     names = [commit.name for commit in commits]
     tracks = follow(runs)
     if lost := sorted(track.id for track in tracks if max(track.results) == BASELINE):
-        listed = ", ".join(lost[:5]) + (", ..." if lost[5:] else "")
+        listed = first_few(lost)
         warnings.append(f"the history lacks {len(lost):,} of the baseline's cases: {listed}")
     tracks = _selected([track for track in tracks if max(track.results) > BASELINE], patterns)
     readers = Reader("instructions", bases), Reader("time", bases)

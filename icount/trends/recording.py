@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from icount.compare.runs import Runs
 from icount.errors import InputError
-from icount.formats import load_runs
 from icount.results.history import Entry, opened
 from icount.results.moments import in_utc
 from icount.results.run import Run
 from icount.trends.commits import Folder, check_repository, describe, short
+from icount.trends.sources import with_sources
 
 _SHORTEST_HASH = 4
 
@@ -61,20 +61,6 @@ def runs_in_history(history: str | os.PathLike[str], commit: str) -> list[Run]:
                 f"{history} has {cause} '{commit}': `icount history show --format json` lists them"
             )
         return [store.run(entry) for entry in entries if entry.commit.name in chosen]
-
-
-def with_sources(runs: Runs, *, old: bool = False) -> list[tuple[str, Run]]:
-    """Each run, with the name to call it by in a message."""
-    found = []
-    for given in [runs] if isinstance(runs, Run | str | os.PathLike) else runs:
-        if isinstance(given, Run):
-            found.append(("the run", given))
-        else:
-            found += [(os.fspath(given), run) for run in load_runs(given, old=old)]
-    for source, run in found:
-        if not run.cases:
-            raise InputError(f"{source} has no cases")
-    return found
 
 
 def _own_commit(source: str, run: Run) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from icount.errors import InputError
-from icount.suite.faults import did_you_mean
+from icount.suite.faults import did_you_mean, first_few
 from icount.workloads.dtypes import Dtype, floating_dtype
 
 _MODULE = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
@@ -72,7 +72,7 @@ def _chosen(option: str, patterns: Sequence[str], spellings: dict[str, list[str]
         if not found:
             known = sorted({forms[0] for forms in spellings.values()})
             near = did_you_mean(pattern, (form for forms in spellings.values() for form in forms))
-            some = ", ".join(known[:10]) + ", ..." * (len(known) > 10)
+            some = first_few(known, 10)
             raise InputError(f"{option} '{pattern}' matches nothing: {near or f'there are {some}'}")
         chosen |= found
     return chosen if patterns else set(spellings)

@@ -1,6 +1,7 @@
 """What the readers share: rows of text become calls, and faults are told all at once."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -35,7 +36,8 @@ def parse_rows(rows: Iterable[Row | Fault], source: str) -> list[Logged]:
             if isinstance(row, Fault):
                 raise Malformed(row.cause)
             call = parse_call(operator_name(row.op), row.args.replace("\N{NO-BREAK SPACE}", " "))
-            logged.append(Logged(row.place, row.model, _count(row.count_text), call))
+            model = unicodedata.normalize("NFC", row.model)  # macOS stores accents apart
+            logged.append(Logged(row.place, model, _count(row.count_text), call))
         except Malformed as fault:
             faults.append(f"{row.place}: {fault}")
     if faults or not logged:

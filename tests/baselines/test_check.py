@@ -50,6 +50,7 @@ def test_accepting_then_refreshing_leaves_nothing_to_say(base, replay, paste):
     assert set(Path("temp").iterdir()) == kept
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("on_path", [True, False])
 def test_the_command_works_in_a_shell_whatever_the_names(a, replay, monkeypatch, on_path):
     name = "-it's $a `b`.baseline"
@@ -133,6 +134,7 @@ def test_an_edited_definition_has_a_way_out(base, replay, paste):
     assert check("-k", "add", suite=suite).code == 0
 
 
+@pytest.mark.slow
 def test_another_architecture_has_a_way_out(base, replay):
     base.write_text(base.read_text().replace("x86_64", "aarch64"))
     outcome = check()

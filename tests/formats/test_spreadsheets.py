@@ -51,3 +51,10 @@ def times_or_doubt(data):
             raise
         return None
     return None if run.warnings else {case.id: case.figure("time") for case in run.cases}
+
+
+def test_excels_windows_code_page_gives_the_same_ids_and_is_written_back():
+    text = "Case Name;Execution Time\r\nconv \u2013 3\u20ac;1\u2019234,5\r\nb;2,5\r\n"
+    data = text.encode("cp1252")
+    assert times_or_doubt(data) == {"conv \u2013 3\u20ac": 1_234_500, "b": 2500}
+    assert with_times(data, "f", {"b": 7500.0}) == data.replace(b"2,5", b"7,5")

@@ -9,7 +9,7 @@ import pytest
 
 from harness import RECORDED, cli, result, saved
 from icount.formats import load_run
-from icount.results import history
+from icount.results import history, history_file
 from icount.trends.recording import runs_in_history
 
 # Forking after the imports lets many real processes meet at the file within microseconds.
@@ -104,7 +104,7 @@ def test_a_writer_that_dies_halfway_leaves_the_history_as_it_was(ledger):
 
 def test_a_lock_that_is_never_released_is_reported(ledger, monkeypatch):
     ledger.counts([1000])
-    monkeypatch.setattr(history, "_WAIT_SECONDS", 0)
+    monkeypatch.setattr(history_file, "_WAIT_SECONDS", 0)
     with history.opened(ledger.path, write=True):
         assert "locked by another process" in add_one(ledger.path).err
 

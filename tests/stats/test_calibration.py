@@ -1,4 +1,4 @@
-"""The quick part of the calibration: the same targets on fewer suites."""
+"""A short calibration: the same targets on fewer suites."""
 
 import runpy
 from pathlib import Path
@@ -8,6 +8,8 @@ import pytest
 import icount_stats
 from icount_stats import PairedJudgement, Verdict
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = str(Path(__file__).parents[2] / "analysis" / "calibrate.py")
 
 
@@ -15,7 +17,6 @@ def calibrate(*arguments: str) -> int:
     return int(runpy.run_path(SCRIPT)["main"](arguments))
 
 
-@pytest.mark.slow
 def test_the_procedure_meets_its_targets(capsys: pytest.CaptureFixture[str]) -> None:
     assert calibrate("--suites", "200") == 0, capsys.readouterr().out
 

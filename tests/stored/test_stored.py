@@ -8,7 +8,7 @@ import pytest
 import icount
 from harness import result, run_of
 from icount.profile import codec
-from icount.results import baseline, history, run
+from icount.results import baseline, history_file, run
 from icount.results.baseline_writing import format_baseline
 from readers import STORED
 
@@ -18,7 +18,7 @@ from readers import STORED
     [
         ("run", run.FORMAT),
         ("baseline", baseline.FORMAT),
-        ("history", history.FORMAT),
+        ("history", history_file.FORMAT),
         ("profile", codec.FORMAT),
     ],
 )

@@ -136,3 +136,8 @@ def test_a_pasted_row_that_lacks_a_cell_is_refused(write, refusal):
     pasted = table("{}\n|\n{}\n|\n{}\n|", ROWS)
     assert "net.txt:13: this row lacks" in refusal(write(f"{pasted}aten.relu.default\n|\nnet"))
     assert "net.txt:15: expected an operator" in refusal(write(f"{pasted}|\n|\nnet\n{RELU}"))
+
+
+def test_a_models_name_is_one_however_its_accents_are_stored(write):
+    rows = [HEADER, (ROWS[0][0], "r\xe9seau", ADD), (ROWS[1][0], "re\u0301seau", RELU)]
+    assert list(icount.import_workload(write(table("{}\t{}\t{}", rows))).shares) == ["r\xe9seau"]
