@@ -80,6 +80,8 @@ def _listing() -> Any:
         stmt=str,
         threads=int,
         mode=Mode,
+        variant=str | None,
+        family=str,
         backward=Backward,
         tags=list[str],
         weight=float,

@@ -36,10 +36,8 @@ _KNOWN = """\
   PyTorch's pr_time counts: name, compile_time_instruction_count, count, margin
   the JSON of PyTorch's dashboard, Google Benchmark, pytest-benchmark or pyperf
 `icount import` also reads operator logs, and tables with 'operator name' and 'args'"""
-# A table's title may start with a bracket too.
-JSON_START = re.compile(r"\s*(\{|\[\s*([{\]]|\Z))")
 _WRAPPED_JSON = re.compile(r"(```|//)[^\n]*\n\s*[{\[]")
-_SHOWN = 1000
+_START = 1000
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -49,7 +47,7 @@ def parse(data: bytes, source: str, *, keep_first: bool = False) -> Run:
     if data.startswith(_WORKBOOKS):
         raise InputError(f"{source} is a workbook or a zip archive: save it as CSV, or unpack it")
     text = decode_any(data)  # only for tables: JSON and baselines are held to Unicode
-    if JSON_START.match(text):
+    if is_json(text):
         document = parse_json(decode(data, source), source)
         if is_run(document):
             return as_run(document, source)
@@ -62,6 +60,12 @@ def parse(data: bytes, source: str, *, keep_first: bool = False) -> Run:
     return reading.to_run(source, keep_first=keep_first)
 
 
+def is_json(text: str) -> bool:
+    """By its start. A table's title may start with a bracket too."""
+    start = text.lstrip()
+    return start[:1] == "{" or (start[:1] == "[" and start[1:].lstrip()[:1] in ("{", "]", ""))
+
+
 def _refuse(data: bytes, text: str, source: str) -> NoReturn:
     if not text.strip():
         raise InputError(f"{source} is empty")
@@ -69,10 +73,10 @@ def _refuse(data: bytes, text: str, source: str) -> NoReturn:
         decode(data, source)  # says where it is damaged
     if missing := opbench_csv.missing_column(text, source):
         raise InputError(missing)
-    if _WRAPPED_JSON.match(text):
+    if _WRAPPED_JSON.match(text, 0, _START):
         raise InputError(f"{source}:1: JSON has no comments or code fences: delete them")
-    first_line = text.lstrip()[:_SHOWN].splitlines()[0].rstrip()
-    start = "" if JSON_START.match(text) else f" It starts with {quoted(first_line)}."
+    first_line = text.lstrip()[:_START].splitlines()[0].rstrip()
+    start = "" if is_json(text) else f" It starts with {quoted(first_line)}."
     raise InputError(
         f"{source} is not a run, nor any results that icount reads.{start} Those are:\n{_KNOWN}"
     )

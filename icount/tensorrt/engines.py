@@ -8,7 +8,7 @@ from pathlib import Path
 
 from icount.errors import InputError
 from icount.formats.entries import quoted
-from icount.formats.recognition import JSON_START
+from icount.formats.recognition import is_json
 from icount.plurals import plural
 from icount.profile.unpacking import unpacked
 from icount.results.files import decode, decode_any, read_bytes
@@ -22,7 +22,7 @@ _ROLE = re.compile(r"(.*)\.(?:graph|profile)\.json", re.DOTALL)
 def read(data: bytes, source: str) -> Reading | None:
     """None if the file is not TensorRT's."""
     text = decode_any(data)
-    if JSON_START.match(text):
+    if is_json(text):
         return documents.read(parse_json(decode(data, source), source), source)
     return summary.read(text, source) or logs.read(text, source)
 

@@ -129,7 +129,7 @@ class Logged(NamedTuple):
     """Why the call cannot be replayed, where the source knows."""
 
 
-MISSHAPEN = (AttributeError, IndexError, TypeError, ValueError, ZeroDivisionError)
+MISSHAPEN = (ArithmeticError, AttributeError, IndexError, TypeError, ValueError)
 """What a rule for an operator raises on arguments that the operator does not take."""
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from icount.errors import InputError
-from icount.formats.recognition import JSON_START
+from icount.formats.recognition import is_json
 from icount.profile.unpacking import unpacked
 from icount.results.files import MAX_FILE_BYTES, UTF16_MARKS, decode, decode_any, read_bytes
 from icount.results.reading import collector_paused
@@ -53,7 +53,7 @@ def read_calls(data: bytes, source: str) -> list[Logged] | None:
     if data.startswith(parquet.MAGIC):
         return parse_rows(table.read_parquet(data, source), source)
     text = decode(data, source) if data.startswith(UTF16_MARKS) else decode_any(data)
-    if JSON_START.match(text):
+    if is_json(text):
         return None
     for read in (log.read, table.read_sheet, table.read_pasted):
         if rows := read(text, source):

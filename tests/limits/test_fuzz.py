@@ -3,6 +3,7 @@
 import copy
 import json
 import random
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -73,3 +74,11 @@ def test_any_value_anywhere_in_a_document(document, scratch):
 def test_any_value_anywhere_in_a_stored_profile(scratch):
     for parts in with_each_odd_value(PROFILE_PARTS):
         READERS["profile"].survives("\n".join(map(json.dumps, parts)).encode(), scratch)
+
+
+def test_any_number_anywhere_in_a_logged_call(scratch):
+    call = "Operator: aten.select_backward\ncnt: 2, ((T([9, 90], f16), [9, 4, 90], 1, 0), {})"
+    for number in re.finditer(r"\b\d+", call):
+        for odd in ("inf", "nan", "0", "-7", str(2**63 - 1), "1.5", "'x'", "[]", "1j", "None"):
+            changed = call[: number.start()] + odd + call[number.end() :]
+            READERS["calls"].survives(changed.encode(), scratch)

@@ -17,5 +17,5 @@ from icount.suite import Case, Snippet
 def test_one_disturbed_process_does_not_put_a_case_below_the_resolution(floors, flagged):
     entry = Entry(Case("a", Path(), Snippet("pass", 1), ""))
     for floor in floors:
-        _record(SimpleNamespace(entry=entry, calls=1, samples=[14_000.0], floor_ns=floor), 1)
+        _record(SimpleNamespace(entry=entry, calls=1, samples=[14_000.0], floor_ns=floor), 1, None)
     assert ("below_resolution" in entry.notes) == flagged
