@@ -29,6 +29,7 @@ from icount.suite import Case, load_cases
 from icount.trends.finding import find_trends
 from icount.trends.model import Trends
 from icount.trends.recording import add_to_history, runs_in_history
+from icount.tvm.importing import TvmSuite, import_tvm
 from icount.workloads.capturing import capture
 from icount.workloads.importing import import_workload
 from icount.workloads.model import Workload
@@ -52,6 +53,7 @@ __all__ = [
     "Run",
     "Step",
     "Trends",
+    "TvmSuite",
     "Update",
     "Workload",
     "add_to_history",
@@ -62,6 +64,7 @@ __all__ = [
     "export_profile",
     "export_run",
     "find_trends",
+    "import_tvm",
     "import_workload",
     "load_cases",
     "load_run",

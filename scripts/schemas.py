@@ -124,6 +124,12 @@ def _workload() -> Any:
     )
 
 
+def _tvm_suite() -> Any:
+    case = _object("Case", id=str, tag=Literal["kernel", "whole"], weight=int, notes=list[str])
+    dropped = _object("Dropped", place=str, name=str, reason=str)
+    return _object("TvmSuite", cases=_list(case), dropped=_list(dropped))
+
+
 def _schema(model: type[BaseModel], description: str) -> dict[str, Any]:
     if "format" not in model.model_fields:
         model = create_model(model.__name__, __base__=model, format=Literal[1])
@@ -144,6 +150,7 @@ def schemas() -> dict[str, dict[str, Any]]:
         "bisection": (_bisection(), "What `bisect` prints."),
         "trends": (_trends(), "What `history show` prints."),
         "workload": (_workload(), "What `import` and `capture` print about a suite."),
+        "tvm_suite": (_tvm_suite(), "What `import` prints about a TVM module."),
         "doctor": (_object("Diagnosis", checks=list[Check]), "What `doctor` prints."),
     }
     found = {name: _schema(*document) for name, document in documents.items()}

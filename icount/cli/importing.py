@@ -9,7 +9,11 @@ from icount.errors import InputError
 from icount.formats.importing import is_occupied, plan_import
 from icount.formats.several_runs import split
 from icount.plurals import plural
+from icount.results.files import decode, decode_any
 from icount.results.run import Run
+from icount.tvm.importing import suite_of
+from icount.tvm.reading import read_module, recognises
+from icount.tvm.sizes import parse_dims
 from icount.workloads.choice import Choice
 from icount.workloads.importing import workload_of
 from icount.workloads.reading import find_calls
@@ -18,7 +22,9 @@ from icount.workloads.reading import find_calls
 def command(
     files: Annotated[
         list[str],
-        typer.Argument(metavar="FILE...", help="Results, or operator logs and folders of them."),
+        typer.Argument(
+            metavar="FILE...", help="Results, operator logs and folders of them, or a TVM module."
+        ),
     ],
     output: Annotated[
         str,
@@ -32,10 +38,25 @@ def command(
     keep_first: Annotated[
         bool, typer.Option("--keep-first", help="Of rows with one name, take the first and warn.")
     ] = False,
+    dim: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=SIZE", help="The value of a TVM module's symbolic size."),
+    ] = None,
 ) -> None:
-    """Turn operator logs into a suite, or the results of other tools into runs."""
+    """Turn operator logs or a TVM module into a suite, or other tools' results into runs."""
     choice, found = Choice.parse(**choosing.keywords()), find_calls(files)
-    if found.logs:
+    module = next((file for file, data in found.others.items() if _is_tvmscript(data)), None)
+    if module:
+        if found.logs or len(found.others) > 1:
+            raise InputError(f"{module} is a TVM module: import it by itself")
+        if model or keep_first or choosing != suites.Choosing():
+            raise InputError(f"{module} is a TVM module: only -o, --dim, --format and --all apply")
+        path = suites.target(output, [module], telling, tvm=True)
+        read = read_module(decode(found.others[module], module), module)
+        suites.write(suite_of(read, parse_dims(dim or ())), output, path, telling)
+    elif dim:
+        raise InputError(f"{files[0]} is not a TVM module, and --dim applies to nothing else")
+    elif found.logs:
         path = suites.target(output, found.logs, telling)
         suites.write(workload_of(found, model or (), choice), output, path, telling)
     elif model or choosing != suites.Choosing() or telling != suites.Telling():
@@ -45,6 +66,10 @@ def command(
         )
     else:
         _store(found.others, output, keep_first)
+
+
+def _is_tvmscript(data: bytes) -> bool:
+    return b"@" in data and recognises(decode_any(data))
 
 
 def _store(files: Mapping[str, bytes], output: str, keep_first: bool) -> None:

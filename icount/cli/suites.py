@@ -14,9 +14,10 @@ from icount.errors import InputError
 from icount.formats.importing import check_not_input, is_folder, is_occupied
 from icount.plurals import plural
 from icount.results.files import check_writable, read_bytes, write_atomically
-from icount.workloads.writing import TITLE
+from icount.tvm import writing as tvm_writing
+from icount.workloads import writing
 
-_IN_A_FOLDER = "operators.yaml"
+_TITLES = (writing.TITLE.encode(), tvm_writing.TITLE.encode())
 
 
 @dataclass(frozen=True)
@@ -56,35 +57,39 @@ class Telling:
     ] = False
 
 
-def target(output: str, inputs: Sequence[str], telling: Telling) -> Path:
+def target(output: str, inputs: Sequence[str], telling: Telling, *, tvm: bool = False) -> Path:
     """The file that -o stands for. Only a generated suite is ever replaced."""
-    path = Path(output, _IN_A_FOLDER) if is_folder(output) else Path(output)
+    name, what = ("kernels.yaml", "kernels") if tvm else ("operators.yaml", "operator calls")
+    path = Path(output, name) if is_folder(output) else Path(output)
     if path.suffix == ".json":
-        raise InputError(
-            f"operator calls become a suite, not a run: use -o {path.with_suffix('.yaml')}"
-        )
+        raise InputError(f"{what} become a suite, not a run: use -o {path.with_suffix('.yaml')}")
     if output == "/dev/stdout" and telling.format == "json":
         raise InputError("-o /dev/stdout would mix the suite with the JSON: name a file")
     check_writable(path)
     check_not_input(path, inputs)
-    if is_occupied(path) and not read_bytes(path).startswith(TITLE.encode()):
+    if is_occupied(path) and not read_bytes(path).startswith(_TITLES):
         raise InputError(f"{path} exists and icount did not write it, so it is left: change -o")
     return path
 
 
-def write(workload: icount.Workload, output: str, path: Path, telling: Telling) -> None:
-    text, occupied = workload.to_yaml(path.resolve().parent), is_occupied(path)
+def write(
+    suite: icount.Workload | icount.TvmSuite, output: str, path: Path, telling: Telling
+) -> None:
+    text, occupied = suite.to_yaml(path.resolve().parent), is_occupied(path)
     if occupied and is_folder(output) and read_bytes(path) != text.encode():
         raise InputError(f"{path} exists and holds another suite: delete it, or name it with -o")
     write_atomically(path, text)
     if telling.format == "json":
-        console.show(workload, "json")
+        console.show(suite, "json")
     else:
-        console.warn(workload.warnings)
-        color = console.colored(sys.stderr)
-        console.aside(icount.render(workload, color=color, full=telling.full))
-    kept = sum(fate.case is not None for fate in workload.fates)
-    console.say(
-        f"{'Replaced' if occupied else 'Wrote'} {path}: {plural(len(workload.entries), 'case')}, "
-        f"for {kept:,} of {plural(len(workload.fates), 'distinct call')}."
-    )
+        console.warn(suite.warnings)
+        console.aside(icount.render(suite, color=console.colored(sys.stderr), full=telling.full))
+    verb = "Replaced" if occupied else "Wrote"
+    console.say(f"{verb} {path}: {plural(len(suite.entries), 'case')}, {_origin(suite)}.")
+
+
+def _origin(suite: icount.Workload | icount.TvmSuite) -> str:
+    if isinstance(suite, icount.TvmSuite):
+        return f"built from {suite.source} at every run"
+    kept = sum(fate.case is not None for fate in suite.fates)
+    return f"for {kept:,} of {plural(len(suite.fates), 'distinct call')}"

@@ -105,6 +105,8 @@ class Server:
                 parent.ask("statement.load_torchscript")
             if preload.compiler == "inductor":
                 parent.ask("inductor.load", cache=host.cache_root(), counting=self._counting)
+            if "tvm" in preload.imports:
+                parent.ask("cache.announce", cache=host.cache_root())
             stage = "`imports`"
             parent.ask("loading.load", path=preload.path, imports=preload.imports)
             if self._prepare:

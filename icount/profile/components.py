@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from icount.profile.flow import Flow
 from icount.profile.profile import Profile
-from icount.profile.symbols import readable
+from icount.profile.symbols import TVM_KERNEL, readable
 
 OTHER = "other"
 COMPONENTS = (
@@ -24,14 +24,15 @@ COMPONENTS = (
 _RULES = {
     "allocator": r"(__libc_|_int_|mi_)?(malloc|calloc|realloc|c?free|memalign)\b|posix_memalign"
     r"|aligned_alloc|mi_|operator (new|delete)|_?Py(Object|Mem)_(Raw)?(Malloc|Calloc|Realloc|Free)"
-    r"|c10::(alloc_cpu|free_cpu|\w*Allocator)|at::(detail|native)::_?empty|mkl_serv_\w*(alloc|free)",
+    r"|c10::(alloc_cpu|free_cpu|\w*Allocator)|at::(detail|native)::_?empty|mkl_serv_\w*(alloc|free)"
+    r"|tvm::runtime::(memory|WorkspacePool)::|TVMBackend(Alloc|Free)Workspace",
     "bindings": r"(torch::autograd::)?(THP|TypeError_to_|dispatch_)|pybind11::"
     r"|torch::(PythonArg|Function(Parameter|Signature)|PyWarning|utils::|autograd::utils::)"
     r"|torch::jit::(_get_operation|invokeOperatorFromPython|toIValue|toPyObject)",
     "autograd": r"torch::autograd::|torch::ADInplaceOrView::",
     "dispatcher": r"at::_ops::|c10::(Dispatch|KernelFunction|OperatorHandle|BoxedKernel)"
     r"|c10::impl::(wrap_kernel|make_boxed|OperatorEntry|Boxed)|at::(\w+::)?wrapper_"
-    r"|at::(RecordFunction|getStepCallbacks)",
+    r"|at::(RecordFunction|getStepCallbacks)|TVMFFIFunctionCall|TVMBackendParallel",
     "TensorIterator": r"at::(TensorIterator|OperandInfo|internal::(serial_for_each|get_data_ptrs))",
     "kernels and BLAS": r"at::(native|meta|cpu|vec|blas)::|at::structured_|(dnnl|ideep|fbgemm)::"
     r"|c10::function_ref<.*>::callback_fn|(mkl|dnnl|xnn|cblas|Sleef)_|vm[sd][A-Z]|[sdcz]gem[mv]_",
@@ -46,6 +47,8 @@ _LIBRARIES = (
 
 @lru_cache(maxsize=100_000)
 def component(symbol: str, library: str) -> str | None:
+    if TVM_KERNEL.fullmatch(symbol):
+        return "kernels and BLAS"
     name = readable(symbol, library)
     by_name = (found for found, pattern in _PATTERNS if pattern.match(name))
     by_library = (found for found, pattern in _LIBRARIES if pattern.match(library))

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from icount.profile.symbols import TVM_KERNEL
+
 PATTERNS = (
     "at::_ops::*",
     "torch::autograd::*::apply(*",
@@ -21,6 +23,9 @@ PATTERNS = (
     "start_thread*",
     "gomp_thread_start*",
     "*._omp_fn.*",
+    "TVMFFIFunctionCall",
+    "__tvm_ffi_*",
+    "__tvm_parallel_*",
 )
 """In Callgrind's pattern syntax."""
 
@@ -45,6 +50,7 @@ _LAYERS = (
     (re.compile("THPFunction_apply"), "(autograd.Function)"),
     (re.compile(r"torch::jit::InterpreterState\w*::run"), "(TorchScript)"),
     (re.compile(r"icount::run\("), "(C++)"),
+    (re.compile("TVMFFIFunctionCall"), "(TVM runtime)"),
 )
 # A symbol joins operator and overload with `_`. Without the build's own list, this splits them.
 _LIKELY_OVERLOAD = re.compile(
@@ -117,6 +123,8 @@ class Namer:
             return _Frame(found[1].replace("::", "."))
         if _BOXED_CALL.fullmatch(function):
             return _Frame(_TORCH_OPS)
+        if found := TVM_KERNEL.fullmatch(function):
+            return _Frame(f"tvm::{found['name']}", outermost_only=found["entry"] is None)
         if _THREAD.match(function):
             return _Frame("(worker threads)", outermost_only=True)
         return next((_Frame(name) for pattern, name in _LAYERS if pattern.match(function)), None)

@@ -3,6 +3,9 @@
 import re
 from functools import lru_cache
 
+TVM_KERNEL = re.compile(r"__tvm_(?:(?P<entry>ffi)_|parallel_\d+_)(?P<name>\w+)")
+"""A `prim_func`, or one of its parallel loops as worker/tvm_library.py names them."""
+
 _ADDRESS = re.compile("0x[0-9a-fA-F]+")
 _DECORATION = re.compile(
     r" ?\[clone [^\]]*\]|\[abi:\w+\]|\(anonymous namespace\)::|@@?[A-Z]+_[\w.]+$"
@@ -24,6 +27,8 @@ def readable(symbol: str, library: str) -> str:
         # Outside any file lie the kernels that oneDNN generates.
         home = re.sub(r"(-[0-9a-f]{8})?\.(so|cpython-).*", "", library)
         return "(generated code)" if library == "???" else f"(unnamed code in {home})"
+    if kernel := TVM_KERNEL.fullmatch(symbol):
+        return f"tvm::{kernel['name']}{'' if kernel['entry'] else ' (parallel loop)'}"
     name = _DECORATION.sub("", symbol)
     is_cpp = "(" in name[1:] and re.search(r"\)( const| volatile| &&?)*$", name)
     return (_simplified(name) or name) if is_cpp else name

@@ -15,12 +15,14 @@ from icount.report.junit import comparison_junit
 from icount.report.ranking import ranking_csv, ranking_markdown, ranking_table
 from icount.report.run_table import run_table
 from icount.report.spreadsheet import comparison_csv
+from icount.report.tvm_suite_table import tvm_suite_table
 from icount.report.workload_table import workload_table
 from icount.results.run import Run
+from icount.tvm.importing import TvmSuite
 from icount.workloads.model import Workload
 
 Format = Literal["table", "json", "markdown", "junit", "csv"]
-Subject = Run | Comparison | Explanation | Ranking | Workload
+Subject = Run | Comparison | Explanation | Ranking | Workload | TvmSuite
 
 _COMPARISON_FORMATS: dict[str, Callable[[Comparison], str]] = {
     "markdown": comparison_markdown,
@@ -52,6 +54,8 @@ def render(
             return ranking_table(subject, color=color, full=full)
         if isinstance(subject, Workload):
             return workload_table(subject, color=color, full=full)
+        if isinstance(subject, TvmSuite):
+            return tvm_suite_table(subject, color=color, full=full)
         return comparison_table(subject, color=color, full=full)
     if isinstance(subject, Comparison) and format in _COMPARISON_FORMATS:
         return _COMPARISON_FORMATS[format](subject)

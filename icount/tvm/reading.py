@@ -7,11 +7,12 @@ from collections import Counter
 from icount.errors import InputError
 from icount.results.files import decode, read_bytes
 from icount.results.reading import collector_paused
-from icount.tvm import text as dump_text
 from icount.tvm.functions import is_unfinished, kind_of, read_function
 from icount.tvm.model import Cut, Function, Module
 from icount.tvm.syntax import in_order, last_name
+from icount.tvm.text import parse
 from icount.tvm.values import Constants
+from icount.worker.tvm_text import DECORATOR, code_lines
 
 # A syntax tree takes about a hundred times the memory of its text.
 MAX_CHARACTERS = 16 << 20
@@ -19,7 +20,7 @@ MAX_CHARACTERS = 16 << 20
 
 def recognises(text: str) -> bool:
     """Whether it has one of TVMScript's decorators at the start of a line."""
-    return dump_text.DECORATOR.search(text.lstrip("\ufeff").replace("\r", "\n")) is not None
+    return DECORATOR.search(text.lstrip("\ufeff").replace("\r", "\n")) is not None
 
 
 def load_module(path: str | os.PathLike[str]) -> Module:
@@ -76,7 +77,7 @@ def calls_from(module: Module, entry: str) -> Counter[str]:
 
 
 def _read(text: str, source: str) -> Module:
-    tree, cut = dump_text.parse(text, source)
+    tree, cut = parse(text, source)
     classes, nodes = _definitions(tree)
     if len(classes) > 1:
         names = ", ".join(found.name for found in classes)
@@ -144,5 +145,5 @@ def _silent_cut(last: Function, tree: ast.Module, text: str) -> Cut | None:
     """A cut at the end of a line can leave valid Python."""
     ends_the_file = last.node.end_lineno == tree.body[-1].end_lineno
     if ends_the_file and is_unfinished(last):
-        return Cut(dump_text.last_line(text), last.name)
+        return Cut(len(code_lines(text)), last.name)
     return None

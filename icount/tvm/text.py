@@ -2,17 +2,12 @@
 
 import ast
 import re
-import textwrap
 import warnings
 
 from icount.errors import InputError
 from icount.tvm.model import Cut
+from icount.worker.tvm_text import code_lines
 
-DECORATOR = re.compile(
-    r"^[ \t]*@(?:(?:\w+\.)*(?:ir_module|prim_func)|(?:R|Rx|(?:\w+\.)*relax)\.function)\b",
-    re.MULTILINE,
-)
-_FENCE = re.compile(r"\s*(```|~~~)")
 _DEF = re.compile(r"\s*def\s+(\w+)\s*\(")
 _UNFINISHED = re.compile("never closed|EOF|unterminated triple")
 # A printed statement takes one line. One written by hand may take several, but not hundreds.
@@ -21,7 +16,7 @@ _MOST_LINES_DROPPED = 200
 
 def parse(text: str, source: str) -> tuple[ast.Module, Cut | None]:
     """The tree of all the whole statements, and the cut if the last one is not whole."""
-    lines = _code(text)
+    lines = code_lines(text)
     try:
         return _tree(lines), None
     except SyntaxError as error:
@@ -30,34 +25,6 @@ def parse(text: str, source: str) -> tuple[ast.Module, Cut | None]:
         if tree is None:
             raise InputError(f"{source}:{line}: not valid TVMScript: {error.msg}") from None
     return tree, Cut(len(lines), _last_function(lines))
-
-
-def last_line(text: str) -> int:
-    return len(_code(text))
-
-
-def _code(text: str) -> list[str]:
-    plain = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    # Web pages indent with no-break spaces.
-    lines = _unfenced(plain.replace("\xa0", " ").split("\n"))
-    uncommented = ["" if line.lstrip().startswith("#") else line for line in lines]
-    code = textwrap.dedent("\n".join(uncommented)).split("\n")
-    while lines and not lines[-1].strip():
-        lines.pop()
-    return code[: len(lines)]
-
-
-def _unfenced(lines: list[str]) -> list[str]:
-    """Markdown's prose and other blocks turn into empty lines."""
-    fences = [number for number, line in enumerate(lines) if _FENCE.match(line)]
-    if not fences:
-        return lines
-    kept = [""] * len(lines)
-    for before, after in zip([-1, *fences], [*fences, len(lines)], strict=True):
-        block = lines[before + 1 : after]
-        if DECORATOR.search("\n".join(block)):
-            kept[before + 1 : after] = block
-    return kept
 
 
 def _tree(lines: list[str]) -> ast.Module:

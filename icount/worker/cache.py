@@ -10,9 +10,11 @@ from pathlib import Path
 
 import torch
 
+from .channel import Channel, Message
+
 HOME = Path(torch.__file__).resolve().parent
 _KEPT_SECONDS = 14 * 24 * 3600
-_NAME = re.compile("torch-[0-9a-f]{16}")
+_NAME = re.compile("(torch|tvm)-[0-9a-f]{16}")
 
 
 def folder(root: str) -> Path:
@@ -25,13 +27,28 @@ def folder(root: str) -> Path:
                     state = os.stat(path)
                     digest.update(os.fsencode(f"{path} {state.st_size} {state.st_mtime_ns}"))
     ours = Path(root, f"torch-{digest.hexdigest()[:16]}")
+    claim(ours)
+    remove_unused(ours.parent)
+    return ours
+
+
+def claim(ours: Path) -> None:
     try:
         ours.mkdir(parents=True, exist_ok=True)
         os.utime(ours)
     except OSError as error:
-        raise OSError(f"cannot keep compiled code in {root}: {error}. Set ICOUNT_CACHE") from None
-    for other in ours.parent.iterdir():
+        raise OSError(
+            f"cannot keep compiled code in {ours.parent}: {error}. Set ICOUNT_CACHE"
+        ) from None
+
+
+def remove_unused(root: Path) -> None:
+    for other in root.iterdir():
         with contextlib.suppress(OSError):
             if _NAME.fullmatch(other.name) and other.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 shutil.rmtree(other)
-    return ours
+
+
+def announce(request: Message, channel: Channel) -> None:
+    """For code that compiles in a case's set-up, which no request reaches."""
+    os.environ.setdefault("ICOUNT_CACHE", request["cache"])

@@ -54,6 +54,7 @@ def test_a_run(check):
         ("explanation", ["explain", "callgrind.out"]),
         ("list", ["list", RECORDED / "suite.yaml"]),
         ("workload", ["import", "log.txt", "-o", "suite.yaml", "--max-elements", "300"]),
+        ("tvm_suite", ["import", ROOT / "examples/tvm/fused.txt", "--dim=n=1", "-o", "s.yaml"]),
     ],
 )
 def test_what_a_command_prints(check, tmp_path, name, command):

@@ -1,0 +1,157 @@
+"""Decides the cases of a module: their ids, weights and inputs."""
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from icount.errors import InputError
+from icount.tvm.filling import Filler, Range
+from icount.tvm.model import Function, Module, Value
+from icount.tvm.obstacles import obstacle
+from icount.tvm.reading import calls_from
+from icount.tvm.sizes import Dims, Unknown, shape_of, symbols
+from icount.tvm.syntax import dotted, in_order, string
+from icount.tvm.writing import Constant, Entry, Input
+
+# Those that torch, which makes the inputs, knows by the same name.
+_DTYPES = re.compile(r"bool|u?int(8|16|32|64)|bfloat16|float(16|32|64)|float8_e(4m3fn|5m2)")
+
+
+def plan(module: Module, dims: Dims) -> tuple[list[Entry], list[tuple[Function, str]]]:
+    """The cases, and each function that gets none, with the reason."""
+    wholes = _wholes(module)
+    weights = sum((calls_from(module, whole.name) for whole in wholes), Counter[str]())
+    chosen = [function for function in module.functions if function.kind == "prim_func"] + wholes
+    obstacles = {function.name: obstacle(function, module) for function in module.functions}
+    filler = Filler(module, dims)
+    stopped = {
+        function.name: next(filter(None, (obstacles[f.name] for f in filler.reached(function))), "")
+        for function in chosen
+    }
+    _check_dims(module, [function for function in chosen if not stopped[function.name]], dims)
+    entries, dropped = [], []
+    for function in chosen:
+        try:
+            if stopped[function.name]:
+                raise Unknown(stopped[function.name])
+            entry = _entry(function, filler, weights[function.name])
+        except Unknown as reason:
+            dropped.append((function, str(reason)))
+            continue
+        if wholes and function.kind == "prim_func" and not weights[function.name]:
+            entry = replace(entry, notes=(*entry.notes, "nothing calls it, so its weight is 1"))
+        entries.append(entry)
+    return entries, dropped
+
+
+def _wholes(module: Module) -> list[Function]:
+    """`main`, or without it each Relax function that no other calls."""
+    functions = [function for function in module.functions if function.kind == "relax"]
+    called = {
+        call.name
+        for function in functions
+        for call in function.calls
+        if call.kind == "function" and call.name != function.name
+    }
+    main = [function for function in functions if function.name == "main"]
+    return main or [function for function in functions if function.name not in called]
+
+
+def _check_dims(module: Module, chosen: list[Function], dims: Dims) -> None:
+    known = {name for function in module.functions for name in symbols(function.parameters)}
+    for name, size in dims.items():
+        if name not in known:
+            has = f"Its symbolic sizes are {', '.join(sorted(known))}" if known else "It has none"
+            raise InputError(f"--dim {name}: {module.source} has no such symbolic size. {has}")
+        if type(size) is not int or size < 0:
+            raise InputError(f"--dim {name}={size!r} is not a whole number")
+    unbound: dict[str, Function] = {}
+    for function in chosen:
+        for name in symbols(function.parameters):
+            if name not in dims:
+                unbound.setdefault(name, function)
+    if unbound:
+        name, first = next(iter(unbound.items()))
+        raise InputError(
+            f"{module.source}:{first.line}: {first.name} has the symbolic size {name}, which has "
+            f"no value. Add {' '.join(f'--dim {name}=SIZE' for name in unbound)}"
+        )
+
+
+def _entry(function: Function, filler: Filler, calls: int) -> Entry:
+    bound = ",".join(
+        f"{name}={filler.dims[name]}" for name in sorted({*symbols(function.parameters)})
+    )
+    changed = filler.changed_by(function)
+    notes: list[str] = []
+
+    def code(value: Value, user: Function = function) -> str:
+        if value.kind == "tuple":
+            return f"({''.join(f'{code(member)}, ' for member in value.fields)})"
+        if value.kind not in ("buffer", "tensor"):
+            return _plain(value, filler.dims)
+        values = filler.range_of(value, user)
+        if values and values.guessed:
+            notes.append(f"{value.name} is all zeros, since its valid values cannot be told")
+        return _tensor(value, values, filler.dims)
+
+    inputs = [Input(value.name, code(value), value in changed) for value in function.parameters]
+    constants = [
+        Constant(key, index, code(value, user))
+        for (key, index), (value, user) in dict(_omitted(function, filler)).items()
+    ]
+    if constants:
+        notes.append("the dump omits its constants, so they are made up")
+    return Entry(
+        id=f"{function.name}[{bound}]" if bound else function.name,
+        function=function,
+        weight=calls or 1,
+        inputs=tuple(inputs),
+        constants=tuple(constants),
+        notes=tuple(notes),
+    )
+
+
+def _plain(value: Value, dims: Dims) -> str:
+    if value.kind == "shape":
+        return f"tvm.runtime.ShapeTuple({shape_of(value, dims)})"
+    if value.kind != "scalar":
+        raise Unknown(f"no input can be made for {value.name}: {value.annotation or 'no type'}")
+    if "int" in (value.dtype or ""):
+        return str(dims[value.name])
+    return "True" if value.dtype == "bool" else "1.0"
+
+
+def _tensor(value: Value, values: Range | None, dims: Dims) -> str:
+    if not _DTYPES.fullmatch(value.dtype or ""):
+        raise Unknown(
+            f"no values can be made for {value.name}, of dtype {value.dtype or 'unknown'}"
+        )
+    limits = f", {values.low}, {values.high}" if values else ""
+    return f'tensor({shape_of(value, dims)}, "{value.dtype}"{limits})'
+
+
+def _omitted(
+    function: Function, filler: Filler
+) -> Iterator[tuple[tuple[str, int], tuple[Value, Function]]]:
+    """Each constant that the dump leaves out, shaped like the parameter that it is handed to."""
+    assigned = (node for node in filler.module.tree.body if isinstance(node, ast.Assign))
+    if any(dotted(node.targets[0]) == "metadata" for node in assigned):
+        return
+    for user in filler.reached(function):
+        for node in in_order(user.node):
+            if not (isinstance(node, ast.Subscript) and isinstance(node.value, ast.Subscript)):
+                continue
+            if dotted(node.value) != "metadata":
+                continue
+            key, index = string(node.value.slice), getattr(node.slice, "value", None)
+            written = ast.unparse(node)
+            uses = filler.uses(written, user)
+            if key is None or type(index) is not int or not uses:
+                raise Unknown(
+                    f"TVM cannot build it without {written} (line {node.lineno}), a constant that "
+                    "the dump omits. Make it a parameter, or print the module after LegalizeOps"
+                )
+            yield (key, index), (uses[0].parameter, uses[0].callee)
