@@ -7,9 +7,8 @@ import sys
 import pytest
 
 import icount
+from docs.pages import PAGES
 from harness import ROOT, cli
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def anchors(page):
@@ -26,11 +25,17 @@ def test_every_link_leads_somewhere(page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_option_in_a_command_exists(page):
-    pattern = r"^(?:\$ )?icount ((?:baseline|history) \w+|[a-z]+) ([^#\n$']*)"
+def test_every_option_in_a_synopsis_or_a_sentence_exists(page):
+    pattern = r"(?:^|`)icount ((?:baseline|history) \w+|[a-z]+) ([^#\n$'`]*)"
     for command, rest in re.findall(pattern, page.read_text(), re.MULTILINE):
         known = re.findall(r"--?[a-z][\w-]*", cli(*command.split(), "--help").out)
         assert set(re.findall(r"(?<!\S)--?[a-z][\w-]*", rest)) <= set(known), f"{command} {rest}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_scripts_that_a_page_names_exist(page):
+    named = re.findall(r"\b(?:python|pytest) (\w+/[\w/]+\.py)", page.read_text())
+    assert [name for name in named if not (ROOT / name).exists()] == []
 
 
 def test_every_public_name_is_documented():

@@ -1,0 +1,70 @@
+"""How each command of the manual is tested.
+
+An `icount` command or a Python example that only reads results needs no line here, if it exits 0
+and prints what the page shows. Any other needs one, under its page and some of its own words.
+"""
+
+from typing import NamedTuple
+
+
+class How(NamedTuple):
+    exit: int = 0
+    plus: str = ""
+    """Options that keep a real measurement short. For a Python example, a line that precedes it."""
+    cheap: bool = False
+    """It is another program's command, which the quick tests can afford."""
+    same_output: bool = True
+    """False where the page shows figures that were measured elsewhere."""
+    not_run: str = ""
+    """Why it cannot run here. An `icount` command is still parsed."""
+
+
+AS_TYPED = How()
+CHEAP = How(cheap=True)
+OTHER_FIGURES = How(same_output=False)
+
+# A start of Valgrind costs 20 s, and a timing 2 s for each process.
+_ONE_TIMING = "--measure time --max-pairs 1"
+TIMED_ONCE = How(plus=_ONE_TIMING, same_output=False)
+
+PLAN: dict[str, dict[str, How]] = {
+    "README.md": {
+        "make demo": How(plus="--assume-old=install"),
+        "make test": How(not_run="it is what runs this test"),
+        "icount doctor": AS_TYPED,
+        "icount run": How(plus="--max-pairs 1"),
+        "icount ab": TIMED_ONCE,
+        "icount check": AS_TYPED,
+        "icount capture": AS_TYPED,
+        "compare build/demo": How(exit=1, same_output=False),
+    },
+    "api.md": {"run_ab": AS_TYPED, "import Compare": AS_TYPED},
+    "baselines.md": {"icount run": AS_TYPED, "icount check": AS_TYPED},
+    "comparing.md": {"icount compare": How(exit=1)},
+    "counting.md": {"icount run": AS_TYPED},
+    "definitions.md": {"python -c": CHEAP},
+    "explain.md": {"build/demo": OTHER_FIGURES, "printf": CHEAP},
+    "git.md": {
+        "icount ab": TIMED_ONCE,
+        "icount bisect": AS_TYPED,
+        "run_ab_git": How(not_run="it repeats the commands above, at a minute more"),
+    },
+    "history.md": {
+        "icount run": TIMED_ONCE,
+        "calibrate_changes": How(plus="--series 200"),
+        "sqlite3": CHEAP,
+    },
+    "statistics.md": {"calibrate.py": How(plus="--suites 20")},
+    "suites.md": {"icount run": How(plus=f"-k add {_ONE_TIMING}")},
+    "timing.md": {
+        "icount run": TIMED_ONCE,
+        "icount ab core": How(plus=f"-k add {_ONE_TIMING}", same_output=False),
+        "icount ab suite.yaml": TIMED_ONCE,
+        "calibrate_machine": How(not_run="it needs an idle machine for half an hour"),
+        "icount explain": OTHER_FIGURES,
+    },
+    "workloads.md": {
+        "icount capture": AS_TYPED,
+        "icount ab": How(plus="-k 'aten.t[f32=8x10,*'", same_output=False),
+    },
+}

@@ -1,0 +1,97 @@
+"""Where the manual's commands run: examples/, and the files that a reader would have.
+
+It is a repository. `main`, tagged v1.2, has the old library of the demo, and HEAD the new one.
+"""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import icount
+from harness import RECORDED, ROOT
+from readers import CALLGRIND, DOCUMENTS, LOG, TABLES
+
+_DEMO = ROOT / "examples/demo"
+_SUITE = """\
+imports: [tinynet]
+benchmarks:
+  normalise: {setup: x = torch.rand(8), stmt: tinynet.normalise(x)}
+"""
+_TRAIN = "import sys, torch\nopen(sys.argv[-1]).close()\ntorch.ones(4, 4).relu().sum()\n"
+_SETUP = (
+    "import setuptools\nsetuptools.setup(name='tinynet', py_modules=['tinynet'], packages=[])\n"
+)
+_BUILDS = ("old", "new", "torch-2.13", "torch-2.14")
+_RECORDED_AS = {"train": "train", "train_step": "train", "add[n=4]": "scale[n=4]"}
+
+
+def create(folder: Path) -> None:
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    shutil.copy(ROOT / "Makefile", folder)
+    (folder / "analysis").symlink_to(ROOT / "analysis")
+    _write(folder, _code() | _results())
+    icount.update_baseline(folder / "baseline.txt", folder / "old.json")
+    for build in _BUILDS:
+        (folder / build / "bin/python").chmod(0o755)
+    for command in (
+        "init -b main",
+        "add tinynet.py setup.py benchmarks",
+        "commit -m First",
+        "tag v1.2",
+        "switch -c change",
+    ):
+        _git(folder, command)
+    shutil.copy(_DEMO / "new/tinynet.py", folder)
+    _git(folder, "commit -am Second")
+
+
+def _code() -> dict[str, str | bytes]:
+    return {
+        "tinynet.py": (_DEMO / "old/tinynet.py").read_text(),
+        "setup.py": _SETUP,
+        "train.py": _TRAIN,
+        "small.toml": "",
+        "bench.yaml": "benchmarks:\n  add: {setup: x = torch.ones(4), stmt: x + x}\n",
+        "suite.yaml": _SUITE,
+        "benchmarks/suite.yaml": f"path: [..]\n{_SUITE}",
+        **{f"{n}/tinynet.py": (_DEMO / n / "tinynet.py").read_text() for n in ("old", "new")},
+        **{f"{n}/bin/python": f'#!/bin/sh\nexec "{sys.executable}" "$@"\n' for n in _BUILDS},
+    }
+
+
+def _results() -> dict[str, str | bytes]:
+    """The new side has regressed."""
+    old, new = _recorded("a.json"), _recorded("b.json")
+    table = "Case Name,Execution Time\na,{}\nadd_M1_N1_K1_cpu,900\n".format
+    return {
+        **dict.fromkeys(["old.json", "a.json", "build/demo/old.json"], old),
+        **dict.fromkeys(["new.json", "b.json", "build/demo/new.json", "run.json"], new),
+        **dict.fromkeys(["expected.csv", "operator_benchmark.csv", "upstream.csv"], table(8)),
+        **{f"r{n}.csv": table(5 + n / 10) for n in (1, 2, 3, 4)},
+        "runs.tsv": TABLES[1],
+        "pytest.json": json.dumps(DOCUMENTS[1]),
+        "callgrind.out.1200": CALLGRIND,
+        "callgrind.out.1234": CALLGRIND,
+        "operator_inp_logs/torchbench_train/resnet50_training.txt": LOG,
+    }
+
+
+def _recorded(name: str) -> str:
+    run = icount.load_run(RECORDED / name)
+    cases = [run[source].model_copy(update={"id": id}) for id, source in _RECORDED_AS.items()]
+    return run.model_copy(update={"cases": cases}).to_json()
+
+
+def _write(folder: Path, files: dict[str, str | bytes]) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def _git(folder: Path, command: str) -> None:
+    settings = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    subprocess.run(
+        ["git", *settings, *command.split()], cwd=folder, check=True, capture_output=True
+    )
