@@ -10,7 +10,9 @@ from typing import NamedTuple
 class How(NamedTuple):
     exit: int = 0
     plus: str = ""
-    """Options that keep a real measurement short. For a Python example, a line that precedes it."""
+    """Options that keep a real measurement short."""
+    undecided: bool = False
+    """When shortened, the page has too few timings for a verdict, and must say so."""
     cheap: bool = False
     """It is another program's command, which the quick tests can afford."""
     same_output: bool = True
@@ -26,6 +28,7 @@ OTHER_FIGURES = How(same_output=False)
 # A start of Valgrind costs 20 s, and a timing 2 s for each process.
 _ONE_TIMING = "--measure time --max-pairs 1"
 TIMED_ONCE = How(plus=_ONE_TIMING, same_output=False)
+ONE_PAIR = TIMED_ONCE._replace(undecided=True)
 
 PLAN: dict[str, dict[str, How]] = {
     "README.md": {
@@ -33,7 +36,7 @@ PLAN: dict[str, dict[str, How]] = {
         "make test": How(not_run="it is what runs this test"),
         "icount doctor": AS_TYPED,
         "icount run": How(plus="--max-pairs 1"),
-        "icount ab": TIMED_ONCE,
+        "icount ab": ONE_PAIR,
         "icount check": AS_TYPED,
         "icount capture": AS_TYPED,
         "compare build/demo": How(exit=1, same_output=False),
@@ -45,7 +48,8 @@ PLAN: dict[str, dict[str, How]] = {
     "definitions.md": {"python -c": CHEAP},
     "explain.md": {"build/demo": OTHER_FIGURES, "printf": CHEAP},
     "git.md": {
-        "icount ab": TIMED_ONCE,
+        "--build": ONE_PAIR,
+        "icount ab": How(exit=1, plus="--measure counts"),
         "icount bisect": AS_TYPED,
         "run_ab_git": How(not_run="it repeats the commands above, at a minute more"),
     },
@@ -58,8 +62,10 @@ PLAN: dict[str, dict[str, How]] = {
     "suites.md": {"icount run": How(plus=f"-k add {_ONE_TIMING}")},
     "timing.md": {
         "icount run": TIMED_ONCE,
-        "icount ab core": How(plus=f"-k add {_ONE_TIMING}", same_output=False),
-        "icount ab suite.yaml": TIMED_ONCE,
+        "-o upgrade": How(plus="-k 'add[n=4]' --measure counts", same_output=False),
+        "icount ab core": How(plus=f"-k add {_ONE_TIMING}", undecided=True),
+        "icount ab suite.yaml": ONE_PAIR,
+        "icount compare": How(undecided=True),
         "calibrate_machine": How(not_run="it needs an idle machine for half an hour"),
         "icount explain": OTHER_FIGURES,
     },

@@ -171,4 +171,6 @@ def test_a_page_with_recorded_results(page, replayed):
 @by_page
 def test_a_page_as_typed(page, in_the_project):
     for step, how in to_run(page):
-        check(step, how, in_a_process(step, how.plus))
+        outcome = in_a_process(step, how.plus)
+        check(step, how._replace(exit=3) if how.undecided else how, outcome)
+        assert not how.undecided or "no case could be judged" in outcome.out, outcome
