@@ -1,15 +1,16 @@
 """Which rows an update rewrites. One that is left keeps its figure, so small moves add up."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from icount.baselines.rows import decisive_notes, metrics_of
 from icount.compare.model import VERDICTS, CaseComparison
 from icount.compare.policy import DEFAULT_TIME
 from icount.errors import InputError
+from icount.plurals import Texts, comma_separated, several
 from icount.results.comparability import why_not_comparable
 from icount.results.run import Result
-from icount.suite import matches
+from icount.suite.selection import check_patterns, matches
 
 KINDS = (*(verdict for verdict in VERDICTS if verdict != "failed"), "edited", "renamed")
 """What `--only` takes."""
@@ -44,22 +45,15 @@ class Choice:
     """The patterns that are the whole id of a case."""
 
     @classmethod
-    def parse(
-        cls,
-        only: str | Iterable[str],
-        patterns: str | Iterable[str],
-        ids: Sequence[str],
-    ) -> "Choice":
-        texts = [only] if isinstance(only, str) else only
-        kinds = frozenset(part.strip() for text in texts for part in text.split(","))
+    def parse(cls, only: Texts, patterns: Texts, ids: Sequence[str]) -> "Choice":
+        kinds = frozenset(comma_separated(only))
         for unknown in sorted(kinds.difference(KINDS)):
             why = "a failure is never stored" if unknown == "failed" else f"use {', '.join(KINDS)}"
             raise InputError(f"--only '{unknown}' chooses nothing: {why}")
-        listed = (patterns,) if isinstance(patterns, str) else tuple(patterns)
+        listed = several(patterns)
         whole = frozenset(listed).intersection(ids)
-        for pattern in listed:
-            if pattern not in whole and not any(matches(id, pattern) for id in ids):
-                raise InputError(f"-k '{pattern}' matches no case of the baseline or the runs")
+        hint = "neither the baseline nor the runs have such an id"
+        check_patterns((pattern for pattern in listed if pattern not in whole), ids, hint)
         return cls(kinds, listed, whole)
 
     def selects(self, case: CaseComparison) -> bool:

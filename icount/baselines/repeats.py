@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from icount.compare.runs import Runs
+from icount.compare.runs import Runs, each_of
 from icount.errors import InputError
 from icount.formats import load_runs
 from icount.results.comparability import why_counts_differ, why_not_comparable
@@ -22,8 +22,7 @@ def open_repeats(given: Runs, baseline: Run, source: str) -> Repeats:
     """Refuses runs that cannot share a file with each other, or with the rows of `baseline`."""
     named: list[tuple[str, Run]] = []
     earlier = None
-    listed = [given] if isinstance(given, Run | str | os.PathLike) else given
-    for number, item in enumerate(listed, 1):
+    for number, item in enumerate(each_of(given), 1):
         if isinstance(item, Run):
             named.append((f"run {number}", item))
             continue

@@ -24,7 +24,7 @@ def update(
         ),
     ],
     runs: Annotated[
-        list[str], typer.Argument(metavar="RUN...", help="One run, or several of one build.")
+        list[str], typer.Argument(metavar="RUN", help="One run, or several of one build.")
     ],
     only: Annotated[
         list[str] | None,

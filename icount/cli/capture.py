@@ -18,7 +18,7 @@ def command(
         str | None, typer.Argument(metavar="SCRIPT", help="A Python file to run.")
     ] = None,
     arguments: Annotated[
-        list[str] | None, typer.Argument(metavar="ARGS...", help="For the script, after --.")
+        list[str] | None, typer.Argument(metavar="ARGS", help="For the script, after --.")
     ] = None,
     stmt: Annotated[
         str | None,

@@ -16,9 +16,7 @@ def command(
     within: Across,
     new: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="NEW...", help="One run, or several of one build. None with --across."
-        ),
+        typer.Argument(metavar="NEW", help="One run, or several of one build. None with --across."),
     ] = None,
 ) -> None:
     """Judge stored results against older ones. Exits 1 on a regression.

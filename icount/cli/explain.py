@@ -21,7 +21,7 @@ def command(
     case: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[CASE]",
+            metavar="CASE",
             help="An id or a pattern. Default: the whole suite. For an engine: its other files.",
         ),
     ] = None,

@@ -6,18 +6,23 @@ import typer
 import icount
 from icount.cli import console
 from icount.formats.exporting import ExportFormat, export_run, why_left_out
-from icount.formats.importing import check_not_input
 from icount.results.files import write_atomically
+from icount.results.outputs import check_replaceable
 
 
 def command(
-    source: Annotated[str, typer.Argument(metavar="RUN", help="A run, or any results.")],
+    source: Annotated[
+        str, typer.Argument(metavar="RUN", help="A run, a baseline or outside results.")
+    ],
     format: Annotated[ExportFormat, typer.Option(help="What to write.")],
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="OUT", help="Default: stdout.")
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="The file to write. Default: stdout."),
     ] = None,
 ) -> None:
     """Write a run in the format of another tool."""
+    if output:
+        check_replaceable(output, [source])
     run = icount.load_run(source)
     text = export_run(run, format)
     console.warn(run.warnings)
@@ -27,7 +32,7 @@ def command(
     if not run.complete:
         console.warn(["the run was interrupted, so cases may be missing"])
     if output:
-        check_not_input(output, [source])
         write_atomically(output, text)
+        console.say(f"Wrote {output}.")
     else:
         console.emit(text)

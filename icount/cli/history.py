@@ -30,7 +30,9 @@ _Repo = Annotated[
 @app.command()
 def add(
     history: _Database,
-    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Results in any format.")],
+    runs: Annotated[
+        list[str], typer.Argument(metavar="RUN", help="Runs, baselines or outside results.")
+    ],
     commit: Annotated[
         str | None,
         typer.Option(
@@ -59,7 +61,7 @@ def show(
     history: _Database,
     new: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[NEW]...", help="Runs to show as this change, without storing."),
+        typer.Argument(metavar="NEW", help="Runs to show as this change, without storing."),
     ] = None,
     patterns: Patterns = None,
     baseline: Annotated[
@@ -96,6 +98,7 @@ def show(
         console.emit(history_table(trends, color=console.colored(sys.stdout), full=full))
     if plot:
         plot_trends(trends, plot)
+        console.say(f"Wrote {plot}.")
         if (drawable := sum(bool(case.metrics) for case in trends.cases)) > MOST_CASES:
             console.warn([f"{plot} shows {MOST_CASES} of {drawable:,} cases: -k chooses others"])
 
@@ -106,11 +109,13 @@ def get(
     commit: Annotated[str, typer.Argument(metavar="COMMIT", help="A hash, its start or a label.")],
     number: Annotated[
         int | None,
-        typer.Option("--run", metavar="N", min=1, help="Which of several runs; 1 is the oldest."),
+        typer.Option("--run", metavar="N", help="Which of several runs; 1 is the oldest."),
     ] = None,
 ) -> None:
     """Print a stored run, whole, for `compare` or `explain`."""
     runs = runs_in_history(history, commit)
-    if (number is None and len(runs) > 1) or (number or 1) > len(runs):
-        raise InputError(f"{commit} has {plural(len(runs), 'run')}: give --run 1 to {len(runs)}")
+    if len(runs) > 1 and number not in range(1, len(runs) + 1):
+        raise InputError(f"{commit} has {len(runs):,} runs: give --run 1 to {len(runs)}")
+    if len(runs) == 1 and number not in (None, 1):
+        raise InputError(f"{commit} has 1 run: leave out --run")
     console.emit(runs[(number or 1) - 1].to_json())

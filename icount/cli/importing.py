@@ -6,10 +6,11 @@ import typer
 
 from icount.cli import console, suites
 from icount.errors import InputError
-from icount.formats.importing import is_occupied, plan_import
+from icount.formats.importing import plan_import
 from icount.formats.several_runs import split
 from icount.plurals import plural
 from icount.results.files import decode, decode_any
+from icount.results.outputs import is_occupied
 from icount.results.run import Run
 from icount.tvm.importing import suite_of
 from icount.tvm.reading import read_module, recognises
@@ -23,7 +24,7 @@ def command(
     files: Annotated[
         list[str],
         typer.Argument(
-            metavar="FILE...", help="Results, operator logs and folders of them, or a TVM module."
+            metavar="FILE", help="Results, operator logs and folders of them, or a TVM module."
         ),
     ],
     output: Annotated[

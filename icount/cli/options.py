@@ -52,7 +52,7 @@ Full = Annotated[bool, typer.Option("--all", help="Show every row of a long tabl
 class Selection:
     definitions: Annotated[
         list[str],
-        typer.Argument(metavar="DEFS...", help="YAML files, folders or built-in suites."),
+        typer.Argument(metavar="DEFS", help="YAML files, folders or built-in suites."),
     ]
     patterns: Patterns = None
     tag: Annotated[

@@ -10,6 +10,7 @@ from icount.cli.options import Judging, Thresholds
 from icount.compare.policy import Gate
 from icount.errors import InputError
 from icount.report.html_report import PlotFormat, write_report
+from icount.results.outputs import check_replaceable
 
 
 def command(
@@ -32,7 +33,9 @@ def command(
     plots: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also save each plot in this folder.")
     ] = None,
-    plot_format: Annotated[PlotFormat | None, typer.Option(help="Default: png.")] = None,
+    plot_format: Annotated[
+        PlotFormat | None, typer.Option(help="For --plots. Default: png.")
+    ] = None,
 ) -> None:
     """Write one HTML file that works offline. Exits 0 once written, whatever the verdicts."""
     judging = {"--threshold": threshold, "--gate": gate, "--fail-on": fail_on, "--accept": accept}
@@ -43,9 +46,7 @@ def command(
         raise InputError("--across compares the cases within a run: leave out --against")
     if plot_format and plots is None:
         raise InputError("--plot-format is for saved plots: add --plots DIR")
-    for source in filter(None, (run, against)):
-        if Path(source).resolve() == output.resolve():
-            raise InputError(f"-o {output} would replace the results that it reports on")
+    check_replaceable(output, filter(None, (run, against)))
     rules = Judging(threshold, gate, fail_on, accept)
     subject: icount.Run | icount.Comparison
     if against is not None:

@@ -11,9 +11,9 @@ import typer
 import icount
 from icount.cli import console
 from icount.errors import InputError
-from icount.formats.importing import check_not_input, is_folder, is_occupied
 from icount.plurals import plural
-from icount.results.files import check_writable, read_bytes, write_atomically
+from icount.results.files import read_bytes, write_atomically
+from icount.results.outputs import check_replaceable, is_folder, is_occupied
 from icount.tvm import writing as tvm_writing
 from icount.workloads import writing
 
@@ -65,8 +65,7 @@ def target(output: str, inputs: Sequence[str], telling: Telling, *, tvm: bool = 
         raise InputError(f"{what} become a suite, not a run: use -o {path.with_suffix('.yaml')}")
     if output == "/dev/stdout" and telling.format == "json":
         raise InputError("-o /dev/stdout would mix the suite with the JSON: name a file")
-    check_writable(path)
-    check_not_input(path, inputs)
+    check_replaceable(path, inputs)
     if is_occupied(path) and not read_bytes(path).startswith(_TITLES):
         raise InputError(f"{path} exists and icount did not write it, so it is left: change -o")
     return path

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from icount.compare.model import VERDICTS
 from icount.errors import InputError
+from icount.plurals import comma_separated, several
 from icount.thresholds import Threshold, Thresholds
 
 Gate = Literal["counts", "time", "both"]
@@ -32,18 +33,14 @@ class Policy:
     ) -> "Policy":
         if gate is not None and gate not in get_args(Gate):
             raise InputError(f"gate must be counts, time or both, not '{gate}'")
-        verdicts = {part.strip() for text in _listed(fail_on) for part in text.split(",")}
+        verdicts = set(comma_separated(fail_on))
         for unknown in sorted(verdicts.difference(VERDICTS)):
             raise InputError(f"--fail-on '{unknown}' is no verdict: use {', '.join(VERDICTS)}")
-        return cls(Thresholds.parse(threshold), gate, frozenset(verdicts), _listed(accept))
+        return cls(Thresholds.parse(threshold), gate, frozenset(verdicts), several(accept))
 
     def given(self, own: str | None) -> Thresholds:
         """The thresholds that somebody chose for a case: its own, else the command line's."""
         return _parsed(own).over(self.thresholds) if own else self.thresholds
-
-
-def _listed(texts: str | Iterable[str]) -> tuple[str, ...]:
-    return (texts,) if isinstance(texts, str) else tuple(texts)
 
 
 @lru_cache(maxsize=256)

@@ -65,8 +65,12 @@ def compare_runs(
     )
 
 
+def each_of(runs: Runs) -> Sequence[Run | str | os.PathLike[str]]:
+    return [runs] if isinstance(runs, Run | str | os.PathLike) else runs
+
+
 def _opened(runs: Runs, *, old: bool) -> list[Run]:
-    listed = [runs] if isinstance(runs, Run | str | os.PathLike) else runs
+    listed = each_of(runs)
     if not listed:
         raise InputError("each side needs at least one run")
     opened = ([item] if isinstance(item, Run) else load_runs(item, old=old) for item in listed)

@@ -1,14 +1,15 @@
 """Stores outside results as runs, without losing any of them or anything that was there."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from icount.errors import InputError
 from icount.formats.entries import quoted
 from icount.formats.recognition import parse
 from icount.formats.several_runs import split
-from icount.results.files import check_writable, decode, read_bytes
+from icount.results.files import decode, read_bytes
+from icount.results.outputs import check_replaceable, is_folder, is_occupied
 from icount.results.reading import is_run, parse_json
 from icount.results.run import Run
 
@@ -23,8 +24,7 @@ def plan_import(
     folder = is_folder(output)
     planned = _in_folder(runs, Path(output)) if folder else {Path(output): _joined(runs)}
     for path, run in planned.items():
-        check_writable(path)
-        check_not_input(path, files)
+        check_replaceable(path, files)
         held = read_bytes(path) if is_occupied(path) else None
         if held is None or held == run.to_json().encode():
             continue
@@ -33,21 +33,6 @@ def plan_import(
         if not _holds_run(held):
             raise InputError(f"{path} exists and is not a run, so it is left as it is: change -o")
     return planned
-
-
-def is_occupied(path: Path) -> bool:
-    return path.is_file() and path.stat().st_size > 0 and str(path) != "/dev/stdout"
-
-
-def check_not_input(path: Path, files: Iterable[str]) -> None:
-    if path.is_file() and any(os.path.samefile(path, file) for file in files):
-        raise InputError(f"{path} is being read, so it cannot be written too: change -o")
-
-
-def is_folder(output: str) -> bool:
-    if os.path.exists(output):
-        return os.path.isdir(output)
-    return output.endswith(os.sep) or not Path(output).suffix
 
 
 def _holds_run(data: bytes) -> bool:

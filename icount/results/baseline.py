@@ -28,7 +28,7 @@ COUNTING_FACTS = (
 TIMING_FACTS = ("cpu", "timing_dispatch")
 
 _TITLE = re.compile(r"^[\ufeff \t]*icount +baseline +([0-9]{1,9})[ \t]*$", re.MULTILINE)
-_TITLE_WITHIN = 4096  # room for comments or a conflict marker above it
+TITLE_WITHIN = 4096  # room for comments or a conflict marker above it
 _OF_A_COUNT = ("raw", "calls", "spread", "operators")
 _CASE_KEYS = ("definition", "instructions", *_OF_A_COUNT, "time_ns", "note")
 
@@ -40,7 +40,7 @@ class _Block(NamedTuple):
 
 def is_baseline(text: str) -> bool:
     """Also where it is damaged further on, so that `parse_baseline` can say how."""
-    return bool(_TITLE.search(text[:_TITLE_WITHIN].replace("\r", "\n")))
+    return bool(_TITLE.search(text[:TITLE_WITHIN].replace("\r", "\n")))
 
 
 def parse_baseline(text: str, source: str) -> Run:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from icount.errors import InputError
+from icount.plurals import several
 from icount.suite.case import Case
 from icount.suite.discovery import find_files
 from icount.suite.expansion import Origin, case_count, expand
@@ -46,12 +47,7 @@ def load_cases(
         messages += dict.fromkeys(f"{file}:{fault.line}: {fault}" for fault in faults)
     if messages:
         raise InputError(listing(messages))
-    return select(suite.cases, _as_list(patterns), _as_list(tags))
-
-
-def _as_list(texts: Sequence[str]) -> Sequence[str]:
-    # A string passes for a sequence of strings, and a lone `*` among its letters selects all.
-    return [texts] if isinstance(texts, str) else texts
+    return select(suite.cases, several(patterns), several(tags))
 
 
 def _add_file(file: Path, suite: _Suite, faults: list[Fault]) -> None:

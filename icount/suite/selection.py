@@ -1,6 +1,6 @@
 """Choosing cases by id, pattern and tag."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from icount.errors import InputError
@@ -22,9 +22,7 @@ def select(cases: list[Case], patterns: Sequence[str], tags: Sequence[str]) -> l
 
     Each pattern and tag must select something: a typo would otherwise shrink a CI gate unseen.
     """
-    for pattern in patterns:
-        if not any(matches(case.id, pattern) for case in cases):
-            raise InputError(f"-k {quote(pattern, 200)} selects no case: {_near(pattern, cases)}")
+    check_patterns(patterns, [case.id for case in cases], "`icount list` shows the ids")
     known = sorted({tag for case in cases for tag in case.tags})
     for tag in tags:
         if tag not in known:
@@ -46,8 +44,15 @@ def select(cases: list[Case], patterns: Sequence[str], tags: Sequence[str]) -> l
     return chosen
 
 
-def _near(pattern: str, cases: list[Case]) -> str:
-    if pattern and any(matches(case.id, f"*{pattern}*") for case in cases):
+def check_patterns(patterns: Iterable[str], ids: Sequence[str], hint: str) -> None:
+    """Refuses a `-k` that selects nothing, with a near miss or else the hint."""
+    for pattern in patterns:
+        if not any(matches(id, pattern) for id in ids):
+            way_out = _near(pattern, ids) or hint
+            raise InputError(f"-k {quote(pattern, 200)} selects no case: {way_out}")
+
+
+def _near(pattern: str, ids: Sequence[str]) -> str | None:
+    if pattern and any(matches(id, f"*{pattern}*") for id in ids):
         return f"it must match a whole id or name; did you mean {quote(f'*{pattern}*', 200)}?"
-    known = (case.id if "[" in pattern else case.id.partition("[")[0] for case in cases)
-    return did_you_mean(pattern, known) or "`icount list` shows the ids"
+    return did_you_mean(pattern, (id if "[" in pattern else id.partition("[")[0] for id in ids))

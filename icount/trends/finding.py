@@ -7,12 +7,13 @@ from dataclasses import replace
 from icount.compare.policy import DEFAULT_INSTRUCTIONS, DEFAULT_TIME, Policy
 from icount.compare.runs import Runs
 from icount.errors import InputError
+from icount.plurals import several
 from icount.results.environment import Environment
 from icount.results.history import Commit, Entry, Figures, opened
 from icount.results.history_file import no_runs
 from icount.results.run import Run
-from icount.suite import matches
 from icount.suite.faults import first_few
+from icount.suite.selection import check_patterns, matches
 from icount.trends.commits import Folder, ancestry, check_repository, in_order, short
 from icount.trends.drift import MOVED
 from icount.trends.model import CaseTrends, Trends
@@ -41,7 +42,7 @@ def find_trends(
     """
     policy = Policy.parse(threshold)
     if last is not None and last < 1:
-        raise InputError(f"--last must be at least 1, not {last}")
+        raise InputError(f"--last must be above zero, not {last}")
     check_repository(repo)
     news = [run for _, run in with_sources(new)]
     bases = [run for _, run in with_sources(baseline, old=True)]
@@ -74,7 +75,7 @@ def find_trends(
     if lost := sorted(track.id for track in tracks if max(track.results) == BASELINE):
         listed = first_few(lost)
         warnings.append(f"the history lacks {len(lost):,} of the baseline's cases: {listed}")
-    tracks = _selected([track for track in tracks if max(track.results) > BASELINE], patterns)
+    tracks = _selected([t for t in tracks if max(t.results) > BASELINE], several(patterns))
     readers = Reader("instructions", bases), Reader("time", bases)
     cases = [_case(track, readers, policy, names, len(tracks)) for track in tracks]
     warnings += [
@@ -105,14 +106,11 @@ def _commits(entries: Sequence[Entry]) -> list[Commit]:
     return in_order(list(dated.values()))
 
 
-def _selected(tracks: list[Track], patterns: str | Iterable[str]) -> list[Track]:
-    chosen = set()
-    for pattern in [patterns] if isinstance(patterns, str) else patterns:
-        found = {t.id for t in tracks if any(matches(id, pattern) for id in (t.id, *t.former_ids))}
-        if not found:
-            raise InputError(f"-k '{pattern}' selects no case: without -k, --all lists the ids")
-        chosen |= found
-    return [track for track in tracks if not chosen or track.id in chosen]
+def _selected(tracks: list[Track], patterns: Sequence[str]) -> list[Track]:
+    ids = [id for track in tracks for id in track.ids]
+    check_patterns(patterns, ids, "without -k, --all lists the ids")
+    chosen = [t for t in tracks if any(matches(id, p) for id in t.ids for p in patterns)]
+    return chosen if patterns else tracks
 
 
 def _case(

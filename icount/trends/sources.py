@@ -2,7 +2,7 @@
 
 import os
 
-from icount.compare.runs import Runs
+from icount.compare.runs import Runs, each_of
 from icount.errors import InputError
 from icount.formats import load_runs
 from icount.results.run import Run
@@ -11,7 +11,7 @@ from icount.results.run import Run
 def with_sources(runs: Runs, *, old: bool = False) -> list[tuple[str, Run]]:
     """Each run, with the name to call it by in a message."""
     found = []
-    for given in [runs] if isinstance(runs, Run | str | os.PathLike) else runs:
+    for given in each_of(runs):
         if isinstance(given, Run):
             found.append(("the run", given))
         else:

@@ -26,6 +26,10 @@ class Track:
     aliases: set[str] = field(default_factory=set)
 
     @property
+    def ids(self) -> tuple[str, ...]:
+        return self.id, *self.former_ids
+
+    @property
     def threshold(self) -> str | None:
         """The case's own at its newest commit, or else in the baseline, as in a comparison."""
         newest = self.results[max(self.results)]

@@ -11,9 +11,10 @@ from typing import Any
 from icount.errors import InputError, MeasurementError
 from icount.measure.build import Build, locate
 from icount.measure.process import Message, Worker, WorkerFailed
+from icount.plurals import Texts
 from icount.results.files import read_bytes
 from icount.workloads.calls import Call, Logged, Tensor
-from icount.workloads.choice import Choice, Texts
+from icount.workloads.choice import Choice
 from icount.workloads.model import Workload
 from icount.workloads.parsing import Malformed, operator_name, parse_call
 from icount.workloads.planning import plan
@@ -46,7 +47,7 @@ def capture(
     if not stmt and (setup or not file):
         raise InputError("give a script to record, or --stmt with any script or --setup before it")
     if not 0 < timeout < math.inf:
-        raise InputError(f"timeout must be above zero, not {timeout}")
+        raise InputError(f"--timeout must be above zero, not {timeout:g}")
     if file:
         read_bytes(file)
     code = {"script": file, "arguments": list(arguments), "setup": setup, "stmt": stmt}

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from icount.errors import InputError
+from icount.plurals import Texts, comma_separated
 from icount.suite.faults import did_you_mean, first_few
 from icount.workloads.dtypes import Dtype, floating_dtype
 
 _MODULE = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
-
-Texts = str | Iterable[str]
 
 
 @dataclass(frozen=True)
@@ -34,16 +33,11 @@ class Choice:
         for name, value in (("--top", top), ("--max-elements", max_elements)):
             if value is not None and value < 1:
                 raise InputError(f"{name} must be above zero, not {value}")
-        for module in (modules := listed(imports)):
+        for module in (modules := comma_separated(imports)):
             if not _MODULE.fullmatch(module):
                 raise InputError(f"--import '{module}' is not the name of a module")
-        ops = tuple(pattern.replace("::", ".") for pattern in listed(op))
+        ops = tuple(pattern.replace("::", ".") for pattern in comma_separated(op))
         return cls(ops, top, floating_dtype(dtype) if dtype else None, max_elements, modules)
-
-
-def listed(texts: Texts) -> tuple[str, ...]:
-    whole = [texts] if isinstance(texts, str) else texts
-    return tuple(dict.fromkeys(part.strip() for text in whole for part in text.split(",")))
 
 
 def chosen_ops(patterns: Sequence[str], names: Iterable[str]) -> set[str]:

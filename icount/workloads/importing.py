@@ -4,7 +4,8 @@ import os
 from dataclasses import replace
 
 from icount.errors import InputError
-from icount.workloads.choice import Choice, Texts, chosen_models, listed
+from icount.plurals import Texts, comma_separated
+from icount.workloads.choice import Choice, chosen_models
 from icount.workloads.model import Workload
 from icount.workloads.planning import plan
 from icount.workloads.reading import Found, find_calls
@@ -30,6 +31,6 @@ def workload_of(found: Found, model: Texts, choice: Choice) -> Workload:
         raise InputError(f"{other} is not an operator log or a table of calls{beside}")
     if not found.calls:
         raise InputError("no file was given: name an operator log, a table of calls or a folder")
-    models = chosen_models(listed(model), {line.model for line in found.calls})
+    models = chosen_models(comma_separated(model), {line.model for line in found.calls})
     workload = plan((line for line in found.calls if line.model in models), choice)
     return replace(workload, warnings=tuple(found.warnings))

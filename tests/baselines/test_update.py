@@ -208,7 +208,7 @@ def test_both_sides_of_an_ab_get_a_warning(a, b):
     [
         (["--only", "failed"], "a failure is never stored"),
         (["--only", "better"], "use regressed, inconclusive"),
-        (["-k", "nope"], "-k 'nope' matches no case"),
+        (["-k", "nope"], "-k 'nope' selects no case"),
         (["--threshold", "5"], "has no unit"),
         (["missing.json"], "missing.json: No such file"),
     ],

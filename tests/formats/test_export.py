@@ -98,7 +98,7 @@ def test_go_never_merges_two_cases():
 @pytest.mark.parametrize("format", get_args(ExportFormat))
 def test_a_failed_case_is_left_out_with_a_warning(write, format):
     outcome = cli("export", write(RUN.to_json()), "--format", format, "-o", "out")
-    assert outcome == (0, "", "warning: 'broken' is left out: it failed\n")
+    assert outcome == (0, "", "warning: 'broken' is left out: it failed\nWrote out.\n")
     assert Path("out").read_text() == export_run(RUN, format)
     assert "broken" not in export_run(RUN, format).lower()
 

@@ -120,7 +120,7 @@ def test_only_what_differs_between_two_known_environments_is_marked(tmp_path):
         (["--against", "missing.json"], "missing.json: No such file"),
         (["--plot-format", "svg"], "add --plots DIR"),
         (["--plots", "run.json"], "run.json is not a folder"),
-        (["-o", "./run.json"], "would replace the results"),
+        (["-o", "./run.json"], "would replace a file that is being read"),
         (["-o", "."], "it is a folder"),
     ],
 )

@@ -1,0 +1,35 @@
+"""What `-o` stands for, and what it must never replace."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from icount.errors import InputError
+from icount.results.baseline import TITLE_WITHIN, is_baseline
+from icount.results.files import check_writable, decode_any
+
+_SQLITE = b"SQLite format 3\0"
+
+
+def is_folder(output: str) -> bool:
+    if os.path.exists(output):
+        return os.path.isdir(output)
+    return output.endswith(os.sep) or not Path(output).suffix
+
+
+def is_occupied(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0 and str(path) != "/dev/stdout"
+
+
+def check_replaceable(path: Path, inputs: Iterable[str] = ()) -> None:
+    """A baseline or a history has commands of its own, and cannot simply be made again."""
+    check_writable(path)
+    if path.is_file() and any(os.path.exists(file) and path.samefile(file) for file in inputs):
+        raise InputError(f"-o {path} would replace a file that is being read: change -o")
+    if not (is_occupied(path) and os.access(path, os.R_OK)):
+        return
+    with path.open("rb") as file:
+        start = file.read(TITLE_WITHIN)
+    if start.startswith(_SQLITE) or is_baseline(decode_any(start)):
+        kind = "history or another database" if start.startswith(_SQLITE) else "baseline"
+        raise InputError(f"{path} is a {kind}, so it is left as it is: change -o")
