@@ -25,6 +25,7 @@ from icount.report.html_report import write_report
 from icount.report.rendering import render
 from icount.results.run import Result, Run
 from icount.running import Interrupted, run, run_ab
+from icount.sharding import merge_runs
 from icount.suite import Case, load_cases
 from icount.trends.finding import find_trends
 from icount.trends.model import Trends
@@ -68,6 +69,7 @@ __all__ = [
     "import_workload",
     "load_cases",
     "load_run",
+    "merge_runs",
     "plot_trends",
     "rank_operators",
     "render",

@@ -9,6 +9,7 @@ from typing import Literal
 from icount.errors import IcountError, MeasurementError
 from icount.measure.build import locate
 from icount.measure.options import Options, Progress
+from icount.measure.symptoms import INSTALL_NEWEST
 from icount.measure.valgrind import ASLR_COST, find_valgrind, fixed_addresses
 from icount.plurals import plural
 from icount.report import wording
@@ -20,7 +21,7 @@ _FAST_VALGRIND = (3, 27)  # the oldest that was measured to be fast; 3.19 is not
 _OLD_VALGRIND_COST = (
     "It works, but 3.19 counts matrix products and convolutions 10 to 20 times more slowly than "
     "3.27, and cannot read clang's DWARF 5.\n"
-    "Get a new one with `conda install -c conda-forge valgrind`."
+    f"{INSTALL_NEWEST}."
 )
 _BUSY_LOAD = 0.5  # of the cores
 

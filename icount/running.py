@@ -1,27 +1,27 @@
 """`run` and `run_ab`: cases in, runs out. Each hands the timing loop its stopping rule."""
 
+import contextlib
 import os
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from icount import stopping
+from icount import sharding, stopping
+from icount.cluster import measure_on_cluster
 from icount.compare.policy import Gate, Policy
 from icount.errors import InputError, MeasurementError
-from icount.measure.build import locate
+from icount.keeping import Keeper
+from icount.measure.budget import default_budget
+from icount.measure.build import Build, elsewhere, locate
 from icount.measure.options import Options, Progress
+from icount.measure.resuming import Resumption
 from icount.measure.session import measure
 from icount.measure.side import Side
-from icount.measure.source import compiler
 from icount.measure.timing import StoppingRule
 from icount.results.run import Pairing, Run
 from icount.suite import Case
 
-Python = str | os.PathLike[str] | None
-
-# The default budgets, as (seconds, seconds a case). They let small cases reach a verdict.
-_RUN_BUDGET = (30, 1)
-_AB_BUDGET = (90, 5)
-_COMPILING_BUDGET = 40  # more for each side of a case that compiles, as it does in every process
+File = str | os.PathLike[str]
+Python = File | None
 
 
 class Interrupted(KeyboardInterrupt):
@@ -39,21 +39,21 @@ def run(
     env: Mapping[str, str] | None = None,
     options: Options | None = None,
     progress: Progress | None = None,
+    journal: File | None = None,
+    resume: Run | None = None,
 ) -> Run:
     """Measure the cases on one build: `python` is its interpreter, or a command that starts it.
 
     A case that fails is a result with that status. Only a build or a Valgrind that cannot start
-    raises.
+    raises. Each finished case is added to the file `journal`, which `load_run` opens. What the
+    run `resume` has finished is not measured again.
     """
     options = options or Options()
-    side = Side(locate(python, env), checked(cases))
-
-    def finish(complete: bool) -> list[Run]:
-        stopping.note_unsettled(side, options)
-        return [side.run(complete)]
-
+    checked(cases)
+    side = Side(_build(python, env, "", options), cases)
     enough = stopping.until_precise(side, options)
-    return _measure([side], options, enough, _RUN_BUDGET, progress, finish)[0]
+    journals, earlier = [journal] if journal else [], [resume] if resume else []
+    return _measure([side], None, enough, options, progress, journals, earlier)[0]
 
 
 def run_ab(
@@ -67,39 +67,45 @@ def run_ab(
     gate: Gate | None = None,
     options: Options | None = None,
     progress: Progress | None = None,
+    journals: Sequence[File] = (),
+    resume: Sequence[Run] = (),
 ) -> tuple[Run, Run]:
     """Measure two builds with their timings interleaved. A is the old side.
 
     A case is timed until it is settled under `threshold`. The runs remember that and `gate`, so
-    `compare_runs(*run_ab(...))` needs no more.
+    `compare_runs(*run_ab(...))` needs no more. `journals` and `resume` hold one for each side.
     """
-    policy = Policy.parse(threshold, gate)
+    policy, options = Policy.parse(threshold, gate), options or Options()
     sides = [
-        Side(locate(a, a_env, "side A"), checked(cases), "A"),
-        Side(locate(b, b_env, "side B"), cases, "B"),
+        Side(_build(a, a_env, "side A", options), checked(cases), "A"),
+        Side(_build(b, b_env, "side B", options), cases, "B"),
     ]
-    return interleave(sides, policy, options or Options(), progress)
+    return interleave(sides, policy, options, progress, journals, resume)
 
 
 def interleave(
-    sides: Sequence[Side], policy: Policy, options: Options, progress: Progress | None
+    sides: Sequence[Side],
+    policy: Policy,
+    options: Options,
+    progress: Progress | None,
+    journals: Sequence[File] = (),
+    resume: Sequence[Run] = (),
 ) -> tuple[Run, Run]:
     """Measure two sides whose cases have the same ids."""
+    if len(journals) not in (0, 2):
+        raise InputError("an A/B needs a journal for each of its two sides")
+    # Kept on resuming, so that journals of which only one was replaced still belong together.
+    earlier = resume[0].pairing if resume else None
     pairing = Pairing(
-        id=uuid.uuid4().hex,
+        id=earlier.id if earlier and not resume[0].complete else uuid.uuid4().hex,
         side="a",
-        cases=len(sides[0].entries),
+        cases=len(sides[0].entries),  # of all shards, which share the false-alarm rate
         max_pairs=options.max_pairs,
         threshold=str(policy.thresholds) or None,
         gate=policy.gate,
     )
-
-    def finish(complete: bool) -> list[Run]:
-        marks = (pairing, pairing.model_copy(update={"side": "b"}))
-        return [side.run(complete, mark) for side, mark in zip(sides, marks, strict=True)]
-
     enough = stopping.until_settled(policy, pairing)
-    first, second = _measure(sides, options, enough, _AB_BUDGET, progress, finish)
+    first, second = _measure(sides, pairing, enough, options, progress, journals, resume)
     return first, second
 
 
@@ -111,21 +117,37 @@ def checked(cases: Sequence[Case]) -> Sequence[Case]:
     return cases
 
 
+def _build(python: Python, env: Mapping[str, str] | None, side: str, options: Options) -> Build:
+    return (elsewhere if options.scheduler else locate)(python, env, side)
+
+
 def _measure(
     sides: Sequence[Side],
-    options: Options,
+    pairing: Pairing | None,
     enough: StoppingRule,
-    default_budget: tuple[float, float],
+    options: Options,
     progress: Progress | None,
-    finish: Callable[[bool], list[Run]],
+    journals: Sequence[File],
+    resume: Sequence[Run],
 ) -> list[Run]:
-    cases = [entry.case for entry in sides[0].entries.values()]
-    compiling = len(sides) * sum(compiler(case) == "inductor" for case in cases)
-    budget = options.budget or (
-        default_budget[0] + default_budget[1] * len(cases) + _COMPILING_BUDGET * compiling
-    )
+    whole = [entry.case for entry in sides[0].entries.values()]
+    cases, shard, warnings = sharding.take(whole, options.shard, options.costs)
+    for side in sides:
+        side.entries = {case.id: side.entries[case.id] for case in cases}
+    sides[-1].warnings += warnings
+    earlier = Resumption(sides, resume, options)
+    keeper = Keeper(sides, pairing, shard, earlier.environments, journals)
+    budget = options.budget or default_budget(cases, len(sides))
+
+    def finish(complete: bool) -> list[Run]:
+        if not pairing:
+            stopping.note_unsettled(sides[0], options)
+        return keeper.runs(complete)
+
     try:
-        measure(sides, options, enough, budget, progress or (lambda step: None))
+        with contextlib.closing(keeper):
+            how = measure_on_cluster if options.scheduler else measure
+            how(sides, earlier, options, enough, budget, progress or (lambda _: None), keeper.keep)
     except KeyboardInterrupt:
         raise Interrupted(finish(False)) from None
     except MeasurementError as error:

@@ -24,6 +24,7 @@ from icount.cli import (
     history,
     importing,
     listing,
+    merge,
     report,
     run,
 )
@@ -46,6 +47,7 @@ app.command("ab")(grouped(ab.command))
 app.command("check")(grouped(check.command))
 app.command("explain")(grouped(explain.command))
 app.command("report")(grouped(report.command))
+app.command("merge")(grouped(merge.command))
 app.command("bisect")(grouped(bisect.command))
 app.command("import")(grouped(importing.command))
 app.command("capture")(grouped(capture.command))

@@ -6,7 +6,7 @@ import typer
 
 import icount
 from icount.cli import console, saving
-from icount.cli.options import Judging, Measuring, Selection, Variables, variables
+from icount.cli.options import Judging, Measuring, Resume, Selection, Variables, variables
 from icount.errors import InputError
 from icount.git.ab import run_ab_git
 from icount.results.files import check_writable
@@ -48,6 +48,7 @@ def command(
         Path | None,
         typer.Option("-o", "--output", metavar="DIR", help="Keep a.json and b.json here."),
     ] = None,
+    resume: Resume = False,
 ) -> None:
     """Measure two builds or commits with their timings interleaved, and judge B against A."""
     cases, options = selection.cases(), measuring.options()
@@ -64,20 +65,18 @@ def command(
     else:
         measure = partial(icount.run_ab, cases, a or python, b or python)
         measure = partial(measure, a_env=variables(env, a_env), b_env=variables(env, b_env))
-    try:
-        with saving.keeping_on_failure(paths), console.progress() as progress:
-            old, new = measure(
-                threshold=judging.threshold or (),
-                gate=judging.gate,
-                options=options,
-                progress=progress,
-            )
-    except icount.Interrupted as interrupt:
-        old, new = interrupt.runs
+    judged = partial(measure, threshold=judging.threshold or (), gate=judging.gate, options=options)
+    old, new = saving.measured(
+        lambda journals, earlier, progress: judged(
+            journals=journals, resume=earlier, progress=progress
+        ),
+        paths,
+        resume,
+    )
     try:
         if paths:
             saving.keep([old, new], paths)
     finally:
         comparison = judging.compare(old, new)
         judging.show(comparison)
-    raise typer.Exit(comparison.exit_code if new.complete else console.INTERRUPTED)
+    raise typer.Exit(console.exit_code(comparison))

@@ -1,30 +1,31 @@
 import functools
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import icount
+from icount import sharding
 from icount.baselines.advice import Advice, Check, advise, as_argument, command_line
-from icount.baselines.checking import Measure, scope_of, what_to_measure
+from icount.baselines.checking import scope_of, what_to_measure
 from icount.baselines.target import kind_of_file
 from icount.cli import console, saving
-from icount.cli.options import Judging, Measuring, Python, Selection, Variables
-from icount.cli.run import Output, measured
+from icount.cli.options import (
+    Judging,
+    MeasuringWhatIsNeeded,
+    Output,
+    Python,
+    Resume,
+    Selection,
+    Variables,
+)
+from icount.cli.run import measured
 from icount.errors import InputError
 from icount.plurals import plural
 from icount.report.wording import printable
 from icount.suite.selection import select
-
-
-@dataclass(frozen=True)
-class _Measuring(Measuring):
-    measure: Annotated[
-        Measure | None,
-        typer.Option(help="The metrics to measure. Default: those that decide a verdict."),
-    ] = None  # type: ignore[assignment]
 
 
 def command(
@@ -32,31 +33,38 @@ def command(
     baseline: Annotated[
         str, typer.Option(metavar="FILE", help="What `icount baseline update` wrote, or a run.")
     ],
-    measuring: _Measuring,
+    measuring: MeasuringWhatIsNeeded,
     judging: Judging,
     output: Output = None,
     python: Python = None,
     env: Variables = None,
+    resume: Resume = False,
 ) -> None:
-    """Measure one build and judge it against a baseline. Exits 1 on a regression."""
+    """Measure one build and judge it against a baseline. Exits 1 on a regression.
+
+    Measures the metrics that decide a verdict.
+    """
     defined, patterns = icount.load_cases(*selection.definitions), selection.patterns or ()
     cases = select(defined, patterns, selection.tag or ())
     whole = _opened(baseline, selection, python, env)
-    old, unselected = scope_of(whole, defined, cases, patterns)
+    part = sharding.take(cases, measuring.shard, measuring.costs)[0]
+    old, unselected = scope_of(whole, defined, part, patterns)
     measure = what_to_measure(old.cases or whole.cases, baseline, measuring.measure, judging.gate)
     options = replace(measuring, measure=measure).options()
     judging.check_gate(options)
     if output:
         _check_output(output, baseline)
 
-    run = measured(cases, python, env, options, output)
+    run = measured(cases, python, env, options, output, resume)
     try:
         if output:
             saving.keep([run], [output])
     finally:
         comparison = judging.compare(old, run)
         if unselected:
-            left_out = f"{plural(unselected, 'case')} of the baseline that -k or --tag left out"
+            left_out = (
+                f"{plural(unselected, 'case')} of the baseline that -k, --tag or --shard left out"
+            )
             warnings = (*comparison.warnings, f"not checked: {left_out}")
             comparison = replace(comparison, warnings=warnings)
         judging.show(comparison)
@@ -69,7 +77,7 @@ def command(
     words += ["--gate", judging.gate] if judging.gate else []
     check = Check(baseline, kind_of_file(baseline), words, bool(unselected))
     _print(advise(comparison, check, kept), beside_data=judging.format != "table")
-    raise typer.Exit(comparison.exit_code if run.complete else console.INTERRUPTED)
+    raise typer.Exit(console.exit_code(comparison))
 
 
 def _opened(

@@ -17,6 +17,14 @@ INTERRUPTED = 130
 _LINE_SECONDS = 15.0
 
 
+def exit_code(comparison: icount.Comparison) -> int:
+    """Of a command that has measured the new side."""
+    new = comparison.new
+    if not new.complete:
+        return INTERRUPTED
+    return 0 if new.shard and not new.cases else comparison.exit_code
+
+
 def emit(text: str) -> None:
     _write(sys.stdout, text)
 
@@ -56,7 +64,7 @@ def colored(stream: TextIO) -> bool:
 
 def progress() -> contextlib.AbstractContextManager[Progress]:
     """A bar on a terminal, and plain lines in a log."""
-    return _bar() if _is_terminal(sys.stderr) and not os.environ.get("CI") else _lines()
+    return _bar() if _is_terminal(sys.stderr) and not os.environ.get("CI") else lines()
 
 
 def _is_terminal(stream: TextIO) -> bool:
@@ -73,7 +81,7 @@ def _write(stream: TextIO, text: str) -> None:
 
 
 @contextlib.contextmanager
-def _lines() -> Iterator[Progress]:
+def lines() -> Iterator[Progress]:
     started = last = time.monotonic()
     stage = None
 

@@ -1,7 +1,8 @@
 import sys
 
+from icount import sharding
 from icount.cli import console
-from icount.cli.options import Selection, TableOrJson
+from icount.cli.options import Costs, Selection, Shard, TableOrJson
 from icount.plurals import plural
 from icount.report.columns import Cell, Page
 from icount.report.rendering import as_json
@@ -9,9 +10,12 @@ from icount.report.rendering import as_json
 _FORMAT = 1
 
 
-def command(selection: Selection, format: TableOrJson = "table") -> None:
+def command(
+    selection: Selection, shard: Shard = None, costs: Costs = None, format: TableOrJson = "table"
+) -> None:
     """Check definitions and list their cases. Nothing in them is run."""
-    cases = selection.cases()
+    cases, _, warnings = sharding.take(selection.cases(), shard, costs)
+    console.warn(warnings)
     if format == "json":
         listed = [
             {

@@ -1,7 +1,9 @@
 """The options that several commands take."""
 
 import os
+import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -43,6 +45,19 @@ Thresholds = Annotated[
         help="The largest change that does not matter: 1%, 1.3x, 20instr or time=5%. "
         "Default: 1% for instructions, 2% for time.",
     ),
+]
+Shard = Annotated[
+    str | None, typer.Option(metavar="I/N", help="Only part I of the N into which the cases split.")
+]
+Costs = Annotated[
+    str | None,
+    typer.Option(metavar="RUN.json", help="Balance the shards by this earlier run, if it exists."),
+]
+Output = Annotated[
+    Path | None, typer.Option("-o", "--output", metavar="RUN.json", help="Keep the run here.")
+]
+Resume = Annotated[
+    bool, typer.Option("--resume", help="Measure only what the last run to this -o left undone.")
 ]
 TableOrJson = Annotated[Literal["table", "json"], typer.Option(help="What to print.")]
 Full = Annotated[bool, typer.Option("--all", help="Show every row of a long table.")]
@@ -97,11 +112,35 @@ class Measuring:
     max_pairs: Annotated[
         int, typer.Option(metavar="N", help="The most processes that time a case on one side.")
     ] = _DEFAULTS.max_pairs
+    max_memory: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SIZE",
+            help="Stop a case that takes more, as in 4G. Default: 3/4 of the memory, over -j.",
+        ),
+    ] = None
+    shard: Shard = None
+    costs: Costs = None
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Measure on the workers of this Dask scheduler."),
+    ] = None
 
     def options(self) -> icount.Options:
         given = dict(vars(self))
         given.update(budget=_seconds(self.budget), precision=_fraction(self.precision))
+        given.update(max_memory=_size(self.max_memory))
         return icount.Options(**given)
+
+
+@dataclass(frozen=True)
+class MeasuringWhatIsNeeded(Measuring):
+    """For a command whose default metrics depend on its other arguments."""
+
+    measure: Annotated[
+        Literal["counts", "time", "both"] | None,
+        typer.Option(help="The metrics to measure. See above for the default."),
+    ] = None  # type: ignore[assignment]
 
 
 @dataclass(frozen=True)
@@ -173,6 +212,15 @@ def _seconds(text: str | None) -> float | None:
         return float(text[:-1]) * unit if unit else float(text)
     except ValueError:
         raise InputError(f"--budget '{text}' is not a time: write it like 90s or 5m") from None
+
+
+def _size(text: str | None) -> int | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([KMGT])(?:i?B)?", text.strip(), re.IGNORECASE)
+    if not found:
+        raise InputError(f"--max-memory '{text}' is not a size: write it like 500M or 4G")
+    return int(float(found[1]) * 1024 ** (1 + "KMGT".index(found[2].upper())))
 
 
 def _fraction(text: str) -> float:

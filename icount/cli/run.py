@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -6,28 +7,44 @@ import typer
 
 import icount
 from icount.cli import console, saving
-from icount.cli.options import Measuring, Python, Selection, Variables, variables
-
-Output = Annotated[
-    Path | None, typer.Option("-o", "--output", metavar="RUN.json", help="Keep the run here.")
-]
+from icount.cli.options import (
+    MeasuringWhatIsNeeded,
+    Output,
+    Python,
+    Resume,
+    Selection,
+    Variables,
+    variables,
+)
+from icount.cli.watch import watch as keep_watching
+from icount.errors import InputError
+from icount.measure.options import Progress
 
 
 def command(
     selection: Selection,
-    measuring: Measuring,
+    measuring: MeasuringWhatIsNeeded,
     output: Output = None,
     python: Python = None,
     env: Variables = None,
+    resume: Resume = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Stay warm, and measure again whatever an edit changes.")
+    ] = False,
 ) -> None:
-    """Measure one build: instruction counts and times.
+    """Measure one build: instruction counts and times, or with --watch only counts.
 
     Exits 3 if a case failed or none could run; the others are kept.
     """
-    cases, options = selection.cases(), measuring.options()
+    measure = measuring.measure or ("counts" if watch else "both")
+    cases, options = selection.cases(), replace(measuring, measure=measure).options()
     if output:
         saving.check_output(output)
-    run = measured(cases, python, env, options, output)
+    if watch and resume:
+        raise InputError("--watch starts afresh: leave out --resume")
+    if watch:
+        keep_watching(selection, python, variables(env), options, output)
+    run = measured(cases, python, env, options, output, resume)
     try:
         if output:
             saving.keep([run], [output])
@@ -37,8 +54,13 @@ def command(
     if not run.complete:
         raise typer.Exit(console.INTERRUPTED)
     statuses = {case.status for case in run.cases}
-    if "failed" in statuses or "ok" not in statuses:
+    # Whether any case could run is a matter for the whole suite, and not for a shard of it.
+    if "failed" in statuses or not ("ok" in statuses or _is_a_part(run)):
         raise typer.Exit(3)
+
+
+def _is_a_part(run: icount.Run) -> bool:
+    return run.shard is not None and len(run.cases) < len(run.shard.suite)
 
 
 def measured(
@@ -47,12 +69,22 @@ def measured(
     env: list[str] | None,
     options: icount.Options,
     output: Path | None,
+    resume: bool,
 ) -> icount.Run:
     """After Ctrl-C, what was finished by then."""
-    try:
-        with saving.keeping_on_failure([output] if output else []), console.progress() as progress:
-            return icount.run(
-                cases, python=python, env=variables(env), options=options, progress=progress
-            )
-    except icount.Interrupted as interrupt:
-        return interrupt.runs[0]
+
+    def measure(
+        journals: Sequence[Path], earlier: Sequence[icount.Run], progress: Progress
+    ) -> list[icount.Run]:
+        run = icount.run(
+            cases,
+            python=python,
+            env=variables(env),
+            options=options,
+            progress=progress,
+            journal=next(iter(journals), None),
+            resume=next(iter(earlier), None),
+        )
+        return [run]
+
+    return saving.measured(measure, [output] if output else [], resume)[0]

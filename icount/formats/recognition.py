@@ -18,6 +18,7 @@ from icount.formats.entries import quoted
 from icount.profile.unpacking import unpacked
 from icount.results.baseline import is_baseline, parse_baseline
 from icount.results.files import UTF16_MARKS, decode, decode_any
+from icount.results.journal import is_journal, parse_journal
 from icount.results.reading import as_run, collector_paused, is_run, parse_json
 from icount.results.run import Run
 
@@ -47,6 +48,8 @@ def parse(data: bytes, source: str, *, keep_first: bool = False) -> Run:
     if data.startswith(_WORKBOOKS):
         raise InputError(f"{source} is a workbook or a zip archive: save it as CSV, or unpack it")
     text = decode_any(data)  # only for tables: JSON and baselines are held to Unicode
+    if is_journal(text):
+        return parse_journal(text, source)
     if is_json(text):
         document = parse_json(decode(data, source), source)
         if is_run(document):

@@ -5,12 +5,13 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 
 from icount.compare.policy import Gate, Policy
+from icount.errors import InputError
 from icount.git.repository import Commit, Repository
 from icount.git.staging import Stage, repository_of
 from icount.measure.build import locate
 from icount.measure.options import Options, Progress
 from icount.results.run import Run
-from icount.running import Python, interleave
+from icount.running import File, Python, interleave
 from icount.suite import Case
 
 _COMPILED = (".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hpp", ".pyx", ".rs")
@@ -29,6 +30,8 @@ def run_ab_git(
     gate: Gate | None = None,
     options: Options | None = None,
     progress: Progress | None = None,
+    journals: Sequence[File] = (),
+    resume: Sequence[Run] = (),
 ) -> tuple[Run, Run]:
     """As `run_ab`, for two commits of the repository that holds the working folder.
 
@@ -36,6 +39,8 @@ def run_ab_git(
     side would run code that is not its commit's, and MeasurementError if a build fails.
     """
     options, policy = options or Options(), Policy.parse(threshold, gate)
+    if options.scheduler:
+        raise InputError("--git checks its commits out on this machine: leave out --scheduler")
     found = repository_of(cases, repo)
     commits = {"A": found.commit(base), "B": found.commit(head)}
     stage = Stage(found, locate(python, env), build, options, progress or (lambda step: None))
@@ -44,7 +49,8 @@ def run_ab_git(
             sides = [stack.enter_context(stage.side(c, cases, n)) for n, c in commits.items()]
         sides[1].warnings += _left_out(found, commits["B"], cases)
         sides[1].warnings += [] if build else _unbuilt(found, *commits.values())
-        return interleave(sides, policy, options, progress)
+        earlier = [side.take_over(run) for side, run in zip(sides, resume, strict=False)]
+        return interleave(sides, policy, options, progress, journals, earlier)
 
 
 def _unbuilt(repository: Repository, base: Commit, head: Commit) -> list[str]:

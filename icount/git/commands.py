@@ -9,6 +9,8 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from icount.measure import janitor
+
 # Set when icount runs from a hook or an alias. They would aim git at the user's own index and HEAD.
 _AIMED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _GRACE_SECONDS = 2
@@ -33,6 +35,7 @@ def failure_of(command: Sequence[str], folder: Path, environ: Mapping[str, str])
                     stderr=log,
                     start_new_session=True,
                 )
+                running.enter_context(janitor.if_killed(session=process.pid))
                 running.callback(_end_group, process)
             code = process.wait()
         log.seek(max(0, os.fstat(log.fileno()).st_size - _TAIL_BYTES))

@@ -11,13 +11,15 @@ from icount.errors import InputError
 from icount.git import building
 from icount.git.copies import Copy, Stray, digest
 from icount.git.repository import Commit, Repository
-from icount.git.worktrees import worktree
+from icount.git.worktrees import WORKTREE_NAME, worktree
 from icount.measure.build import Build
 from icount.measure.options import Options, Progress, Step
 from icount.measure.origins import Loaded, Probe
+from icount.measure.resuming import refusal
 from icount.measure.side import Side
 from icount.measure.valgrind import find_valgrind
-from icount.results.environment import Git
+from icount.results.environment import Environment, Git
+from icount.results.fingerprint import Difference
 from icount.results.run import Pairing, Run
 from icount.running import checked
 from icount.suite import Case, Snippet
@@ -25,11 +27,17 @@ from icount.suite import Case, Snippet
 
 class CommitSide(Side):
     def __init__(
-        self, build: Build, cases: Sequence[Case], name: str, commit: Commit, own: dict[str, Path]
+        self,
+        build: Build,
+        cases: Sequence[Case],
+        name: str,
+        commit: Commit,
+        folder: Path,
+        own: dict[str, Path],
     ) -> None:
         """`own` holds the modules and libraries that the cases load from the commit's copy."""
         super().__init__(build, cases, name)
-        self._commit = commit
+        self._commit, self._folder = commit, folder
         packages: dict[str, dict[str, Path]] = defaultdict(dict)
         for module in sorted(own):
             packages[module.partition(".")[0]][module] = own[module]
@@ -38,6 +46,15 @@ class CommitSide(Side):
             top: {"file": str(next(iter(files.values()))), "digest": digest(files)}
             for top, files in packages.items()
         }
+
+    def take_over(self, earlier: Run) -> Run:
+        """An earlier run of this commit, with its worktree's paths turned into this one's."""
+        git = earlier.environment.git
+        if git != Git(commit=self._commit.id):
+            then = git.commit[:12] if git else "unknown"
+            raise refusal(self.name, [Difference(f"it was {then}, and is {self._commit}", True)])
+        text = WORKTREE_NAME.sub(self._folder.name, earlier.environment.model_dump_json())
+        return earlier.model_copy(update={"environment": Environment.model_validate_json(text)})
 
     def run(self, complete: bool, pairing: Pairing | None = None) -> Run:
         """Also records the packages that only `setup` or `stmt` imports."""
@@ -120,7 +137,7 @@ class Stage:
                 f"package under `imports`, and its folder in {self._repository.root} under `path`"
             )
         self._roots, self._separate = [root.relative_to(copy.folder) for root in roots], separate
-        return CommitSide(build, placed, name, commit, own)
+        return CommitSide(build, placed, name, commit, copy.folder, own)
 
     def _loaded(self, build: Build, cases: Sequence[Case]) -> list[Loaded]:
         if self._probe is None or self._probe.build is not build:

@@ -1,6 +1,7 @@
 """A commit in a temporary worktree, which is gone afterwards whatever happens."""
 
 import contextlib
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +9,9 @@ from pathlib import Path
 from icount.errors import MeasurementError
 from icount.git.commands import environment, failure_of, uninterrupted
 from icount.git.repository import GIT, Commit, Repository
+from icount.measure import janitor
+
+WORKTREE_NAME = re.compile(r"icount-git-\w{8}")
 
 
 @contextlib.contextmanager
@@ -17,8 +21,13 @@ def worktree(repository: Repository, commit: Commit) -> Iterator[Path]:
     folder = Path(scratch.name).resolve()
     added: list[tuple[Repository, Path]] = []
     try:
-        _add(repository, commit.id, folder, added)
-        yield folder
+        with contextlib.ExitStack() as insured:
+            insured.enter_context(janitor.if_killed(folder=str(folder)))
+            _add(repository, commit.id, folder, added)
+            for owner, place in added:
+                chore = {"command": _removal(place), "cwd": str(owner.root), "env": environment()}
+                insured.enter_context(janitor.if_killed(**chore))
+            yield folder
     finally:
         with uninterrupted():
             # Git goes second: it refuses a worktree that a build has damaged, but not an empty one.
@@ -26,10 +35,13 @@ def worktree(repository: Repository, commit: Commit) -> Iterator[Path]:
             for owner, place in added:
                 with contextlib.suppress(OSError):
                     place.parent.mkdir(parents=True, exist_ok=True)  # git resolves the path
-                # Not `prune`, which would also drop the user's worktrees on an unmounted disk.
-                remove = [*GIT, "worktree", "remove", "--force", "--force", str(place)]
-                failure_of(remove, owner.root, environment())
+                failure_of(_removal(place), owner.root, environment())
             scratch.cleanup()
+
+
+def _removal(place: Path) -> list[str]:
+    """Not `prune`, which would also drop the user's worktrees on an unmounted disk."""
+    return [*GIT, "worktree", "remove", "--force", "--force", str(place)]
 
 
 def _add(

@@ -6,22 +6,22 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from icount.errors import InputError
+from icount.measure import janitor
 
 WORKER = Path(__file__).parent.parent / "worker"
 
 # Everything else is left out, since the mere size of the environment moves raw counts.
 _SEARCH_PATHS = ("LD_LIBRARY_PATH", "PYTHONPATH")
+_CHOOSE_CODE = (*_SEARCH_PATHS, "LD_PRELOAD", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE")
 _INHERITED = (
-    *_SEARCH_PATHS,
-    *("LD_PRELOAD", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE", "HOME", "USER"),
-    *("CONDA_PREFIX", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "ROCM_PATH"),
+    *_CHOOSE_CODE,
+    *("HOME", "USER", "CONDA_PREFIX", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "ROCM_PATH"),
 )
 _SHELL_NOISE = ("_", "SHLVL", "PWD", "OLDPWD", "PATH", "GLIBC_TUNABLES")
 _TUNING_PREFIXES = ("TORCH", "PYTORCH_", "ATEN_", "MKL_", "ONEDNN_", "DNNL_", "GLIBC_TUNABLES")
@@ -48,6 +48,11 @@ class Build:
 
     def environment(self, pinned: Mapping[str, str] | None = None) -> dict[str, str]:
         return dict(sorted({**self.environ, **(pinned or {}), **self.given}.items()))
+
+    def search(self) -> dict[str, str]:
+        """The variables that decide which code is loaded."""
+        passed = self.environment()
+        return {name: passed[name] for name in _CHOOSE_CODE if passed.get(name)}
 
     def withheld(self) -> list[str]:
         """Variables of the caller's that would change what torch does, had they been passed on."""
@@ -88,6 +93,14 @@ def locate(
     return Build(label, command, environ, given, found["hides_pymalloc"])
 
 
+def elsewhere(
+    python: str | os.PathLike[str] | None, env: Mapping[str, str] | None, side: str = ""
+) -> Build:
+    """A build that other hosts will `locate`. Its command is `python` as given, or empty."""
+    command = () if python is None else (os.fspath(python),)
+    return Build(side, command, {}, _absolute(env or {}), False)
+
+
 def _words(text: str, label: str) -> list[str]:
     try:
         words = [text] if os.path.exists(text) else shlex.split(text)
@@ -105,8 +118,8 @@ def _words(text: str, label: str) -> list[str]:
 
 
 def _ask(words: list[str], environ: Mapping[str, str], label: str) -> dict[str, Any]:
-    with tempfile.TemporaryDirectory(prefix="icount-") as scratch:
-        answer = Path(scratch, "answer.json")
+    with janitor.scratch() as scratch:
+        answer = scratch / "answer.json"
         try:
             done = subprocess.run(
                 [*words, str(WORKER / "locate.py"), str(answer)],

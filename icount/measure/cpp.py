@@ -1,13 +1,15 @@
 """Builds all the C++ cases of a side as one translation unit. An error costs only its own case."""
 
 import hashlib
+import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from icount.measure import host
+from icount.errors import MeasurementError
+from icount.measure import host, janitor
 from icount.measure.options import Progress, Step
 from icount.measure.process import Message, WorkerFailed
 from icount.measure.server import Server
@@ -112,12 +114,19 @@ def _compile(
 ) -> tuple[str | None, dict[str, str]]:
     """The library, and the reason for each function that had to be left out of it."""
     failures: dict[str, str] = {}
+    cache = host.cache_root()
     while symbols := sorted(functions.keys() - failures.keys()):
         source = "".join([empty, *map(functions.__getitem__, symbols)])
         try:
-            with server.bare_child() as child:
-                answer = child.ask("toolchain.build", source=source, cache=host.cache_root())
-        except WorkerFailed as failure:
+            os.makedirs(cache, exist_ok=True)
+            with janitor.scratch(cache) as scratch, server.bare_child() as child:
+                answer = child.ask(
+                    "toolchain.build", source=source, cache=cache, scratch=str(scratch)
+                )
+        except OSError as error:
+            said = f"cannot keep compiled code in {cache}: {error.strerror}. Set ICOUNT_CACHE"
+            answer = {"library": None, "said": said}
+        except (WorkerFailed, MeasurementError) as failure:
             answer = {"library": None, "said": str(failure)}
         if answer["library"]:
             return answer["library"], failures

@@ -1,25 +1,28 @@
 """The fast engine: torch is imported under Callgrind once, and each case gets a fork."""
 
+import contextlib
 import re
-import tempfile
 import threading
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from icount.errors import MeasurementError
+from icount.errors import InputError, MeasurementError
+from icount.measure import janitor
 from icount.measure.options import Options
-from icount.measure.process import Worker, WorkerFailed
-from icount.measure.server import Preload, Server
+from icount.measure.process import Lost, Worker, WorkerFailed
+from icount.measure.server import NotLoaded, Preload, Server, again
 from icount.measure.side import Entry, Side
 from icount.measure.source import compiler, for_worker
+from icount.measure.symptoms import explained
 from icount.measure.valgrind import (
     ASLR_COST,
     Valgrind,
     counting_environment,
+    few_descriptors,
     fixed_addresses,
-    last_words,
 )
-from icount.measure.windows import Counted, Windows
+from icount.measure.windows import Counted, Windows, check_scratch
 from icount.profile import codec, pricing
 from icount.profile.attribution import attribute
 from icount.profile.callgrind import read_callgrind
@@ -47,12 +50,15 @@ class _Window:
 
 
 class ForkEngine:
-    def __init__(self, side: Side, valgrind: Valgrind, options: Options) -> None:
+    def __init__(
+        self, side: Side, valgrind: Valgrind, options: Options, before_restart: Callable[[], None]
+    ) -> None:
         """Start the import, without waiting for it."""
+        self._before_restart = before_restart
         self._side = side
         self._options = options
-        self._folder = tempfile.TemporaryDirectory(prefix="icount-", ignore_cleanup_errors=True)
-        self._scratch = Path(self._folder.name)
+        self._resources = contextlib.ExitStack()
+        self._scratch = self._resources.enter_context(janitor.scratch())
         self._environ = counting_environment(side.build)
         self._unpriced: dict[str, int] = {}
         self._harnesses: dict[tuple[Preload, str, bool, int], _Window] = {}
@@ -68,15 +74,24 @@ class ForkEngine:
             if short_chains not in self._servers:
                 tool = self._valgrind.command(self._scratch, self._options.simulate, short_chains)
                 command = [*tool, *self._side.build.worker()]
-                with fixed_addresses() as self._fixed:
-                    server = Server(command, self._environ, ["counting"], _warm_up)
-                self._servers[short_chains] = server
+                server = Server(command, self._environ, ["counting"], _warm_up, launching=self._fit)
+                server.cap, server.before_restart = self._options.memory_cap, self._before_restart
+                self._servers[short_chains] = self._resources.enter_context(server)
             return self._servers[short_chains]
 
+    @contextlib.contextmanager
+    def _fit(self) -> Iterator[None]:
+        with few_descriptors(), fixed_addresses() as self._fixed:
+            yield
+
     def close(self) -> None:
-        for server in list(self._servers.values()):
-            server.close()
-        self._folder.cleanup()
+        self._resources.close()
+
+    def unload(self, only_failed: bool) -> None:
+        if not only_failed:
+            self._harnesses.clear()
+        for server in self._servers.values():
+            server.unload(only_failed)
 
     def start(self) -> Counting:
         """Wait for the import."""
@@ -90,10 +105,11 @@ class ForkEngine:
                     child.ask("counting.miss_type_cache")
                     misses = read_callgrind(self._scratch / f"{child.pid}.1")
                     self._unpriced = pricing.cache_miss_routines(misses)
-        except WorkerFailed as failure:
-            said = last_words(self._scratch, self._server.pid)
+        except (WorkerFailed, InputError) as failure:
+            check_scratch(self._scratch)
+            said = explained(str(failure), self._log(self._server.pid))
             raise MeasurementError(
-                f"{side.build.label} does not start under Valgrind:\n{said}\n{failure}".strip()
+                f"{side.build.label} does not start under Valgrind:\n{said}"
             ) from None
         if side.build.hides_pymalloc and not self._unpriced:
             side.warnings.append(
@@ -111,7 +127,7 @@ class ForkEngine:
         )
 
     def count(self, entry: Entry) -> Count:
-        found = self._windows(entry)
+        found = again(lambda: self._windows(entry))
         window = found[len(found) // 2]
         calls = window.profile.repeats
         harness = self._harness(entry, calls)
@@ -136,7 +152,7 @@ class ForkEngine:
         with self._lock:
             if key not in self._harnesses:
                 empty = Entry(replace(case, timeout=None), program=program)
-                found = self._windows(empty, calls)
+                found = again(lambda: self._windows(empty, calls))
                 self._harnesses[key] = found[len(found) // 2]
             return self._harnesses[key]
 
@@ -147,7 +163,7 @@ class ForkEngine:
         unmeasured = entry.setup_seconds + (0 if case.cold else entry.call_seconds)
         heavy = unmeasured > _HEAVY_SETUP_SECONDS or compiler(case) == "inductor"
         server = self._launch(short_chains=_compiles_when_counted(case))
-        with server.child(case) as child, Windows.of(child, self._scratch) as windows:
+        with self._child(server, case) as child, Windows.of(child, self._scratch) as windows:
             try:
                 ready = child.allow((case.timeout or self._options.timeout) + allowance).ask(
                     "counting.count",
@@ -162,9 +178,10 @@ class ForkEngine:
                     counted = windows.one_at_a_time()
                 else:
                     counted = windows.repeated(calls)
+            except Lost:
+                raise
             except WorkerFailed as failure:
-                said = last_words(self._scratch, child.pid)
-                raise WorkerFailed(f"{said}\nunder Valgrind only: {failure}".strip()) from None
+                raise self._diagnosed(failure, child.pid) from None
             child.close()
             _note(entry, windows, counted)
             namer = Namer(self._side.symbols, dict(ready["stubs"]))
@@ -172,6 +189,19 @@ class ForkEngine:
         found.sort(key=lambda window: window.profile.total)
         # On one thread, windows that nearly agree differ by the interpreter's occasional work.
         return found[:1] if counted.steady and not windows.threaded else found
+
+    def _child(self, server: Server, case: Case) -> Worker:
+        try:
+            return server.child(case)
+        except NotLoaded as failure:
+            raise self._diagnosed(failure, failure.pid) from None
+
+    def _diagnosed(self, failure: WorkerFailed, pid: int) -> WorkerFailed:
+        check_scratch(self._scratch)
+        return WorkerFailed(explained(f"under Valgrind only: {failure}", self._log(pid)))
+
+    def _log(self, pid: int) -> Path:
+        return self._scratch / f"{pid}.log"
 
     def _read(self, dump: Path, namer: Namer, calls: int) -> _Window:
         graph = read_callgrind(dump)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from icount.errors import InputError
+from icount.measure import memory
 from icount_stats import DEFAULT_MAX_PAIRS, MOST_PAIRS
 
 
@@ -39,6 +40,14 @@ class Options:
     """A run times a case until its median is known to within this fraction."""
     max_pairs: int = DEFAULT_MAX_PAIRS
     """The most fresh processes that time one case on one side."""
+    max_memory: int | None = None
+    """Bytes that a case may take; None shares three quarters of the machine's among the jobs."""
+    shard: str | None = None
+    """`I/N`: measure only that part of the cases."""
+    costs: str | os.PathLike[str] | None = None
+    """An earlier run, by which the shards are balanced."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers then do the measuring."""
 
     def __post_init__(self) -> None:
         for name, allowed in (
@@ -47,7 +56,7 @@ class Options:
         ):
             if getattr(self, name) not in allowed:
                 raise InputError(f"{name} must be one of {', '.join(allowed)}")
-        for name in ("jobs", "timeout", "budget", "precision"):
+        for name in ("jobs", "timeout", "budget", "precision", "max_memory"):
             value = getattr(self, name)
             if value is not None and not 0 < value < math.inf:
                 raise InputError(f"{name} must be above zero, not {value}")
@@ -55,6 +64,12 @@ class Options:
             raise InputError(f"max_pairs must be from 1 to {MOST_PAIRS}, not {self.max_pairs}")
         if self.simulate and (self.engine == "torch" or not self.counts):
             raise InputError("--simulate needs counts on the fork engine")
+        if self.costs and not self.shard:
+            raise InputError("--costs balances the parts of --shard: give both")
+
+    @property
+    def memory_cap(self) -> int:
+        return self.max_memory or memory.default_cap(self.jobs)
 
     @property
     def counts(self) -> bool:

@@ -3,12 +3,11 @@
 import contextlib
 import json
 import re
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from icount.measure import rehearsal
+from icount.measure import janitor, rehearsal
 from icount.measure.build import Build
 from icount.measure.options import Options
 from icount.measure.process import Worker, WorkerFailed
@@ -87,10 +86,11 @@ def _run_once(child: Worker, case: Case) -> None:
 
 
 def _list(child: Worker, failure: str | None) -> Loaded:
-    with tempfile.NamedTemporaryFile(prefix="icount-") as answer:
-        setup, params = (Snippet(_LISTING, 1),), {"answer": answer.name}
+    with janitor.scratch() as scratch:
+        answer = scratch / "answer.json"
+        setup, params = (Snippet(_LISTING, 1),), {"answer": str(answer)}
         _run_once(child, Case("", Path(), _NOTHING, "", params=params, setup=setup))
-        files, prefixes = json.load(answer)
+        files, prefixes = json.loads(answer.read_text())
     libraries: list[str] = []
     with contextlib.suppress(OSError):
         libraries = _LIBRARY.findall(Path(f"/proc/{child.pid}/maps").read_text(errors="replace"))

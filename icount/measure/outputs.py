@@ -1,9 +1,8 @@
 """`same_output`: each case of a family is checked against the first one that works."""
 
-import tempfile
 from dataclasses import asdict
-from pathlib import Path
 
+from icount.measure import janitor
 from icount.measure.options import Options, Progress, Step
 from icount.measure.process import Message, WorkerFailed
 from icount.measure.server import Server
@@ -19,8 +18,8 @@ def check_outputs(side: Side, server: Server, options: Options, progress: Progre
     ]
     for done, family in enumerate(families):
         progress(Step(side.stage("checking outputs"), done, len(families), family[0].case.id))
-        with tempfile.TemporaryDirectory(prefix="icount-") as folder:
-            _check(family, server, options, str(Path(folder, "output")))
+        with janitor.scratch() as folder:
+            _check(family, server, options, str(folder / "output"))
 
 
 def _check(family: list[Entry], server: Server, options: Options, file: str) -> None:

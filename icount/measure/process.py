@@ -15,11 +15,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from icount.measure import procfs
+from icount.measure import janitor, memory, procfs
+from icount.measure.sweeper import end_session
 
 Message = dict[str, Any]
 
-_POLL_SECONDS = 0.25
+_POLL_SECONDS = 0.05  # a case can fill a few gigabytes a second
+_GROUP_LOOKS = 5  # one look in so many takes in the processes that a case has started
 _FORK_SECONDS = 120
 _LOG_TAIL = 4000
 
@@ -28,11 +30,17 @@ class WorkerFailed(Exception):
     """The worker raised, died or ran out of time. The text is for the user."""
 
 
+class Lost(WorkerFailed):
+    """The warm parent has died, which is no fault of the case."""
+
+
 class Worker:
     """A process in a group of its own, which ends when this is closed."""
 
     def __init__(self, channel: socket.socket, log: IO[bytes], pid: int) -> None:
         self.pid = pid
+        self.killed = False
+        """Its last request failed because somebody ended it, as the kernel does for memory."""
         self._channel = channel
         self._log = log
         self._received = b""
@@ -43,6 +51,9 @@ class Worker:
         self._forking = threading.RLock()
         self._parent: Worker | None = None
         self._process: subprocess.Popen[bytes] | None = None
+        self._insured = contextlib.ExitStack()
+        self._cap = self._inherited = self._looks = 0
+        self._looked = 0.0
 
     @classmethod
     def launch(cls, command: Sequence[str], environ: Mapping[str, str]) -> "Worker":
@@ -60,6 +71,7 @@ class Worker:
             )
         worker = cls(ours, log, process.pid)
         worker._process = process
+        worker._insured.enter_context(janitor.if_killed(session=process.pid))
         return worker
 
     def __enter__(self) -> "Worker":
@@ -72,6 +84,18 @@ class Worker:
         """Give everything from now on this long in all."""
         self._limit, self._deadline = seconds, time.monotonic() + seconds
         return self
+
+    def cap(self, size: int) -> "Worker":
+        """Stop it once it holds this many bytes more than now."""
+        self._cap, self._inherited = size, memory.in_use(self.pid, with_children=False)
+        self._looked = time.monotonic()
+        return self
+
+    @property
+    def alive(self) -> bool:
+        """Whether it and its forebears run. A child outlasts its parent by only a moment."""
+        ended = self._closed.locked() or procfs.has_ended(self.pid)
+        return not ended and (self._parent is None or self._parent.alive)
 
     def ask(self, do: str, **fields: Any) -> Message:
         self.tell(do, **fields)
@@ -128,7 +152,9 @@ class Worker:
                     child._receive()
             except (OSError, WorkerFailed) as error:
                 child._release()
-                raise WorkerFailed(f"the warm parent could not fork: {error}") from None
+                procfs.exit_status(self.pid)  # waits a moment, in case it is dying
+                kind = WorkerFailed if self.alive else Lost
+                raise kind(f"the warm parent could not fork: {error}") from None
             (child.pid,), child._received = array.array("i", child._received), b""
             child._parent = self
             self._children.add(child)
@@ -149,7 +175,9 @@ class Worker:
             self._parent._children.discard(self)
             self._parent.order(self.pid)
         if self._process:
+            end_session(self.pid)
             self._process.wait()
+        self._insured.close()
         self._release()
 
     def _release(self) -> None:
@@ -167,12 +195,29 @@ class Worker:
                     raise EOFError
                 if time.monotonic() > self._deadline:
                     raise WorkerFailed(self._overdue())
+                self._watch_memory()
             data = self._channel.recv(1 << 16)
             if not data:
                 raise EOFError
         except (EOFError, OSError, ValueError):
-            raise WorkerFailed(self._epitaph()) from None
+            epitaph = self._epitaph()
+            if self._parent and not self._parent.alive:
+                raise Lost("its warm parent died") from None
+            raise WorkerFailed(epitaph) from None
         self._received += data
+        self._watch_memory()
+
+    def _watch_memory(self) -> None:
+        if not self._cap or time.monotonic() < self._looked + _POLL_SECONDS:
+            return
+        self._looked, self._looks = time.monotonic(), self._looks + 1
+        used = memory.in_use(self.pid, with_children=self._looks % _GROUP_LOOKS == 0)
+        if used - self._inherited > self._cap:
+            self.signal(signal.SIGKILL)
+            raise WorkerFailed(
+                f"stopped at the cap of {memory.as_size(self._cap)} of memory; "
+                "raise --max-memory if it needs more"
+            )
 
     def _overdue(self) -> str:
         self.signal(signal.SIGABRT)  # a rehearsal's fault handler then says where it stood
@@ -189,6 +234,7 @@ class Worker:
             number = os.WTERMSIG(status)
             name = next((s.name for s in signal.Signals if s == number), f"signal {number}")
             cause = f"killed by {name} ({signal.strsignal(number)})"
+            self.killed = number in (signal.SIGKILL, signal.SIGTERM)
         else:
             cause = f"the process exited with code {os.WEXITSTATUS(status)} before it had finished"
         return f"{self._log_tail()}\n{cause}".strip()

@@ -1,5 +1,6 @@
 """What /proc says about workers, which are not all the supervisor's own children."""
 
+import contextlib
 import os
 import time
 from pathlib import Path
@@ -13,7 +14,10 @@ _QUIET_POLL_SECONDS = 0.004
 
 def _stat(path: str) -> list[str] | None:
     try:
-        return Path(f"/proc/{path}/stat").read_text().rpartition(")")[2].split() or None
+        return (
+            Path(f"/proc/{path}/stat").read_text(errors="replace").rpartition(")")[2].split()
+            or None
+        )
     except OSError:
         return None
 
@@ -37,6 +41,15 @@ def threads(pid: int) -> list[str]:
         return os.listdir(f"/proc/{pid}/task")
     except OSError:
         return []
+
+
+def group(leader: int) -> list[int]:
+    members = []
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with contextlib.suppress(OSError):
+            if os.getpgid(pid) == leader:
+                members.append(pid)
+    return members
 
 
 def wait_until_quiet(pid: int, seconds: float) -> bool:

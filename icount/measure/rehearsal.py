@@ -1,17 +1,18 @@
 """Runs every case once without Valgrind: a fault shows in seconds, with a plain traceback."""
 
 import re
+import time
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
 from icount.errors import InputError, MeasurementError
-from icount.measure import cpp, host
+from icount.measure import code, cpp, host
 from icount.measure.build import Build
 from icount.measure.options import Options, Progress, Step
 from icount.measure.outputs import check_outputs
 from icount.measure.process import WorkerFailed
-from icount.measure.server import LAZY_MODULES, Server
+from icount.measure.server import LAZY_MODULES, Server, again
 from icount.measure.side import Entry, Side
 from icount.measure.source import compiler, for_worker
 from icount.results.run import last_line
@@ -76,7 +77,7 @@ def rehearse(side: Side, server: Server, options: Options, progress: Progress) -
                 with server.child(case).allow(options.timeout) as child:
                     side.facts["imports"] |= child.ask("describe.imports", imports=case.imports)
             try:
-                _rehearse(entry, server, options, libraries.get(case.id))
+                again(partial(_rehearse, side, entry, server, options, libraries.get(case.id)))
             except WorkerFailed as failure:
                 if not (_NO_CUDA.search(str(failure)) and (reason := unmet((), ("cuda",)))):
                     raise
@@ -98,8 +99,10 @@ def _unmet(
     return reason
 
 
-def _rehearse(entry: Entry, server: Server, options: Options, built: cpp.Built | None) -> None:
-    case = entry.case
+def _rehearse(
+    side: Side, entry: Entry, server: Server, options: Options, built: cpp.Built | None
+) -> None:
+    case, since = entry.case, time.time()
     limit = case.timeout or options.timeout
     request = {
         "cold": case.cold,
@@ -123,9 +126,10 @@ def _rehearse(entry: Entry, server: Server, options: Options, built: cpp.Built |
             entry.notes["not_compiled"] = (
                 "torch.compile found no graph in the statement, so it ran as plain Python"
             )
+        code.record(side, child, since)
     if found["imported"] and not case.cold:  # leave that to a parent, which does it once
         entry.case = replace(case, imports=(*case.imports, found["imported"][0]))
-        _rehearse(entry, server, options, built)
+        _rehearse(side, entry, server, options, built)
         return
     entry.setup_seconds, entry.call_seconds = found["setup_seconds"], found["call_seconds"]
     entry.ops = found["ops"]

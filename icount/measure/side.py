@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from icount.measure.build import Build
-from icount.measure.process import WorkerFailed
+from icount.measure.process import Lost, WorkerFailed
 from icount.measure.source import in_users_terms
 from icount.results.environment import Environment
 from icount.results.moments import now
@@ -44,12 +44,14 @@ class Entry:
     """The wall time spent on it so far."""
 
     @contextlib.contextmanager
-    def guard(self) -> Iterator[None]:
+    def guard(self, *, restartable: bool = False) -> Iterator[None]:
         """Whatever goes wrong in a worker costs only this case."""
         started = time.monotonic()
         try:
             yield
         except WorkerFailed as failure:
+            if restartable and isinstance(failure, Lost):
+                raise
             self.status, self.reason = "failed", in_users_terms(str(failure), self.case)
         finally:
             self.seconds += time.monotonic() - started

@@ -11,13 +11,14 @@ import signal
 import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from icount.errors import MeasurementError
 from icount.measure import procfs
 from icount.measure.layouts import fresh_servers
 from icount.measure.options import Options, Progress, Step
 from icount.measure.process import Worker, WorkerFailed
-from icount.measure.server import Server
+from icount.measure.server import Server, again
 from icount.measure.side import Entry, Side
 from icount.results.run import Process
 
@@ -47,13 +48,14 @@ def time_cases(
     while pending and (not rounds or time.monotonic() < deadline):
         rounds += 1
         with contextlib.ExitStack() as stack:
-            servers = _ready_servers(sides, pending.values(), stack)
+            servers = _ready_servers(sides, pending.values(), stack, options.memory_cap)
             cores = procfs.cores_by_preference()
             for name, group in random.sample(list(pending.items()), len(pending)):
                 if rounds > 1 and time.monotonic() > deadline:
                     break
                 progress(Step("timing", done, total, f"round {rounds}"))
-                _time_group([(servers[side], entry) for side, entry in group], cores, options)
+                places = [(servers[side], entry) for side, entry in group]
+                _time_whole_group(places, cores, options)
                 working = [entry for _, entry in group if entry.status == "ok"]
                 if not working or enough(working):
                     done += len(pending.pop(name)) // len(sides)
@@ -76,10 +78,11 @@ def _for_ratios(groups: Iterable[_Group]) -> float:
 
 
 def _ready_servers(
-    sides: Sequence[Side], pending: Iterable[_Group], stack: contextlib.ExitStack
+    sides: Sequence[Side], pending: Iterable[_Group], stack: contextlib.ExitStack, cap: int
 ) -> dict[Side, Server]:
     servers = {side: stack.enter_context(server) for side, server in fresh_servers(sides)}
     for side, server in servers.items():
+        server.cap = cap
         try:
             server.wait()
         except WorkerFailed as failure:
@@ -120,13 +123,25 @@ class _Runner:
             self._child.signal(number)
 
 
+def _time_whole_group(
+    places: list[tuple[Server, Entry]], cores: list[int], options: Options
+) -> None:
+    """Where a parent dies, all start again: a process without its partners is of no use."""
+    try:
+        again(partial(_time_group, places, cores, options))
+    except WorkerFailed as failure:
+        for entry in (entry for _, entry in places if entry.status == "ok"):
+            with entry.guard():
+                raise failure
+
+
 def _time_group(places: list[tuple[Server, Entry]], cores: list[int], options: Options) -> None:
     cases = len({entry.case.id for _, entry in places})
     with contextlib.ExitStack() as stack:
         runners = []
         for server, entry in random.sample(places, len(places)):
             if entry.status == "ok":
-                with entry.guard():
+                with entry.guard(restartable=True):
                     child = stack.enter_context(server.child(entry.case))
                     runners.append(
                         _Runner(entry, child, entry.case.timeout or options.timeout, cores)
@@ -142,7 +157,7 @@ def _time_group(places: list[tuple[Server, Entry]], cores: list[int], options: O
                 break
             for runner in random.sample(runners, len(runners)):
                 if runner.entry.status == "ok":
-                    with runner.entry.guard():
+                    with runner.entry.guard(restartable=True):
                         runner.block()
     turn = secrets.token_hex(8) if cases > 1 else None
     for runner in runners:

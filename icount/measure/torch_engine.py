@@ -1,16 +1,17 @@
 """The reference engine: torch's own `Timer.collect_callgrind`, a new Valgrind for each case."""
 
+import contextlib
 import os
 import shlex
-import tempfile
 from pathlib import Path
 
 from icount.errors import MeasurementError
+from icount.measure import janitor
 from icount.measure.options import Options
 from icount.measure.server import Server
 from icount.measure.side import Entry, Side
 from icount.measure.source import for_worker
-from icount.measure.valgrind import Valgrind, counting_environment
+from icount.measure.valgrind import Valgrind, counting_environment, few_descriptors
 from icount.results.environment import Counting
 from icount.results.run import Count
 
@@ -24,10 +25,10 @@ _WINDOW_SECONDS = 0.1
 class TorchEngine:
     def __init__(self, side: Side, valgrind: Valgrind, options: Options) -> None:
         self._options = options
-        self._folder = tempfile.TemporaryDirectory(prefix="icount-", ignore_cleanup_errors=True)
+        self._resources = contextlib.ExitStack()
         self._environ = environ = counting_environment(side.build)
         # torch runs `python` and Valgrind's tools by name, and builds its own environment.
-        tools = Path(self._folder.name)
+        tools = self._resources.enter_context(janitor.scratch())
         exports = "".join(
             f"export {shlex.quote(f'{k}={v}')}\n" for k, v in environ.items() if k != "PATH"
         )
@@ -36,6 +37,7 @@ class TorchEngine:
                 Path(valgrind.path).with_name(name) if name != "valgrind" else Path(valgrind.path)
             )
             if not tool.exists():
+                self._resources.close()
                 raise MeasurementError(f"--engine torch needs {name} beside {valgrind.path}")
             launcher = tools / name
             launcher.write_text(f'#!/bin/sh\n{exports}exec {shlex.quote(str(tool))} "$@"\n')
@@ -44,11 +46,17 @@ class TorchEngine:
         if not interpreter.with_name("python").exists():
             (tools / "python").symlink_to(interpreter)
         environ |= {"PATH": f"{tools}{os.pathsep}{environ['PATH']}", "TMPDIR": str(tools)}
-        self._server = Server(side.build.worker(), environ, ["reference"])
+        self._server = Server(
+            side.build.worker(), environ, ["reference"], launching=few_descriptors
+        )
+        self._server.cap = options.memory_cap
 
     def close(self) -> None:
         self._server.close()
-        self._folder.cleanup()
+        self._resources.close()
+
+    def unload(self, only_failed: bool) -> None:
+        self._server.unload(only_failed)
 
     def start(self) -> Counting:
         with self._server.bare_child() as child:

@@ -7,12 +7,14 @@ import platform
 import re
 import shutil
 import subprocess
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from icount.errors import InputError, MeasurementError
 from icount.measure.build import Build
+from icount.measure.symptoms import diagnosis
 from icount.profile import frames, pricing
 
 INSTALL = "`sudo apt-get install valgrind` or `conda install -c conda-forge valgrind`"
@@ -21,6 +23,8 @@ ASLR_COST = (
     "counts can differ by about 0.1% between runs. For exact ones, start the container with "
     "--security-opt seccomp=unconfined"
 )
+_MOST_DESCRIPTORS = 65536
+_limiting = threading.Lock()
 _ADDR_NO_RANDOMIZE = 0x40000
 _QUERY = 0xFFFFFFFF
 _CHAIN_DEPTH = 1000  # more than any real stack, so that a chain always reaches its root
@@ -79,15 +83,17 @@ def find_valgrind(configured: str | os.PathLike[str] | None = None) -> Valgrind:
             "name one with --valgrind, or use --measure time"
         )
     try:
-        done = subprocess.run(
-            [path, "--tool=callgrind", "--version"], capture_output=True, text=True, timeout=60
-        )
+        with few_descriptors():
+            done = subprocess.run(
+                [path, "--tool=callgrind", "--version"], capture_output=True, text=True, timeout=60
+            )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise MeasurementError(f"{path} does not start: {error}") from None
     version = re.match(r"valgrind-(\d\S*)", done.stdout)
     if not version:
         said = (done.stderr or done.stdout).strip()[:500]
-        raise MeasurementError(f"{path} is not a Valgrind with Callgrind. It said: {said!r}")
+        cause = diagnosis(said) or f"{path} is not a Valgrind with Callgrind"
+        raise MeasurementError(f"{cause}. It said: {said!r}")
     return Valgrind(os.path.abspath(path), version[1])
 
 
@@ -114,11 +120,22 @@ def fixed_addresses() -> Iterator[bool]:
             personality(usual)
 
 
-def last_words(scratch: Path, pid: int) -> str:
-    """What Valgrind logged about a process, without its routine remarks."""
-    try:
-        text = (scratch / f"{pid}.log").read_text(errors="replace")
-    except OSError:
-        return ""
-    lines = re.findall(r"^(?:(?:==|--)\d+(?:==|--) ?|(?=vex|valgrind:))(.*)", text, re.MULTILINE)
-    return "\n".join([line[:200] for line in lines if line.strip() and "position" not in line][:25])
+@contextlib.contextmanager
+def few_descriptors() -> Iterator[None]:
+    """Lower the limit on open files for what is started meanwhile.
+
+    Valgrind keeps its own files just under that limit. It cannot start where a container has set
+    a billion, and at a million every fork copies a table of that length.
+    """
+    import resource  # not on Windows, where stored results are still read
+
+    with _limiting:
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        lower = (
+            _MOST_DESCRIPTORS if soft == resource.RLIM_INFINITY else min(soft, _MOST_DESCRIPTORS)
+        )
+        resource.setrlimit(resource.RLIMIT_NOFILE, (lower, hard))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))

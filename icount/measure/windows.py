@@ -2,11 +2,12 @@
 
 import contextlib
 import re
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from icount.errors import InputError
+from icount.errors import InputError, MeasurementError
 from icount.measure import procfs
 from icount.measure.process import Worker, WorkerFailed
 from icount.profile.callgrind import stated_total
@@ -23,6 +24,7 @@ _HARNESS_SLACK = 500
 _MOST_WINDOWS = 4
 _REPLICATES = 3
 _QUIET_SECONDS = 10.0
+_LEAST_FREE_BYTES = 1 << 20
 _COUNTER_RANGE = 1 << 64  # switching instrumentation off and on leaves the counter about to wrap
 _THREAD_COUNT = re.compile(r"^events-\d+: (\d+)", re.MULTILINE)
 
@@ -38,6 +40,7 @@ class Windows:
     def __init__(self, child: Worker, scratch: Path) -> None:
         self._child = child
         self._scratch = scratch
+        self._log = scratch / f"{child.pid}.log"
         self._dumps: list[Path] = []
         self._metered = 0
         self.threaded = False
@@ -51,10 +54,10 @@ class Windows:
         try:
             yield windows
         except InputError as error:
-            raise WorkerFailed(f"Callgrind left no usable profile: {error}") from None
+            raise windows._no_profile(f"Callgrind left no usable profile: {error}") from None
         finally:
-            for dump in windows._dumps:
-                dump.unlink(missing_ok=True)
+            for file in (*windows._dumps, windows._log):
+                file.unlink(missing_ok=True)
 
     def cold(self) -> Counted:
         self._discard(_BEFORE_EACH, 1)
@@ -95,12 +98,12 @@ class Windows:
         """Run a window for its raw count alone."""
         self._window(loop, calls, _LOG_STATUS)
         try:
-            log = (self._scratch / f"{self._child.pid}.log").read_text(errors="replace")
+            log = self._log.read_text(errors="replace")
         except OSError:
             log = ""
         counts = _THREAD_COUNT.findall(log.rpartition("instrumentation: on")[2])
         if not counts:
-            raise WorkerFailed(self._nothing_written())
+            raise self._no_profile("Callgrind logged no count")
         before, self._metered = self._metered, sum(map(int, counts))
         return (self._metered - before) % _COUNTER_RANGE
 
@@ -112,8 +115,9 @@ class Windows:
         self._window(loop, calls, _DUMP)
         dump = self._scratch / f"{self._child.pid}.{len(self._dumps) + 1}"
         if not dump.exists():
-            raise WorkerFailed(self._nothing_written())
+            raise self._no_profile("Callgrind wrote no profile")
         self._dumps.append(dump)
+        stated_total(dump)  # raises if it is cut off
         self._metered = 0
         return dump
 
@@ -127,8 +131,26 @@ class Windows:
         child.order(ending, 0)
         child.answer()
 
-    def _nothing_written(self) -> str:
-        return f"Callgrind wrote no profile: is {self._scratch.parent} full?"
+    def _no_profile(self, symptom: str) -> WorkerFailed:
+        """Raises where no later case could fare better."""
+        check_scratch(self._scratch)
+        return WorkerFailed(
+            f"{symptom}. A script that stands in for Valgrind must pass its options on unchanged, "
+            "and a case must neither replace its process nor clear the temporary folder"
+        )
+
+
+def check_scratch(scratch: Path) -> None:
+    """Valgrind does not say when it cannot write."""
+    if not scratch.is_dir():
+        raise MeasurementError(
+            f"Callgrind's folder {scratch} has been removed: set TMPDIR to one that nothing clears"
+        )
+    if shutil.disk_usage(scratch).free < _LEAST_FREE_BYTES:
+        raise MeasurementError(
+            f"the disk of {scratch.parent} is full, so Callgrind cannot write its profiles: "
+            "free some space, or set TMPDIR to another disk"
+        )
 
 
 def _agree(one: int, other: int) -> bool:

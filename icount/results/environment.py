@@ -48,6 +48,17 @@ class Counting(Record):
     allocator: str = "pymalloc"
 
 
+class Loaded(Record):
+    """The very code that was measured, to which resuming, merging and clusters hold each part."""
+
+    code: dict[str, str] = Field(default_factory=dict)
+    """A digest of each package, lone module and library, by its path."""
+    search: dict[str, str] = Field(default_factory=dict)
+    """The variables that say where code is looked for."""
+    folders: list[str] = Field(default_factory=list)
+    """Every `path` of the definitions."""
+
+
 class Environment(Record):
     torch: Torch | None = None
     python: Python | None = None
@@ -62,10 +73,11 @@ class Environment(Record):
     counting: Counting | None = None
     timing_dispatch: str | None = None
     """The CPU level of the kernels that were timed."""
+    loaded: Loaded | None = Field(default=None, exclude_if=lambda value: value is None, repr=False)
 
     def flattened(self) -> dict[str, str]:
-        """Every known fact under a dotted name, such as `torch.version`."""
-        return _flatten("", self.model_dump(exclude_none=True))
+        """Every known fact under a dotted name, such as `torch.version`, but for `loaded`."""
+        return _flatten("", self.model_dump(exclude_none=True, exclude={"loaded"}))
 
 
 def _flatten(prefix: str, value: object) -> dict[str, str]:

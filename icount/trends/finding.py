@@ -93,7 +93,7 @@ def _ancestors(runs: Sequence[Run], repo: Folder | None) -> set[str]:
 
 def _shared(environment: Environment, known: dict[str, Environment]) -> Environment:
     """One object for all that differ only in the code under test, so that few are compared."""
-    facts = environment.model_dump_json(exclude={"git", "imports", "torch"})
+    facts = environment.model_dump_json(exclude={"git", "imports", "loaded", "torch"})
     return known.setdefault(facts, environment)
 
 

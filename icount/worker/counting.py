@@ -39,8 +39,6 @@ def warm_up(request: Message, channel: Channel) -> None:
     case |= {"before_each": None, "context": None, "imports": [], "cold": False}
     case |= {"backward": request["backward"], "compiler": request["scripted"]}
     code = compiled(case | {"mode": "script" if request["scripted"] else "eager"})
-    if request["scripted"]:  # what TorchScript does only once is slow when instrumented
-        Program(code)
     _settle_harness()
     valgrind.start_instrumentation()
     if len(os.listdir("/proc/self/task")) == 1:  # else this would forget the other threads

@@ -3,7 +3,10 @@
 import hashlib
 import os
 import platform
+import re
 import sys
+import time
+import types
 from pathlib import Path
 
 import torch
@@ -12,6 +15,8 @@ from .channel import Channel, Message
 from .loading import version_of
 
 _CODE_SUFFIXES = (".py", ".so")
+_LIBRARY = re.compile(r" (/.*\.so(?:\.\d+)*)$", re.MULTILINE)
+_STANDARD = re.compile(re.escape(os.path.dirname(os.__file__)) + "/(?!(site|dist)-packages/)")
 
 
 def build(request: Message, channel: Channel) -> Message:
@@ -50,6 +55,28 @@ def operators(request: Message, channel: Channel) -> Message:
 
 def imports(request: Message, channel: Channel) -> Message:
     return {name: _origin(name) for name in request["imports"]}
+
+
+def code(request: Message, channel: Channel) -> Message:
+    """The packages, lone modules and shared libraries that are loaded, and the interpreter."""
+    files = {
+        name: file
+        for name, module in list(sys.modules.items())
+        if issubclass(type(module), types.ModuleType)  # a lazy module is not asked for attributes
+        and isinstance(file := object.__getattribute__(module, "__dict__").get("__file__"), str)
+    }
+    found = {file for name, file in files.items() if name.rpartition(".")[0] not in files}
+    found |= {*_LIBRARY.findall(os.fsdecode(Path("/proc/self/maps").read_bytes()))}
+    found |= {os.path.realpath(sys.executable), os.path.dirname(__file__) + "/__init__.py"}
+    places = {
+        os.path.dirname(file) if os.path.basename(file).startswith("__init__.") else file
+        for file in map(os.path.abspath, found)
+        if os.path.isfile(file)
+        and not _STANDARD.match(file)
+        and not request["since"] < os.path.getmtime(file) <= time.time()
+    }
+    inside = tuple(f"{form(place)}/" for place in places for form in (str, os.path.realpath))
+    return {"places": sorted(place for place in places if not place.startswith(inside))}
 
 
 def _origin(name: str) -> Message:

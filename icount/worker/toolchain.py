@@ -5,7 +5,6 @@ import json
 import os
 import re
 import subprocess
-import tempfile
 from pathlib import Path
 
 import torch
@@ -19,7 +18,7 @@ _SEARCH_PATHS = ("CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
 
 
 def build(request: Message, channel: Channel) -> Message:
-    """The `library`, or else what the compiler `said`."""
+    """The `library`, or else what the compiler `said`. `scratch` is a folder inside the cache."""
     source = f'#line 1 "harness.h"\n{_HARNESS.read_text()}{request["source"]}'
     include = cache.HOME / "include"
     command = [
@@ -38,18 +37,19 @@ def build(request: Message, channel: Channel) -> Message:
     library = folder / key / "libcases.so"
     inputs = library.with_name("inputs.json")
     if not (library.exists() and _unchanged(inputs)):
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            Path(scratch, "cases.cpp").write_text(source, errors="replace")
-            done = subprocess.run(
-                command, cwd=scratch, capture_output=True, text=True, errors="replace"
-            )
-            if done.returncode:
-                return {"library": None, "said": done.stderr or f"exit code {done.returncode}"}
-            library.parent.mkdir(exist_ok=True)
-            Path(scratch, "cases.so").replace(library)
-            listed = re.findall(r"(?:\\ |[^\s\\])+", Path(scratch, "cases.d").read_text())
-            headers = (word.replace("\\ ", " ") for word in listed if word.startswith("/"))
-            inputs.write_text(json.dumps({header: _state(header) for header in headers}))
+        scratch = Path(request["scratch"])
+        (scratch / "cases.cpp").write_text(source, errors="replace")
+        environ = os.environ | {"TMPDIR": str(scratch)}
+        done = subprocess.run(
+            command, cwd=scratch, env=environ, capture_output=True, text=True, errors="replace"
+        )
+        if done.returncode:
+            return {"library": None, "said": done.stderr or f"exit code {done.returncode}"}
+        library.parent.mkdir(exist_ok=True)
+        (scratch / "cases.so").replace(library)
+        listed = re.findall(r"(?:\\ |[^\s\\])+", (scratch / "cases.d").read_text())
+        headers = (word.replace("\\ ", " ") for word in listed if word.startswith("/"))
+        inputs.write_text(json.dumps({header: _state(header) for header in headers}))
     return {"library": str(library)}
 
 

@@ -1,0 +1,105 @@
+"""A run's journal: every finished case is appended at once, so a killed run loses none.
+
+The first line names the format, and the second is a whole run. Each later line has some `cases`
+that replace those with their ids, and any other keys that have changed. A case with `kept` goes on
+from its earlier line: it keeps that one's count, unless it has one, and that many timed processes.
+"""
+
+import json
+import os
+from pathlib import Path
+from typing import IO, Any
+
+from icount.errors import InputError, MeasurementError
+from icount.results.files import write_atomically
+from icount.results.reading import as_run, parse_json
+from icount.results.run import Result, Run
+
+FORMAT = 1
+_START = '{"journal":'
+
+
+def beside(output: Path) -> Path:
+    return output.with_name(f"{output.name}.journal")
+
+
+class Journal:
+    def __init__(self, path: str | os.PathLike[str], whole: Run) -> None:
+        """Replace whatever is at `path`."""
+        self._path = path
+        self._head: dict[str, Any] = {}
+        self._written: dict[str, tuple[bool, int]] = {}
+        try:
+            write_atomically(path, f"{_START} {FORMAT}}}\n{self._line(whole)}")
+        except InputError as error:
+            raise MeasurementError(str(error)) from None
+        self._file: IO[bytes] = open(path, "ab", buffering=0)  # noqa: SIM115
+
+    def close(self) -> None:
+        self._file.close()
+
+    def add(self, part: Run) -> None:
+        rest = memoryview(self._line(part).encode())
+        try:
+            while rest:
+                rest = rest[self._file.write(rest) :]
+            os.fsync(self._file.fileno())
+        except OSError as error:
+            raise MeasurementError(f"cannot write {self._path}: {error.strerror}") from None
+
+    def _line(self, part: Run) -> str:
+        head = part.model_dump(mode="json", exclude={"cases", "created"})
+        changed = {key: value for key, value in head.items() if self._head.get(key, ...) != value}
+        self._head = head
+        cases = list(map(self._difference, part.cases))
+        return json.dumps({**changed, "created": part.created, "cases": cases}) + "\n"
+
+    def _difference(self, result: Result) -> dict[str, Any]:
+        counted, kept = self._written.get(result.id, (False, 0))
+        processes = len(result.time.processes) if result.time else 0
+        self._written[result.id] = (result.instructions is not None, processes)
+        if result.status != "ok" or not (counted or kept):
+            return result.model_dump(mode="json")
+        old: dict[str, Any] = {"time": {"processes": set(range(kept))}}
+        old |= {"instructions": True} if counted else {}
+        return {**result.model_dump(mode="json", exclude=old), "kept": kept}
+
+
+def is_journal(text: str) -> bool:
+    return text.startswith(_START)
+
+
+def parse_journal(text: str, source: str) -> Run:
+    """The run as it stood at the last whole line. Only a kill or a full disk cuts a line short."""
+    lines = [_parsed(line, source, n) for n, line in enumerate(text.split("\n")[:-1], 1)]
+    if len(lines) < 2:
+        raise InputError(f"{source}:{len(lines) + 1}: the journal is cut off before its first run")
+    if (version := lines[0].get("journal")) != FORMAT:
+        raise InputError(
+            f"{source} has format {version}, and this icount reads up to {FORMAT}: upgrade icount"
+        )
+    run: dict[str, Any] = {"format": None}
+    cases: dict[str, dict[str, Any]] = {}
+    for number, line in enumerate(lines[1:], 2):
+        try:
+            run |= line
+            for case in line["cases"]:
+                cases[case["id"]] = _continued(cases.get(case["id"], {}), case)
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise InputError(f"{source}:{number}: not a line of a journal") from None
+    return as_run({**run, "cases": list(cases.values())}, source)
+
+
+def _parsed(line: str, source: str, number: int) -> Any:
+    try:
+        return parse_json(line, source)
+    except InputError:
+        raise InputError(f"{source}:{number}: the journal is damaged: delete it") from None
+
+
+def _continued(before: dict[str, Any], case: dict[str, Any]) -> dict[str, Any]:
+    if "kept" not in case:
+        return case
+    if kept := case.pop("kept"):
+        case["time"]["processes"][:0] = before["time"]["processes"][:kept]
+    return {"instructions": before["instructions"], **case}
