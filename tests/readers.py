@@ -210,6 +210,7 @@ READERS = {
     "run": Reader(_results, [json.dumps(RUN).encode()]),
     "baseline": Reader(_results, [(STORED / "baseline_1.baseline").read_bytes()]),
     "tables": Reader(_results, TABLES),
+    "journal": Reader(_results, [(STORED / "journal_1.journal").read_bytes()]),
     "documents": Reader(_results, [json.dumps(document).encode() for document in DOCUMENTS]),
     "profile": Reader(_profile, ["\n".join(map(json.dumps, PROFILE_PARTS)).encode()]),
     "callgrind": Reader(_callgrind, [CALLGRIND, b"events: Ir\nfn=f\n1 5\ncfn=g\ncalls=1 1\n2 6\n"]),

@@ -59,6 +59,7 @@ class Valgrind:
             "--tool=callgrind",
             "--command-line-only=yes",
             "--quiet",
+            "--sigill-diagnostics=yes",
             "--vgdb=no",
             f"--log-file={folder}/%p.log",
             f"--callgrind-out-file={folder}/%p",

@@ -44,7 +44,10 @@ PLAN: dict[str, dict[str, How]] = {
     "api.md": {"run_ab": AS_TYPED, "import Compare": AS_TYPED},
     "baselines.md": {"icount run": AS_TYPED, "icount check": AS_TYPED},
     "comparing.md": {"icount compare": How(exit=1)},
-    "counting.md": {"icount run": AS_TYPED},
+    "counting.md": {
+        "--watch": How(not_run="it never ends; tests/recovery/test_watch.py runs it"),
+        "icount run": AS_TYPED,
+    },
     "definitions.md": {"python -c": CHEAP},
     "explain.md": {"build/demo": OTHER_FIGURES, "printf": CHEAP},
     "git.md": {
@@ -57,6 +60,11 @@ PLAN: dict[str, dict[str, How]] = {
         "icount run": TIMED_ONCE,
         "calibrate_changes": How(plus="--series 200"),
         "sqlite3": CHEAP,
+    },
+    "recovery.md": {"icount run": TIMED_ONCE},
+    "scale.md": {
+        "10.0.0.1": How(not_run="tests/scale/test_cluster.py starts such a cluster on loopback"),
+        "icount run": TIMED_ONCE,
     },
     "statistics.md": {"calibrate.py": How(plus="--suites 20")},
     "suites.md": {"icount run": How(plus=f"-k add {_ONE_TIMING}")},

@@ -1,22 +1,4 @@
-"""Runs under real Valgrind, which tests share because each start costs half a minute."""
-
-from pathlib import Path
-
 import pytest
-
-import icount
-
-SUITES = Path(__file__).parent / "suites"
-
-
-@pytest.fixture(scope="session")
-def suites():
-    return SUITES
-
-
-@pytest.fixture(scope="session")
-def counted():
-    return icount.run(icount.load_cases(SUITES), options=icount.Options(measure="counts"))
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ import pytest
 
 import icount
 from harness import ICOUNT, ROOT
+from shared_count import figures
 
 pytestmark = pytest.mark.slow
 
@@ -29,10 +30,6 @@ os.execv(sys.argv[1], sys.argv[1:])
 """
 
 
-def figures(run):
-    return {c.id: (c.instructions.per_call, c.instructions.raw_per_call) for c in run.cases}
-
-
 def test_counts_are_identical_whatever_the_order_selection_jobs_folder_and_variables(
     counted, suites, tmp_path
 ):
@@ -47,10 +44,7 @@ def test_counts_are_identical_whatever_the_order_selection_jobs_folder_and_varia
     )
     again = figures(icount.load_run(tmp_path / "run.json"))
     assert len(again) == 10
-    assert again == {
-        name: (counted[name].instructions.per_call, counted[name].instructions.raw_per_call)
-        for name in again
-    }
+    assert again == figures(counted, *again)
 
 
 def same_python(path):

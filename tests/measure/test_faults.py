@@ -2,6 +2,8 @@
 
 import pytest
 
+import icount
+
 pytestmark = pytest.mark.slow
 
 FAILURES = {
@@ -30,8 +32,10 @@ def test_a_traceback_points_into_the_definition(counted, suites, name, text):
     assert f'File "{file}", line {line}' in counted[name].reason
 
 
-def test_every_other_case_is_kept(counted):
-    assert {case.id for case in counted.cases if case.status == "failed"} == FAILURES.keys()
+def test_every_other_case_is_kept(counted, suites):
+    failed = {case.id for case in counted.cases if case.status == "failed"}
+    meant_to = {case.id for case in icount.load_cases(suites / "symptoms.yaml")}
+    assert failed - meant_to == FAILURES.keys()
     assert counted["prints"].instructions.per_call > 0
 
 

@@ -8,7 +8,7 @@ import pytest
 import icount
 from harness import result, run_of
 from icount.profile import codec
-from icount.results import baseline, history_file, run
+from icount.results import baseline, history_file, journal, run
 from icount.results.baseline_writing import format_baseline
 from readers import STORED
 
@@ -19,6 +19,7 @@ from readers import STORED
         ("run", run.FORMAT),
         ("baseline", baseline.FORMAT),
         ("history", history_file.FORMAT),
+        ("journal", journal.FORMAT),
         ("profile", codec.FORMAT),
     ],
 )
@@ -40,6 +41,15 @@ def test_a_run_of_format_1():
         "(python)": 6,
     }
     assert opened.to_json() == (STORED / "run_1.json").read_text()
+
+
+def test_a_journal_of_format_1():
+    opened = icount.load_run(STORED / "journal_1.journal")
+    add = opened["add"]
+    assert (opened.complete, opened["mul"].status, opened.shard.index) == (False, "skipped", 1)
+    assert (add.instructions.per_call, add.seconds) == (10, 2.25)
+    assert [process.calls for process in add.time.processes] == [362, 144]
+    assert opened.environment.loaded.code == {"/project/mylib.py": "dd14ae8d870ac748"}
 
 
 def test_a_profile_of_format_1():
