@@ -104,14 +104,12 @@ def time(
     job: Job, cases: Sequence[Case], known: Results, enough: StoppingRule, budget: float
 ) -> list[Run]:
     station = _station(job)
-    sides, options = (
-        station.sides(cases, known),
-        replace(job.options, measure="time", simulate=False),
-    )
+    sides = station.sides(cases, known)
+    options = replace(job.options, measure="time", simulate=False)
     with _one_at_a_time:
         station.session.close()  # the counting is over
-        with Session(options, station.go_on) as session:
-            session.rehearse(sides)
+        with Session(options, station.go_on) as station.session:
+            station.session.rehearse(sides)
         time_cases(sides, enough, budget, options, station.go_on)
     return [side.run(True) for side in sides]
 
@@ -130,9 +128,13 @@ def _station(job: Job) -> _Station:
     worker = get_worker()
 
     def watch(station: _Station) -> None:
-        """The scheduler drops the tasks of a client that is gone, even one that was killed."""
+        """The scheduler drops the tasks of a client that is gone, even one that was killed.
+
+        One that is at work stays, as `cancelled`.
+        """
         while not station.ended.wait(_WATCH_SECONDS):
-            if not any(job.token in str(key) for key in list(worker.state.tasks)):
+            tasks = list(worker.state.tasks.values())
+            if not any(job.token in str(task.key) and task.state != "cancelled" for task in tasks):
                 leave(job.token)
 
     with _lock:

@@ -106,11 +106,15 @@ benchmarks:
         assert len({host for _, host in visits}) == 1
 
 
-def test_workers_clear_up_after_a_client_that_was_killed(cluster, tmp_path):
+@pytest.mark.parametrize(
+    ("measure", "visits"), [("time", 0), pytest.param("counts", 1, marks=pytest.mark.exhaustive)]
+)
+def test_workers_clear_up_after_a_client_that_was_killed(cluster, tmp_path, measure, visits):
     cluster.hire({})
     gate = Gate(tmp_path)
-    gate.close()
-    with Live(tmp_path, "run", gate.file, *TIMED, "--scheduler", cluster.address) as live:
+    gate.close(after=visits)
+    options = ["--measure", measure, "--scheduler", cluster.address, "--timeout", "600"]
+    with Live(tmp_path, "run", gate.file, *options) as live:
         gate.parent(live)
         assert not cluster.is_tidy()
     until(cluster.is_tidy, patience=60)
