@@ -1,5 +1,6 @@
 #!/bin/sh
-# Installs the programs that are missing: Valgrind, and with `test` those that only tests use.
+# Installs the programs that are missing: Valgrind, with `test` those that only tests use, and with
+# `pythons` a torch on each other Python that icount supports.
 # conda-forge's go into .tools, which the Makefile puts at the end of PATH.
 set -eu
 tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
@@ -8,11 +9,12 @@ PATH="$PATH:$tools/bin"
 have() { command -v "$1" >/dev/null; }
 
 from_conda() {
+    prefix=${prefix:-$tools}
     for manager in micromamba mamba conda; do
         have $manager || continue
-        [ -d "$tools/conda-meta" ] && verb=install || verb=create
+        [ -d "$prefix/conda-meta" ] && verb=install || verb=create
         echo "Installing $* from conda-forge"
-        $manager $verb --quiet --yes --prefix "$tools" --override-channels -c conda-forge "$@" >/dev/null
+        $manager $verb --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@" >/dev/null
         return
     done
     return 1
@@ -38,4 +40,12 @@ if [ "${1:-}" = test ]; then
         echo "No micromamba or conda: the tests of the newest Valgrind and of actionlint will be skipped."
     have chromedriver || from_debian chromium chromium-driver ||
         echo "The tests of the HTML page need Chromium. Run: sudo apt-get install chromium chromium-driver"
+fi
+
+if [ "${1:-}" = pythons ]; then
+    for pair in 3.10:2.10.0 3.12:2.13.0 3.13:2.14.1; do
+        python=${pair%:*} prefix="$tools/python-${pair%:*}"
+        [ -x "$prefix/bin/python" ] || from_conda "python=$python" "pytorch-cpu=${pair#*:}" ||
+            echo "No torch for Python $python from conda-forge: its test will be skipped."
+    done
 fi

@@ -103,9 +103,8 @@ def test_a_root_that_dies_while_it_times_is_started_again(folder, gate):
 
 def test_resuming_measures_an_edited_case_again_and_refuses_another_build(folder):
     def write(stmt):
-        suite.write_text(
-            f"{{path: [.], imports: [lib], benchmarks: {{a: {{stmt: lib.f()}}, b: {{stmt: {stmt}}}}}}}"
-        )
+        cases = {"a": {"stmt": "lib.f()"}, "b": {"stmt": stmt}}
+        suite.write_text(f"path: [.]\nimports: [lib]\nbenchmarks: {cases}")
 
     suite, output = folder / "suite.yaml", folder / "run.json"
     command = ["run", suite, *TIMED, "--max-pairs", "1", "-o", output, "--resume"]
