@@ -6,17 +6,17 @@ import re
 from collections.abc import Sequence
 from typing import get_args
 
-from icount.breakdown import explanation
+from icount.breakdown.counts import explain_counts
 from icount.breakdown.explanation import Explanation, View
 from icount.breakdown.exports import ProfileFormat, export_profile
 from icount.breakdown.rows import By
-from icount.breakdown.sources import HEAD_BYTES, Source, read_head, roughly
+from icount.breakdown.sources import HEAD_BYTES, Source, read_head, read_whole, roughly
 from icount.errors import InputError
 from icount.formats.entries import quoted
 from icount.formats.recognition import parse
-from icount.profile.unpacking import GZIP, unpacked
+from icount.profile.unpacking import GZIP
 from icount.results.baseline import is_baseline
-from icount.results.files import UTF16_MARKS, decode, decode_any, read_bytes
+from icount.results.files import UTF16_MARKS, decode, decode_any
 from icount.results.run import Run
 from icount.tensorrt import engines
 from icount.tensorrt.model import Reading
@@ -66,7 +66,7 @@ def explain(
             raise InputError(f"a TVM dump is listed by function, not by {by}")
         return list_module(_module(new), None if old is None else _module(old), case)
     before = None if old is None else _counts(old, "--against")
-    return explanation.explain(_counts(new, "explain"), case, against=before, by=_of_counts(by))
+    return explain_counts(_counts(new, "explain"), case, against=before, by=_of_counts(by))
 
 
 def export_stacks(
@@ -141,7 +141,7 @@ def _open(source: Source) -> _Opened:
             return source
         if b"\0" in head[:1024] and not head.startswith((*UTF16_MARKS, GZIP)):
             raise _refusal(head, path)
-    data = unpacked(read_bytes(path), path)
+    data = read_whole(path)
     if _is_stored(start := roughly(data[:HEAD_BYTES])):
         return parse(data, path)
     if _CALLGRIND.search(start):

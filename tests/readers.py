@@ -7,12 +7,15 @@ figure that is read but overflows later is the same fault. scripts/fuzz.py runs 
 import base64
 import contextlib
 import json
+import math
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import engine_files
 import icount
+import tvm_dumps
 from icount.baselines.rows import METRICS, mean_row
 from icount.formats.opbench_csv import is_opbench_csv, with_times
 from icount.formats.recognition import parse
@@ -74,6 +77,27 @@ def _explain(source):
 def _callgrind(data, scratch):
     scratch.write_bytes(data)
     _explain(scratch)
+
+
+def _explained_beside(whole):
+    """Alone, and as the new side of a difference from the file `whole`."""
+
+    def read(data, scratch):
+        old = scratch.with_suffix(".old")
+        old.write_text(whole)
+        scratch.write_bytes(data)
+        for against in (None, old):
+            found = icount.explain(scratch, against=against)
+            for rows in (found.rows, *found.views.values()):
+                assert math.isclose(math.fsum(row.self for row in rows), found.total)
+            for format in ("json", "table"):
+                icount.render(found, format)
+
+    return read
+
+
+def _encoded(*texts):
+    return [text.encode() for text in texts]
 
 
 def _profile(data, _):
@@ -221,6 +245,11 @@ READERS = {
             b'operator name,used in model,args\naten.relu.default,net,"((T([8], f32),), {})"\n',
             b"aten.view.default | net | ((T([80, 9], f32), [-1, 3]), {})\n",
         ],
+    ),
+    "tensorrt": Reader(_explained_beside(engine_files.TEXTS[-2]), _encoded(*engine_files.TEXTS)),
+    "tvm": Reader(
+        _explained_beside(tvm_dumps.OLD),
+        _encoded(tvm_dumps.OLD, tvm_dumps.HANDLES, tvm_dumps.CURRENT),
     ),
     "thresholds": Reader(_thresholds, [b"instructions=20instr, time=1.3x", b"0.5%"]),
 }

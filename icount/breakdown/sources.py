@@ -7,10 +7,11 @@ from pathlib import Path
 
 from icount.errors import InputError, MeasurementError
 from icount.formats import load_run
-from icount.profile import codec
+from icount.profile import codec, unpacking
 from icount.profile.foreign import profile_of_file
 from icount.profile.profile import Profile
 from icount.results.baseline import is_baseline
+from icount.results.files import read_bytes
 from icount.results.run import Result, Run
 from icount.suite import matches
 
@@ -60,6 +61,16 @@ def read_head(path: str | os.PathLike[str]) -> bytes:
             return file.read(HEAD_BYTES)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+
+
+def read_whole(path: str) -> bytes:
+    """A file that is no run and no Callgrind file, unpacked. Its text is held several times."""
+    if os.path.isfile(path) and os.path.getsize(path) > unpacking.MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"{path} is no run and no Callgrind file, and any other is held to the limit of "
+            f"{unpacking.MAX_UNPACKED_BYTES >> 20} MiB"
+        )
+    return unpacking.unpacked(read_bytes(path), path)
 
 
 def has_profile(result: Result) -> bool:

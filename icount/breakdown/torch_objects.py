@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from icount.breakdown.explanation import explain
+from icount.breakdown.counts import explain_counts
 from icount.breakdown.sources import Source
 from icount.results.run import Run
 
@@ -12,7 +12,7 @@ def to_function_counts(source: Source, case: str | None = None, *, inclusive: bo
     from torch.utils.benchmark import FunctionCounts
     from torch.utils.benchmark.utils.valgrind_wrapper.timer_interface import FunctionCount
 
-    rows = explain(source, case, by="function").rows
+    rows = explain_counts(source, case, by="function").rows
     counts = [FunctionCount(round(r.inclusive if inclusive else r.self), r.name) for r in rows]
     return FunctionCounts(tuple(sorted((c for c in counts if c.count), reverse=True)), inclusive)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from icount.breakdown.explanation import LayerChange
 from icount.tensorrt import names
 from icount.tensorrt.matching import Match
+from icount.tensorrt.model import Layer
 
 _NAMES_SHOWN = 3
 
@@ -48,8 +49,12 @@ def _of(match: Match) -> Iterator[LayerChange]:
         kind = listed(layer.family for layer in match.new)
         yield LayerChange("precision", f"{kind}: {listed(before)} -> {listed(after)}", old, new)
     if what := _fusion(match):
-        text = " -> ".join(listed(map(names.pattern, side)) for side in (old, new))
+        text = " -> ".join(listed(map(_fused, side)) for side in (match.old, match.new))
         yield LayerChange(what, text, old, new)
+
+
+def _fused(layer: Layer) -> str:
+    return " + ".join(layer.operators) or names.pattern(layer.name)
 
 
 def _fusion(match: Match) -> str | None:
@@ -60,6 +65,11 @@ def _fusion(match: Match) -> str | None:
     old, new = match.old[0], match.new[0]
     if bool(old.nodes) != bool(new.nodes):  # a name holds fewer nodes than the metadata
         return None
-    if not (old.parts and new.parts) or len(old.parts) == len(new.parts):
+    before, after = len(old.operators), len(new.operators)
+    if not (before and after):
         return None
-    return "fuses more" if len(new.parts) > len(old.parts) else "fuses fewer"
+    if before != after:
+        return "fuses more" if after > before else "fuses fewer"
+    # Where no operator agrees, two exporters have other words for the same ones.
+    differs = sorted(old.operators) != sorted(new.operators)
+    return "fuses others" if differs and {*old.operators} & {*new.operators} else None

@@ -7,6 +7,7 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from icount.errors import InputError
 from icount.tensorrt import names
+from icount.tensorrt.limits import check_count
 from icount.tensorrt.model import Layer, Reading, Shape
 
 _ONNX_NODE = re.compile(r"\[ONNX Layer: ([^\[\]]+)\]")
@@ -29,6 +30,7 @@ class _Layer(BaseModel):
     WindowSize: Shape = ()
     Stride: Shape = ()
     Metadata: str = ""
+    HasReLU: bool = False
 
 
 class _Count(BaseModel):
@@ -73,10 +75,12 @@ def layer_of(entry: Any, place: str) -> Layer:
         tuple(tensor.Dimensions for tensor in found.Outputs),
         (size, found.Stride) if size else (),
         tuple(dict.fromkeys(_ONNX_NODE.findall(found.Metadata))),
+        found.HasReLU,
     )
 
 
 def _graph(entries: list[Any], source: str) -> Reading:
+    check_count(len(entries), source)
     layers = [layer_of(entry, f"{source}: layer {n}") for n, entry in enumerate(entries, 1)]
     if not any(layer.name for layer in layers):
         raise InputError(
@@ -91,6 +95,7 @@ def _profile(entries: list[Any], source: str) -> Reading:
         count, entries = _validated(_Count, entries[0], source).count, entries[1:]
     if count == 0 or not entries:
         raise InputError(f"{source}: the profile is empty: trtexec timed no layer")
+    check_count(len(entries), source)
     found = Reading(source, iterations=count)
     shares = []
     for number, entry in enumerate(entries, 1):

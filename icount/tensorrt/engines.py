@@ -6,12 +6,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from icount.breakdown.sources import read_whole
 from icount.errors import InputError
 from icount.formats.entries import quoted
 from icount.formats.recognition import is_json
 from icount.plurals import plural
-from icount.profile.unpacking import unpacked
-from icount.results.files import decode, decode_any, read_bytes
+from icount.results.files import decode, decode_any
 from icount.results.reading import parse_json
 from icount.tensorrt import documents, logs, summary
 from icount.tensorrt.model import Engine, Layer, Reading
@@ -33,8 +33,10 @@ def join(readings: list[Reading], *, wants_times: bool = False) -> Engine:
     The other way round changes the unit, so it takes `wants_times`.
     """
     warnings = [warning for reading in readings for warning in reading.warnings]
-    graph = _only(readings, lambda reading: reading.graph, "layer information")
-    profile = _only(readings, lambda reading: reading.profile, "a profile")
+    ranked = sorted(readings, key=lambda one: one.is_log)  # an export has more digits
+    graphs = sorted((one for one in ranked if one.graph), key=lambda one: not one.graph[0].kind)
+    graph = _only(graphs, _same_graph, "layer information")
+    profile = _only([one for one in ranked if one.profile], _same_profile, "a profile")
     if profile and not graph:
         graph = _sibling(profile, "graph", warnings)
     elif graph and not profile and wants_times:
@@ -51,20 +53,30 @@ def join(readings: list[Reading], *, wants_times: bool = False) -> Engine:
 
 
 def _only(
-    readings: list[Reading], layers: Callable[[Reading], list[Layer]], what: str
+    holders: list[Reading], same: Callable[[Reading, Reading], bool], what: str
 ) -> Reading | None:
-    """A log may repeat what was exported beside it. The export has more digits."""
-    holders = sorted(filter(layers, readings), key=lambda reading: reading.is_log)
+    """The first, if the others repeat it. Two exports are of two engines."""
     for other in holders[1:]:
-        first = holders[0]
-        same = [a.name for a in layers(first)] == [b.name for b in layers(other)]
-        same &= what != "a profile" or first.iterations == other.iterations
-        if first.is_log or not other.is_log or not same:
+        if not ((holders[0].is_log or other.is_log) and same(holders[0], other)):
             raise InputError(
-                f"{first.source} and {other.source} both hold {what}. To compare two engines, "
-                "write --against before each file of the old one"
+                f"{holders[0].source} and {other.source} both hold {what}. To compare two "
+                "engines, write --against before each file of the old one"
             )
     return holders[0] if holders else None
+
+
+def _same_graph(one: Reading, other: Reading) -> bool:
+    """Builds in two precisions can agree in every name."""
+    return len(one.graph) == len(other.graph) and all(
+        a.name == b.name and len({a.precision, b.precision} - {None}) < 2
+        for a, b in zip(one.graph, other.graph, strict=True)
+    )
+
+
+def _same_profile(one: Reading, other: Reading) -> bool:
+    names = [[layer.name for layer in side.profile] for side in (one, other)]
+    log_and_export = one.is_log != other.is_log
+    return log_and_export and one.iterations == other.iterations and names[0] == names[1]
 
 
 def _sibling(given: Reading, role: str, warnings: list[str]) -> Reading | None:
@@ -72,7 +84,7 @@ def _sibling(given: Reading, role: str, warnings: list[str]) -> Reading | None:
     if not stem or not Path(path := f"{stem[1]}.{role}.json").is_file():
         return None
     try:
-        found = read(unpacked(read_bytes(path), path), path)
+        found = read(read_whole(path), path)
     except InputError as error:
         warnings.append(f"{path} lies beside {given.source}, but is not used: {error}")
         return None

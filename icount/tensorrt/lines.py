@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from icount.errors import InputError
+from icount.tensorrt.limits import check_lines
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[mK]")
 _PREFIX = re.compile(
@@ -21,8 +22,9 @@ class Line(NamedTuple):
     """A message of the library or a warning, which can land in the middle of a table."""
 
 
-def read_lines(text: str) -> list[Line]:
+def read_lines(text: str, source: str) -> list[Line]:
     """Blank ones are left out. `splitlines` would also split at the separators in `Metadata`."""
+    check_lines(text, source)
     lines = []
     for number, line in enumerate(re.split(r"\r{0,2}\n|\r", _COLOUR.sub("", text)), 1):
         prefix = _PREFIX.match(line)

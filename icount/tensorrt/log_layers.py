@@ -5,6 +5,7 @@ from typing import Any
 
 from icount.errors import InputError
 from icount.tensorrt.documents import layer_of
+from icount.tensorrt.limits import check_count
 from icount.tensorrt.lines import Line, cut_off
 from icount.tensorrt.model import Layer
 
@@ -25,20 +26,37 @@ def read(lines: list[Line], source: str) -> list[Layer]:
 
 
 def _listed(lines: list[Line], source: str) -> list[Layer]:
+    """With --verbose, 10.x's builder prints the list too, also for calibration's engine."""
     starts = [index for index, line in enumerate(lines) if line.text == "Layers:"]
-    if len(starts) > 1:
-        raise InputError(
-            f"{source}:{lines[starts[1]].number}: a second list of layers starts here: "
-            "give each engine a file of its own"
-        )
     if not starts:  # an excerpt
-        return [_layer(line, source) for line in lines if _is_detailed(line)]
-    rows = [line for line in lines[starts[0] + 1 :] if not line.aside]
-    end = next((n for n, line in enumerate(rows) if line.text.startswith(_ENDS)), None)
-    if end is None:
-        raise cut_off(source, lines[-1], "in the list of layers, before `Bindings:`")
-    detailed = [line for line in rows[:end] if line.text.startswith("Name: ")]
-    return [_layer(line, source) for line in detailed] or [Layer(r.text) for r in rows[:end]]
+        rows = list(filter(_is_detailed, lines))
+        check_count(len(rows), source)
+        return [_layer(row, source) for row in rows]
+    first, *again = [index for index in starts if not lines[index].aside] or starts[-1:]
+    layers = _list_after(first, lines, source)
+    for index in again:
+        if _list_after(index, lines, source) != layers:
+            raise InputError(
+                f"{source}:{lines[index].number}: another engine's list of layers starts here: "
+                "give each engine a file of its own"
+            )
+    return layers
+
+
+def _list_after(start: int, lines: list[Line], source: str) -> list[Layer]:
+    """The builder's list is one message, so its next message ends it too."""
+    rows: list[Line] = []
+    for index in range(start + 1, len(lines)):
+        line = lines[index]
+        if line.text.startswith(_ENDS) or (line.aside and lines[start].aside):
+            check_count(len(rows), source)
+            detailed = [_layer(row, source) for row in rows if row.text.startswith("Name: ")]
+            return detailed or [Layer(row.text) for row in rows]
+        if line.text == "Layers:":
+            raise InputError(f"{source}:{line.number}: the list of layers above is unfinished")
+        if not line.aside:
+            rows.append(line)
+    raise cut_off(source, lines[-1], "in the list of layers, before `Bindings:`")
 
 
 def _is_detailed(line: Line) -> bool:
@@ -58,6 +76,7 @@ def _layer(line: Line, source: str) -> Layer:
         "Inputs": _tensors(_TENSOR, inputs),
         "Outputs": _tensors(_TENSOR, outputs),
         "Metadata": outputs.partition(", Metadata:")[2],
+        "HasReLU": ", HasReLU: 1" in outputs,
         **{key: _shape(sizes) for key, sizes in _WINDOW.findall(outputs)},
     }
     return layer_of(entry, place)
@@ -66,7 +85,7 @@ def _layer(line: Line, source: str) -> Layer:
 def _built(lines: list[Line], source: str) -> list[Layer]:
     """The last list: calibration builds an engine of its own first."""
     starts = [n for n, line in enumerate(lines) if line.text == "Engine Layer Information:"]
-    layers = []
+    layers: list[Layer] = []
     for line in lines[starts[-1] + 1 :] if starts else ():
         if not (head := _BUILT.match(line.text)):
             break
@@ -81,6 +100,7 @@ def _built(lines: list[Line], source: str) -> list[Layer]:
             "Outputs": _tensors(_BUILT_TENSOR, outputs),
         }
         layers.append(layer_of(entry, f"{source}:{line.number}"))
+        check_count(len(layers), source)
     return layers
 
 

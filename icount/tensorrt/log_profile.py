@@ -5,6 +5,7 @@ import re
 from icount.errors import InputError
 from icount.formats.entries import quoted
 from icount.plurals import plural
+from icount.tensorrt.limits import check_count
 from icount.tensorrt.lines import Line, cut_off
 from icount.tensorrt.model import Layer, Reading
 
@@ -51,6 +52,7 @@ def read(lines: list[Line], into: Reading) -> None:
                 )
             return
         into.profile.append(Layer(name, ms=_mean(total, mean, into.iterations)))
+        check_count(len(into.profile), source)
         summed, allowed = summed + float(total), allowed + _step(total) / 2
     raise cut_off(source, lines[-1], f"after {plural(len(into.profile), 'layer')}, before `Total`")
 

@@ -9,7 +9,7 @@ from icount.tensorrt.model import Reading
 
 _MARKS = re.compile(
     r"&&&& \w+ TensorRT|=== (?:Profile \(|Build Options)|Layer Information:|, LayerType: "
-    r"|\[I\] Layers:|Avg\.(?: Time |)\(ms\)|\ALayers:\s+\S[^:\n]*\n"
+    r"|\[(?:I|TRT)\] Layers:|Avg\.(?: Time |)\(ms\)|\ALayers:\s+\S[^:\n]*\n"
 )
 _BUILD_OPTIONS = (
     "Model",
@@ -39,7 +39,7 @@ _RUN_OPTIONS = (
 
 def read(text: str, source: str) -> Reading | None:
     """None for any other text."""
-    if not _MARKS.search(text) or not (lines := read_lines(text)):
+    if not _MARKS.search(text) or not (lines := read_lines(text, source)):
         return None
     found = Reading(source, settings=_settings(lines), is_log=True)
     found.graph = log_layers.read(lines, source)

@@ -20,6 +20,8 @@ class Layer:
     """A convolution's or a pooling's size and stride."""
     nodes: tuple[str, ...] = ()
     """The ONNX nodes that it stands for, where the file states them."""
+    relu: bool = False
+    """Whether its kernel ends in a ReLU, which a quantised layer's name can leave out."""
     ms: float | None = None
     """The mean of one inference."""
 
@@ -31,6 +33,13 @@ class Layer:
     def parts(self) -> tuple[str, ...]:
         """The nodes of the network that were fused into it."""
         return () if names.is_copy(self.name) else self.nodes or names.parts(self.name)
+
+    @property
+    def operators(self) -> tuple[str, ...]:
+        """What its nodes do, without what differs between two exports of one network."""
+        found = tuple(map(names.operator, self.parts))
+        unnamed = self.relu and found and "relu" not in "".join(found).lower()
+        return (*found, "Relu") if unnamed else found
 
     @property
     def family(self) -> str | None:

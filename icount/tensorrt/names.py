@@ -8,6 +8,7 @@ _GENERATED = re.compile(r"_myl\d+(?:_\d+)?|_0x[0-9a-f]{8,}|(?<=__mye)\d+|(?<=\^)
 _COUNTERS = re.compile(r"(?:_\d+)+(?![^\W_])")
 _INDEX = re.compile(r"(?:(?<=[-./ \[])|(?<=[lL]ayer)|(?<=[bB]lock)|(?<=[sS]tage))\d+(?![^\W_])")
 _JOINT = re.compile(r" \+ | \|\| ")
+_WEIGHTS = (".weight", ".bias", ".running_mean", ".running_var")
 
 _PRECISION = re.compile(r"\b(?:Half|Float|Bool|BFloat16|(?:FP|BF|U?Int)\d\d?)", re.IGNORECASE)
 _SPELLINGS = {"HALF": "FP16", "FLOAT": "FP32", "BFLOAT16": "BF16"}
@@ -40,7 +41,15 @@ def parts(name: str) -> tuple[str, ...]:
         return ()
     pointwise = "PWN(" in name
     text = stable(name).replace("PWN(", "").replace(", ", " + ") if pointwise else stable(name)
-    return tuple(part.rstrip(")") if pointwise else part for part in _JOINT.split(text))
+    found = (part.rstrip(")") if pointwise else part for part in _JOINT.split(text))
+    return tuple(part for part in found if not part.endswith(_WEIGHTS))
+
+
+def operator(node: str) -> str:
+    """`/blocks.0/Conv_1` and `Conv_17` are both `Conv`."""
+    if node.endswith("]") and "(Unnamed Layer" in node:
+        return node.rpartition("[")[2][:-1]
+    return pattern(node.rpartition("/")[2] or node)
 
 
 def precision(formats: Iterable[str]) -> str | None:

@@ -5,10 +5,11 @@ It is read as words, since pasting it often takes its line breaks away.
 
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from icount.errors import InputError
 from icount.tensorrt import names
+from icount.tensorrt.limits import MAX_LAYERS, check_count
 from icount.tensorrt.lines import Line, cut_off, read_lines
 from icount.tensorrt.model import Layer, Reading
 
@@ -28,12 +29,13 @@ def read(text: str, source: str) -> Reading | None:
     """None for any other text."""
     if not _MARKS.search(text):
         return None
-    lines = read_lines(text)
+    lines = read_lines(text, source)
     words = "\n".join(" ".join(line.text.split()) for line in lines)
     head, *lists = _LIST.split(words)
     if len(lists) > 1:
         raise InputError(f"{source} holds {len(lists)} engines: give each a file of its own")
-    rows = list(_ROW.finditer(lists[0])) if lists else []
+    rows = list(islice(_ROW.finditer(lists[0]), MAX_LAYERS + 1)) if lists else []
+    check_count(len(rows), source)
     if not rows:
         raise cut_off(source, lines[-1], "before the first layer")
     found = Reading(source, graph=_layers(rows), settings=dict(_SETTING.findall(head)))

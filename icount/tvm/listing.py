@@ -19,14 +19,13 @@ def list_module(new: Module, old: Module | None, entry: str | None) -> Explanati
     after, before = _rows(new, entry), None if old is None else _rows(old, entry)
     rows = list(after.values()) if before is None else _differences(before, after)
     shown = [f for f in new.functions if (f.name, f.kind) in after]
-    cut = [module for module in (old, new) if module and module.cut]
     return Explanation(
         "function",
         "calls",
         sum(row.self for row in after.values()),
         tuple(sorted(rows, key=lambda row: (-abs(row.delta or 0), -row.self))),
         old_total=None if before is None else sum(row.self for row in before.values()),
-        warnings=tuple(map(_where_cut, cut)),
+        warnings=tuple(text for module in (old, new) if module and (text := _missing(module))),
         subject=f"TVM module, {plural(len(shown), 'function')}",
         buffers=tuple(buffer for function in shown for buffer in _buffers(function)),
         notes=(
@@ -39,6 +38,21 @@ def list_module(new: Module, old: Module | None, entry: str | None) -> Explanati
 def _where_cut(module: Module) -> str:
     assert module.cut
     return f"{module.source}:{module.cut.line}: {module.cut}"
+
+
+def _missing(module: Module) -> str | None:
+    """A cut between two functions leaves valid Python, and shows only in what is called."""
+    if module.cut:
+        return _where_cut(module)
+    defined = {function.name for function in module.functions}
+    for function in module.functions:
+        for call in function.calls:
+            if call.kind in ("kernel", "function") and call.name not in defined:
+                return (
+                    f"{module.source}:{module.tree.body[-1].end_lineno}: the file ends here "
+                    f"without {call.name}, which {function.name} calls: it may be cut off"
+                )
+    return None
 
 
 def _starts(module: Module, entry: str | None) -> tuple[list[str], str]:

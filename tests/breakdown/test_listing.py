@@ -68,6 +68,13 @@ def test_a_cut_off_dump_lists_what_is_there_and_says_where_it_ends(dump):
         icount.explain(dump)
 
 
+def test_a_cut_between_two_functions_shows_in_the_calls(dump):
+    dump.write_text(DUMP.replace("cls.twice", "cls.thrice"))
+    found = icount.explain(dump)
+    assert "dump.txt:15: the file ends here without thrice, which block calls" in found.warnings[0]
+    assert {row.name: row.details["kind"] for row in found.rows}["thrice"] == "not in the file"
+
+
 @pytest.mark.parametrize("content", [b"", b"hello\n", b'{"a": 1}', b"[]", b"\x89PNG\0\0"])
 def test_an_unknown_file_is_refused_with_the_formats_that_are_read(dump, content):
     dump.write_bytes(content)

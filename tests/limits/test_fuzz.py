@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from engine_files import GRAPH, PROFILE
 from readers import DOCUMENTS, PROFILE_PARTS, READERS, RUN
 
 ODD_VALUES = [None, True, 0, -1, 1e308, 5e-324, 10**400, float("nan"), "", "\ud800", [], {}, [0]]
@@ -69,6 +70,15 @@ def test_any_damage_to_a_file(name, scratch, seed, edits):
 def test_any_value_anywhere_in_a_document(document, scratch):
     for changed in with_each_odd_value(document):
         READERS["documents"].survives(json.dumps(changed).encode(), scratch)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("text", [GRAPH, PROFILE], ids=["graph", "profile"])
+def test_any_value_anywhere_in_an_engines_document(text, scratch):
+    document = json.loads(text)
+    start = document[:2] if text == PROFILE else {"Layers": document["Layers"][1:2]}
+    for changed in with_each_odd_value(start):
+        READERS["tensorrt"].survives(json.dumps(changed).encode(), scratch)
 
 
 def test_any_value_anywhere_in_a_stored_profile(scratch):

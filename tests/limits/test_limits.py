@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import icount
+from engine_files import LAYERS, ROWS_10, TEXTS, log
 from harness import ROOT, cli, result, saved
 from icount import thresholds
 from icount.formats import sheet
@@ -19,6 +20,8 @@ from icount.results import files, ranges, reading
 from icount.results import history as histories
 from icount.results.run import Count, Result
 from icount.suite import limits
+from icount.tensorrt import limits as engine_limits
+from icount.tvm.reading import MAX_CHARACTERS
 from icount.workloads import parquet, parsing
 from readers import CALLGRIND, RUN
 
@@ -83,6 +86,32 @@ def test_a_callgrind_file_may_be_gzipped_but_not_endless(lowered):
     Path("f").write_bytes(CALLGRIND + bytes(17 * MIB))
     assert "a line is over the limit of 16 MiB" in refusal("explain", "f")
     assert "the limit of 1 MiB for a pipe or a device" in refusal("explain", "/dev/zero")
+
+
+def test_explain_holds_no_huge_file_no_bomb_and_no_deep_json(lowered):
+    text = log(*ROWS_10).encode() + b" " * MIB
+    Path("f").write_bytes(text)
+    assert "held to the limit of 1 MiB" in refusal("explain", "f")
+    Path("f").write_bytes(gzip.compress(text))
+    assert "unpacks to more than the limit of 1 MiB" in refusal("explain", "f")
+    Path("f").write_text('{"Layers": ' + "[" * 100_000)
+    assert "f:1: JSON is nested too deeply" in refusal("explain", "f")
+
+
+@pytest.mark.parametrize("text", [*TEXTS, LAYERS[2][1:] + "\n" + LAYERS[3][1:]], ids=range(7))
+def test_every_form_of_an_engine_has_a_limit_on_its_layers(text, monkeypatch):
+    Path("f").write_text(text)
+    count = len(icount.explain("f", by="layer").rows)
+    monkeypatch.setattr(engine_limits, "MAX_LAYERS", count)
+    assert cli("explain", "f").code == 0
+    monkeypatch.setattr(engine_limits, "MAX_LAYERS", count - 1)
+    assert f"f is over the limit of {count - 1} layers" in refusal("explain", "f")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r"])
+def test_a_log_has_a_limit_on_its_lines(end):
+    Path("f").write_text(log(*ROWS_10) + end * (engine_limits.MAX_LINES + 1))
+    assert "over the limit of 4,000,000 lines" in refusal("explain", "f")
 
 
 def test_json_is_read_and_written_again_up_to_its_depth():
@@ -208,6 +237,10 @@ def test_the_manual_states_the_limits_that_hold():
         "columns": sheet.MAX_COLUMNS,
         "a line of a Callgrind": f"{callgrind.MAX_LINE >> 20} MiB",
         "events": callgrind.MAX_EVENTS,
+        "a file of an engine": f"{unpacking.MAX_UNPACKED_BYTES >> 20} MiB",
+        "lines of a log": engine_limits.MAX_LINES,
+        "layers": engine_limits.MAX_LAYERS,
+        "a TVM dump": f"{MAX_CHARACTERS >> 20} MiB",
         "cells": parquet.MAX_CELLS,
         "the arguments": parsing.MAX_TEXT,
         "nesting of lists": parsing.MAX_DEPTH,

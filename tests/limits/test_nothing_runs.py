@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import icount
+from engine_files import TEXTS
 from harness import cli, result, saved
 from icount.workloads.reading import find_calls
 from readers import CALLGRIND, DOCUMENTS, LOG, RUN, STORED, TABLES
@@ -37,6 +38,7 @@ FILES = [
     ),
     gzip.compress(CALLGRIND.replace(b"main", CODE.encode())),
     LOG.replace(b"None", CODE.encode()),
+    *(text.replace("stem", CODE).replace("conv 1", CODE).encode() for text in TEXTS),
     pickle.dumps(Pickled()),
     b"!!python/object/apply:os.mkdir [ran]",
 ]
@@ -84,7 +86,7 @@ def test_no_file_makes_anything_run(watching):
     assert not Path("ran").exists()
     with watching() as events:
         accepted = read_all()
-    assert (events, accepted) == ([], 14)
+    assert (events, accepted) == ([], 20)
 
 
 ENDLESS = "(WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n)"

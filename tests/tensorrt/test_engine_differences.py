@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 import icount
-from harness import RECORDED, ROOT, cli
+from engine_files import EXAMPLES
+from harness import RECORDED, cli
 
-EXAMPLES = ROOT / "examples" / "tensorrt"
 OLD, NEW = (
     [EXAMPLES / f"{stem}.{role}.json" for role in ("graph", "profile")] for stem in ("fp32", "fp16")
 )
@@ -83,6 +83,22 @@ def test_generated_kernels_pair_by_their_stable_names_and_their_nodes(diff):
         "__myl_Cast_myl2_0": ("name", "__myl_Cast_myl0_1"),
         "__myl_AddMul_myl2_1": ("nodes", "__myl_Add_myl0_2; __myl_Mul_myl0_3"),
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "relu", "changes"),
+    [
+        ("c.weight + /c/Conv + /r/Relu", 1, []),
+        ("c.weight + Conv_9", 1, []),
+        ("node_conv2d + node_relu", 1, []),
+        ("Conv_9", 0, [("fuses fewer", "Conv + Relu -> Conv")]),
+        ("Conv_9 + PWN(Tanh_3)", 0, [("fuses others", "Conv + Relu -> Conv + Tanh")]),
+        ("c.weight + Q_2 + Conv_9", 1, [("fuses more", "Conv + Relu -> Q + Conv + Relu")]),
+    ],
+)
+def test_a_fusion_is_of_operators_so_a_weight_or_an_unnamed_relu_is_none(diff, name, relu, changes):
+    found = diff([layer("Conv_0 + Relu_1")], [layer(name) | {"HasReLU": relu}])
+    assert [(change.what, change.text) for change in found.changes] == changes
 
 
 def test_no_number_of_iterations_gives_a_verdict(tmp_path):

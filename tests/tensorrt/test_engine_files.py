@@ -1,89 +1,26 @@
 """Each of TensorRT's files gives the same layers, or says what is wrong with it."""
 
-import contextlib
 import gzip
 import json
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import icount
-from harness import ROOT, cli
-from icount.tensorrt import engines, names
-from icount.tensorrt.views import explain_engine
-
-EXAMPLES = ROOT / "examples" / "tensorrt"
-GRAPH, PROFILE = ((EXAMPLES / f"fp16.{role}.json").read_text() for role in ("graph", "profile"))
-COPY = "Reformatting CopyNode for Input Tensor 0 to conv 1"
-
-
-def log(*lines, command="trtexec --onnx=net.onnx", end="PASSED"):
-    """A line that starts with `|` has no prefix, like all but the first of one message."""
-    body = [x[1:] if x[0] == "|" else f"[03/04/2025-10:20:30] [I] {x}" for x in lines]
-    banners = (f"&&&& {state} TensorRT.trtexec # {command}" for state in ("RUNNING", end))
-    return "\n".join([next(banners), *body, next(banners)]) + "\n"
-
-
-ROWS_8 = [
-    "=== Profile (1000 iterations ) ===",
-    "   Layer   Time (ms)   Avg. Time (ms)   Median Time (ms)   Time %",
-    f" {COPY}   10.04   0.0100   0.0099   25.0",
-    "   conv 1   30.12   0.0301   0.0300   75.0",
-    "   Total   40.16   0.0402   0.0399   100.0",
-]
-ROWS_8_0 = [
-    ROWS_8[0],
-    "   Layer   Time (ms)   Avg. Time (ms)   Time %",
-    f" {COPY}   10.04   0.01   25.0",
-    "   conv 1   30.12   0.03   75.0",
-    "   Total   40.16   0.04   100.0",
-]
-ROWS_10 = [
-    ROWS_8[0],
-    "   Time(ms)     Avg.(ms)   Median(ms)   Time(%)   Layer",
-    f"   10.04   0.0100   0.0099   25.0   {COPY}",
-    "[TRT] [MemUsageChange] CPU +0",
-    "   30.12   0.0301   0.0300   75.0   conv 1",
-    "   40.16   0.0402   0.0399   100.0   Total",
-]
-TENSOR = "[ {{ Name: x, Location: Device, Dimensions: [1,8,4,4], Format/Datatype: {} }}]".format
-LAYERS = [
-    "Layer Information:",
-    "Layers:",
-    f"|Name: {COPY}, LayerType: Reformat, Inputs: {TENSOR('Row major linear FP32')}, "
-    f"Outputs: {TENSOR('Half')}, Metadata:",
-    f"|Name: conv 1, LayerType: CaskConvolution, Inputs: {TENSOR('Channel major FP16 format')}, "
-    f"Outputs: {TENSOR('Float')}, Kernel: [3,3], Metadata: [ONNX Layer: a]\x1e[ONNX Layer: b]",
-    "|Bindings:",
-    "|x",
-]
-VERBOSE = [
-    "|[V] [TRT] Engine Layer Information:",
-    f"|Layer(Reformat): {COPY}, Tactic: 0x0, x[Float(1,8,4,4)] -> y[Half(1,8,4,4)]",
-    "|Layer(CaskConvolution): conv 1, Tactic: 0x1f, y (Half[1,8,4,4]) -> z (Float[1,8,4,4])",
-]
-SUMMARY = """\
----- Resolved TRT Profile ----
-MAX_BATCH=4
-PRECISION=fp16
-==== TensorRT Engine ====
-Total Layers: 4
-==== Precision Statistics ====
-Half: 9
-==== Layer Type Statistics ====
-gemm: 2
-shape_call: 1
-Reformat: 1
-==== Layer List ====
-#   Type        Precision  Name
---------------------------------
-0   shape_call  -          __mye12_0_myl0_0
-1   Reformat    Float      Reformatting CopyNode for Input Tensor 2 to Float x
-2   gemm        Half       /net/layers_9/fc1/MatMul_myl0_2
-3   gemm        Half       /net/layers_10/fc1/MatMul_myl0_3
-"""
-TEXTS = [GRAPH, PROFILE, SUMMARY, log(*ROWS_8), log(*LAYERS, *ROWS_10), log(*VERBOSE)]
+from engine_files import (
+    COPY,
+    GRAPH,
+    LAYERS,
+    PROFILE,
+    ROWS_8,
+    ROWS_8_0,
+    ROWS_10,
+    SUMMARY,
+    TEXTS,
+    VERBOSE,
+    log,
+)
+from harness import cli
+from icount.tensorrt import names
 
 
 @pytest.fixture
@@ -120,6 +57,38 @@ def test_a_log_joins_its_own_layers_and_profile(file, layers):
         {"kind": "CaskConvolution", "precision": "FP16"},
         {"kind": "Reformat", "precision": "FP32"},
     ]
+
+
+BUILDERS = ["[TRT] Layers:", *LAYERS[2:]]
+CALIBRATING = [line.replace("conv 1", "conv 2") for line in BUILDERS]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        BUILDERS,
+        [*BUILDERS[:-2], "[TRT] [MemUsageStats] Peak"],
+        [*CALIBRATING, *BUILDERS],
+        [*CALIBRATING, *LAYERS],
+        [*LAYERS, *LAYERS],
+    ],
+    ids=range(5),
+)
+def test_a_log_may_list_its_engine_more_than_once(file, lines):
+    found = icount.explain(file(log(*lines)), by="layer")
+    assert (table(found), found.warnings) == ({COPY: 1, "conv 1": 1}, ())
+
+
+def test_a_build_log_goes_with_a_run_log_of_the_same_engine_only(file, tmp_path):
+    build = tmp_path / "build.log"
+    build.write_text(log("Precision: FP32+FP16", *BUILDERS))
+    run = log(*LAYERS, *ROWS_10, command="trtexec --loadEngine=a.plan")
+    found = icount.explain([file(run), build])
+    assert (found.unit, found.settings["Precision"]) == ("ms", "FP32+FP16")
+    named = icount.explain([file(json.dumps({"Layers": [COPY, "conv 1"]})), build])
+    assert table(named) == {"Reformat": 1, "CaskConvolution": 1}
+    with pytest.raises(icount.InputError, match="both hold layer information"):
+        icount.explain([file(run.replace("FP16", "Int8")), build])
 
 
 def test_layers_may_be_plain_names(file):
@@ -192,6 +161,8 @@ def test_a_file_reads_as_other_tools_save_it(file, text):
         ('[{"computeMs": 1, "latencyMs": 2}]', "use --exportProfile"),
         (log("Precision: FP32"), "run trtexec with --dumpProfile"),
         (log(*ROWS_8, *ROWS_10), ":7: a second profile"),
+        (log(*LAYERS, *LAYERS[:3], "|Bindings:"), ":9: another engine's list"),
+        (log(*LAYERS[:3], *LAYERS), ":6: the list of layers above is unfinished"),
         (b"ftrt\0\0\0\0", "a serialised engine"),
     ],
     ids=lambda value: repr(value)[:20],
@@ -215,22 +186,3 @@ def test_a_faulty_file_is_refused_with_the_place(file, content, message):
 )
 def test_counters_fold_and_other_digits_stay(name, folded):
     assert names.pattern(name) == folded
-
-
-PIECES = ["", "\n", " ", "0", "-1", "1e999", "null", '"', "[", "]", "{}", ",", "²", "Total", "\0"]
-
-
-@settings(max_examples=150, deadline=None, derandomize=True)
-@given(st.sampled_from(TEXTS), st.data())
-def test_any_damage_is_refused_or_still_adds_up(text, data):
-    start = data.draw(st.integers(0, len(text)))
-    end = start + data.draw(st.sampled_from([0, 1, 5, 60, len(text)]))
-    damaged = text[:start] + data.draw(st.sampled_from(PIECES)) + text[end:]
-    with contextlib.suppress(icount.InputError):
-        if reading := engines.read(damaged.encode(), "file"):
-            whole = engines.join([engines.read(text.encode(), "file")])
-            found = explain_engine(engines.join([reading]), whole, None)
-            assert sum(row.self for row in found.rows) == pytest.approx(found.total)
-            assert sum(row.delta for row in found.rows) == pytest.approx(found.delta, abs=1e-9)
-            assert icount.render(found)
-            assert icount.render(found, "json")
