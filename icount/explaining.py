@@ -13,7 +13,7 @@ from icount.breakdown.rows import By
 from icount.breakdown.sources import HEAD_BYTES, Source, read_head, read_whole, roughly
 from icount.errors import InputError
 from icount.formats.entries import quoted
-from icount.formats.recognition import parse
+from icount.formats.recognition import parse, refuse_wrapped_json
 from icount.profile.unpacking import GZIP
 from icount.results.baseline import is_baseline
 from icount.results.files import UTF16_MARKS, decode, decode_any
@@ -139,7 +139,7 @@ def _open(source: Source) -> _Opened:
         head = read_head(path)
         if _is_stored(start := roughly(head)) or _CALLGRIND.search(start):
             return source
-        if b"\0" in head[:1024] and not head.startswith((*UTF16_MARKS, GZIP)):
+        if _is_binary(head):
             raise _refusal(head, path)
     data = read_whole(path)
     if _is_stored(start := roughly(data[:HEAD_BYTES])):
@@ -152,6 +152,7 @@ def _open(source: Source) -> _Opened:
         return reading
     if tvm.recognises(decode_any(data)):
         return tvm.read_module(decode(data, path), path)
+    refuse_wrapped_json(start, path)
     with contextlib.suppress(InputError):
         return parse(data, path)
     raise _refusal(data, path)
@@ -161,12 +162,18 @@ def _is_stored(start: str) -> bool:
     return bool(_RUN.match(start)) or is_baseline(start)
 
 
+def _is_binary(data: bytes) -> bool:
+    return b"\0" in data[:1024] and not data.startswith((*UTF16_MARKS, GZIP))
+
+
 def _refusal(data: bytes, path: str) -> InputError:
     if data.startswith(_ENGINE_MARKS):
         return InputError(
             f"{path} is a serialised engine, which only TensorRT opens. Give what `trtexec "
             f"--loadEngine={path} --exportLayerInfo=FILE --exportProfile=FILE` writes"
         )
-    start = roughly(data[:HEAD_BYTES])
+    start = roughly(data.lstrip()[:HEAD_BYTES])
     what = f"it starts with {quoted(start.splitlines()[0])}" if start else "it is empty"
+    if _is_binary(data):
+        what = f"it is not text, since byte {data.index(0) + 1:,} is zero"
     return InputError(f"{path}: not a format that explain reads: {what}. It reads:\n{_KNOWN}")

@@ -69,6 +69,11 @@ def is_json(text: str) -> bool:
     return start[:1] == "{" or (start[:1] == "[" and start[1:].lstrip()[:1] in ("{", "]", ""))
 
 
+def refuse_wrapped_json(text: str, source: str) -> None:
+    if _WRAPPED_JSON.match(text, 0, _START):
+        raise InputError(f"{source}:1: JSON has no comments or code fences: delete them")
+
+
 def _refuse(data: bytes, text: str, source: str) -> NoReturn:
     if not text.strip():
         raise InputError(f"{source} is empty")
@@ -76,8 +81,7 @@ def _refuse(data: bytes, text: str, source: str) -> NoReturn:
         decode(data, source)  # says where it is damaged
     if missing := opbench_csv.missing_column(text, source):
         raise InputError(missing)
-    if _WRAPPED_JSON.match(text, 0, _START):
-        raise InputError(f"{source}:1: JSON has no comments or code fences: delete them")
+    refuse_wrapped_json(text, source)
     first_line = text.lstrip()[:_START].splitlines()[0].rstrip()
     start = "" if is_json(text) else f" It starts with {quoted(first_line)}."
     raise InputError(

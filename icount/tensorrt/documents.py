@@ -12,7 +12,7 @@ from icount.tensorrt.model import Layer, Reading, Shape
 
 _ONNX_NODE = re.compile(r"\[ONNX Layer: ([^\[\]]+)\]")
 _ROUNDING = 1.0  # of the percentages' sum: each is written with six digits
-_Ms = Annotated[float, Field(ge=0, le=1e15, strict=True)]
+_Ms = Annotated[float, Field(ge=0, le=1e15, strict=True, allow_inf_nan=False)]
 _Model = TypeVar("_Model", bound=BaseModel)
 
 

@@ -21,7 +21,7 @@ _TALLY = re.compile(r"(?<!\S)([^\s:]+)\s?:\s(\d{1,9})(?!\S)")
 # A name holds numbers too, as in `Input Tensor 0 to`, but none with a kind and a type after it.
 _ROW = re.compile(
     r"(?<!\S)(\d{1,9})\s(?!to\s)(\w+)\s"
-    r"(-|N/A|(?i:Half|B?Float|Bool|Unknown|Mixed|(?:FP|BF|U?Int)\d)\S*)\s"
+    r"([-\u2013\u2014]|N/A|(?i:Half|B?Float|Bool|Unknown|Mixed|(?:FP|BF|U?Int)\d)\S*)\s"
 )
 
 

@@ -12,7 +12,7 @@ from icount.tvm.model import Cut, Function, Module
 from icount.tvm.syntax import in_order, last_name
 from icount.tvm.text import parse
 from icount.tvm.values import Constants
-from icount.worker.tvm_text import DECORATOR, code_lines
+from icount.worker.tvm_text import DECORATOR, code_lines, plain
 
 # A syntax tree takes about a hundred times the memory of its text.
 MAX_CHARACTERS = 16 << 20
@@ -20,7 +20,7 @@ MAX_CHARACTERS = 16 << 20
 
 def recognises(text: str) -> bool:
     """Whether it has one of TVMScript's decorators at the start of a line."""
-    return DECORATOR.search(text.lstrip("\ufeff").replace("\r", "\n")) is not None
+    return DECORATOR.search(plain(text)) is not None
 
 
 def load_module(path: str | os.PathLike[str]) -> Module:

@@ -12,14 +12,19 @@ _FENCE = re.compile(r"\s*(```|~~~)")
 
 def code_lines(text: str) -> list[str]:
     """Each line keeps its number, and the last is the last of the file that holds anything."""
-    plain = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     # Web pages indent with no-break spaces.
-    lines = _unfenced(plain.replace("\xa0", " ").split("\n"))
+    lines = _unfenced(plain(text).replace("\xa0", " ").split("\n"))
     uncommented = ["" if line.lstrip().startswith("#") else line for line in lines]
     code = textwrap.dedent("\n".join(uncommented)).split("\n")
     while lines and not lines[-1].strip():
         lines.pop()
     return code[: len(lines)]
+
+
+def plain(text: str) -> str:
+    """With one kind of line end, and without the colours that a module's `show()` prints."""
+    uncoloured = re.sub(r"\x1b\[[0-9;]*m", "", text.lstrip("\ufeff"))
+    return uncoloured.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _unfenced(lines: list[str]) -> list[str]:

@@ -51,6 +51,12 @@ def test_one_function_is_listed_with_what_it_calls(dump):
     assert "It has twice, block, main" in cli("explain", dump, "blok").err
 
 
+def test_a_dump_that_show_printed_in_colour_reads_the_same(dump):
+    expected = icount.explain(dump)
+    dump.write_text(DUMP.replace("@", "\x1b[38;5;129m@").replace(".", "\x1b[39;00m."))
+    assert icount.explain(dump) == expected
+
+
 def test_two_dumps_give_the_difference_in_calls(dump, tmp_path):
     (tmp_path / "new.txt").write_text(DUMP.replace("R.nn.relu(y)", "y"))
     found = icount.explain(tmp_path / "new.txt", against=dump)

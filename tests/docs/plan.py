@@ -49,7 +49,7 @@ PLAN: dict[str, dict[str, How]] = {
         "icount run": AS_TYPED,
     },
     "definitions.md": {"python -c": CHEAP},
-    "explain.md": {"build/demo": OTHER_FIGURES, "printf": CHEAP},
+    "explain.md": {"build/demo": OTHER_FIGURES},
     "git.md": {
         "--build": ONE_PAIR,
         "icount ab": How(exit=1, plus="--measure counts"),

@@ -107,7 +107,15 @@ def test_a_loaded_engine_is_not_given_default_build_options(file):
     assert loaded == {"Command": "trtexec --loadEngine=a.plan", "TensorRT version": "8.5.2"}
 
 
-@pytest.mark.parametrize("text", [SUMMARY, " ".join(SUMMARY.split()), SUMMARY + "Done in 3 s\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        SUMMARY,
+        " ".join(SUMMARY.split()),
+        SUMMARY.replace(" - ", " \u2013 "),
+        SUMMARY + "Done in 3 s\n",
+    ],
+)
 def test_a_summary_reads_with_or_without_its_line_breaks(file, text):
     found = icount.explain(file(text))
     assert (found.unit, found.total, found.warnings) == ("layers", 4, ())
@@ -155,7 +163,9 @@ def test_a_file_reads_as_other_tools_save_it(file, text):
         (GRAPH[:300], ":3: the file is cut off"),
         (PROFILE[:200], ":4: the file is cut off"),
         (PROFILE.replace("0.14,", "-0.14,"), "layer 2: averageMs"),
-        (PROFILE.replace("0.14,", "NaN,"), "layer 2: averageMs"),
+        (PROFILE.replace("0.14,", "NaN,"), "layer 2: averageMs: Input should be a finite"),
+        (f"```json\n{PROFILE}```", ":1: JSON has no comments or code fences"),
+        (b"\x08\x07\0", "it is not text, since byte 3 is zero"),
         ('[{"count": 0}]', "the profile is empty"),
         ('{"Layers": []}', "lists no layers"),
         ('[{"computeMs": 1, "latencyMs": 2}]', "use --exportProfile"),
