@@ -15,7 +15,7 @@ from pydantic import BaseModel, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
 from icount.breakdown.explanation import Explanation
-from icount.compare.model import CaseComparison, Comparison, Verdict
+from icount.compare.model import Across, CaseComparison, Change, Comparison, Mean, Verdict
 from icount.compare.operators import Ranked
 from icount.diagnosis import Check
 from icount.git.bisection import Bisection, Finding
@@ -55,16 +55,25 @@ def _list(item: Any) -> Any:
     return list[item]
 
 
+def _by_name(item: Any) -> Any:
+    return dict[str, item]
+
+
 def _by_metric(title: str, value: Any) -> Any:
     return _object(title, instructions=value | None, time=value | None)
 
 
 def _comparison() -> Any:
+    ratios: dict[str, Any] = dict.fromkeys(("ratio", "ratio_low", "ratio_high"), float | None)
+    change = _like(Change, **{key: (kind, None) for key, kind in ratios.items()}) | None
+    case = _like(CaseComparison, "old", "new", old_id=str | None, instructions=change, time=change)
+    across = _like(Across, means=_by_name(_like(Mean, "time", **ratios)))
     return _like(
         Comparison,
         "old",
         "new",
-        cases=_list(_like(CaseComparison, "old", "new", old_id=str | None)),
+        cases=_list(case),
+        across=(across, None),
         tally=dict[Verdict, int],
         overall=_by_metric("Overall", _like(Estimate)),
         operators=(_by_metric("Operators", Ranked), None),

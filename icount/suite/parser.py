@@ -16,7 +16,7 @@ import yaml
 from icount.suite.faults import Fault, quote
 from icount.suite.limits import CHARACTERS_A_VALUE, MAX_DEPTH, MAX_VALUES
 from icount.suite.nodes import Items, Node, Scalar, Table, expected, one_or_many
-from icount.suite.yaml_hints import check_typography, explain_yaml_error
+from icount.suite.yaml_hints import check_typography, explain_yaml_error, too_deep
 
 _LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 _CUT = re.compile(r"[ \t]+#|,")
@@ -116,7 +116,7 @@ class _Composer:
         self.values += values
         self.deepest = max(self.deepest, depth)
         if depth > MAX_DEPTH:
-            raise Fault(line, f"nesting is over the limit of {MAX_DEPTH} levels: flatten the value")
+            raise too_deep(line)
         if self.values > MAX_VALUES:
             raise Fault(
                 line,

@@ -6,6 +6,7 @@ import unicodedata
 import yaml
 
 from icount.suite.faults import Fault, quote
+from icount.suite.limits import MAX_DEPTH
 from icount.suite.nodes import Node, Scalar, describe
 
 CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
@@ -25,9 +26,15 @@ def joined_code(key: str, node: Node) -> Fault:
     return Fault(node.line, f"YAML joins these lines, which changes the code: {as_block(key)}")
 
 
+def too_deep(line: int) -> Fault:
+    return Fault(line, f"nesting is over the limit of {MAX_DEPTH} levels: flatten the value")
+
+
 def explain_yaml_error(error: yaml.MarkedYAMLError, lines: list[str]) -> Fault:
     row = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
     context = error.context or ""
+    if "nesting depth" in (error.problem or ""):  # PyYAML's scanner may reach its own limit first
+        return too_deep(row + 1)
     # These show only on a later line; the mistake is where the construct began.
     if error.context_mark and re.search("flow (sequence|mapping)|quoted|simple key", context):
         row = min(error.context_mark.line, row)

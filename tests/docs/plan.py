@@ -18,7 +18,7 @@ class How(NamedTuple):
     same_output: bool = True
     """False where the page shows figures that were measured elsewhere."""
     not_run: str = ""
-    """Why it cannot run here. An `icount` command is still parsed."""
+    """Why it cannot run for real. An `icount` command is still parsed, or replayed."""
 
 
 AS_TYPED = How()
@@ -28,6 +28,7 @@ OTHER_FIGURES = How(same_output=False)
 # A start of Valgrind costs 20 s, and a timing 2 s for each process.
 _ONE_TIMING = "--measure time --max-pairs 1"
 TIMED_ONCE = How(plus=_ONE_TIMING, same_output=False)
+TWO_BUILDS = How(not_run="it needs the counts of two builds of torch", same_output=False)
 ONE_PAIR = TIMED_ONCE._replace(undecided=True)
 
 PLAN: dict[str, dict[str, How]] = {
@@ -41,7 +42,7 @@ PLAN: dict[str, dict[str, How]] = {
         "icount capture": AS_TYPED,
         "compare build/demo": How(exit=1, same_output=False),
     },
-    "api.md": {"run_ab": AS_TYPED, "import Compare": AS_TYPED},
+    "api.md": {"run_ab": TWO_BUILDS, "import Compare": AS_TYPED},
     "baselines.md": {"icount run": AS_TYPED, "icount check": AS_TYPED},
     "comparing.md": {"icount compare": How(exit=1)},
     "counting.md": {
@@ -66,16 +67,16 @@ PLAN: dict[str, dict[str, How]] = {
         "10.0.0.1": How(not_run="tests/scale/test_cluster.py starts such a cluster on loopback"),
         "icount run": TIMED_ONCE,
     },
-    "statistics.md": {"calibrate.py": How(plus="--suites 20")},
+    "statistics.md": {"calibrate.py": How(plus="--suites 200")},
     "suites.md": {"icount run": How(plus=f"-k add {_ONE_TIMING}")},
     "timing.md": {
         "icount run": TIMED_ONCE,
-        "-o upgrade": How(plus="-k 'add[n=4]' --measure counts", same_output=False),
+        "-o upgrade": TWO_BUILDS,
         "icount ab core": How(plus=f"-k add {_ONE_TIMING}", undecided=True),
         "icount ab suite.yaml": ONE_PAIR,
         "icount compare": How(undecided=True),
         "calibrate_machine": How(not_run="it needs an idle machine for half an hour"),
-        "icount explain": OTHER_FIGURES,
+        "icount explain": TWO_BUILDS,
     },
     "workloads.md": {
         "icount capture": AS_TYPED,

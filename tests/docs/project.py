@@ -53,7 +53,7 @@ def _code() -> dict[str, str | bytes]:
         "setup.py": _SETUP,
         "train.py": _TRAIN,
         "small.toml": "",
-        "bench.yaml": "benchmarks:\n  add: {setup: x = torch.ones(4), stmt: x + x}\n",
+        "bench.yaml": "benchmarks:\n  add: {params: {n: [4, 64]}, stmt: torch.ones(n) + 1}\n",
         "suite.yaml": _SUITE,
         "benchmarks/suite.yaml": f"path: [..]\n{_SUITE}",
         **{f"{n}/tinynet.py": (_DEMO / n / "tinynet.py").read_text() for n in ("old", "new")},

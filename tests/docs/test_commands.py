@@ -136,7 +136,7 @@ def to_run(page):
     for step, how in planned(page):
         if step.kind == "file":
             Path(step.file_name).write_text(step.text)
-        elif not how.not_run:
+        else:
             yield step, how
 
 
@@ -171,6 +171,8 @@ def test_a_page_with_recorded_results(page, replayed):
 @by_page
 def test_a_page_as_typed(page, in_the_project):
     for step, how in to_run(page):
+        if how.not_run:
+            continue
         outcome = in_a_process(step, how.plus)
         check(step, how._replace(exit=3) if how.undecided else how, outcome)
         assert not how.undecided or "no case could be judged" in outcome.out, outcome

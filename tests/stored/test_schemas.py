@@ -13,6 +13,7 @@ from icount.git.repository import Commit
 from readers import CALLGRIND, LOG, STORED
 
 A, B = RECORDED / "a.json", RECORDED / "b.json"
+FP16 = ROOT / "examples/tensorrt/fp16.profile.json"
 SCHEMAS = ROOT / "docs/schemas"
 
 
@@ -52,6 +53,8 @@ def test_a_run(check):
         ("explanation", ["explain", B, "add"]),
         ("explanation", ["explain", B, "total", "--against", A]),
         ("explanation", ["explain", "callgrind.out"]),
+        ("explanation", ["explain", ROOT / "examples/tvm/fused.txt"]),
+        ("explanation", ["explain", FP16, "--against", FP16.with_name("fp32.profile.json")]),
         ("list", ["list", RECORDED / "suite.yaml"]),
         ("workload", ["import", "log.txt", "-o", "suite.yaml", "--max-elements", "300"]),
         ("tvm_suite", ["import", ROOT / "examples/tvm/fused.txt", "--dim=n=1", "-o", "s.yaml"]),
@@ -61,6 +64,24 @@ def test_what_a_command_prints(check, tmp_path, name, command):
     (tmp_path / "callgrind.out").write_bytes(CALLGRIND)
     (tmp_path / "log.txt").write_bytes(LOG)
     check(name, printed(*command))
+
+
+def test_ratios_within_a_run(check):
+    cases = (
+        result(f"a[variant={name}]", 900, ns, member={"family": "a", "variant": name})
+        for name, ns in (("x", 50), ("y", 70))
+    )
+    run_of(*cases).save("run.json")
+    check("comparison", printed("compare", "run.json", "--across", "variant"))
+
+
+def test_each_schema_is_checked_in_as_it_is_now_and_listed(schemas):
+    stored = {
+        path.name.partition(".")[0]: json.loads(path.read_text()) for path in SCHEMAS.glob("*.json")
+    }
+    assert stored == schemas, "run `python scripts/schemas.py`"
+    listed = (SCHEMAS / "README.md").read_text()
+    assert [name for name in schemas if f"({name}.schema.json)" not in listed] == []
 
 
 def test_trends(check):

@@ -31,7 +31,7 @@ def test_an_alias_bomb_is_refused(load: Load, refusal: Refusal, seed: str) -> No
 
 def test_deep_nesting_is_refused_even_through_aliases(load: Load, refusal: Refusal) -> None:
     assert "limit of 32 levels" in refusal(load, "[" * 500)
-    assert "nesting" in refusal(load, "[" * 100_000)
+    assert "limit of 32 levels" in refusal(load, "[" * 100_000)
     chain = [f"a{i}: &a{i} [*a{i - 1}]" for i in range(1, 50)]
     assert "limit of 32 levels" in refusal(load, "\n".join(["a0: &a0 x", *chain]))
 
