@@ -43,6 +43,7 @@ benchmarks:
     context: torch.no_grad()
     stmt: model(x)
     modes: [eager, compile]
+    same_output: true
     timeout: 10m
     tags: [dynamo, short]
   model_dynamic:
@@ -50,6 +51,7 @@ benchmarks:
     <<: *model
     setup: model, x = models[name](); torch._dynamo.mark_dynamic(x, 0)
     modes: compile
+    same_output: false
     tags: [dynamo, long]
   model_training:
     params: {name: [transformer, convnet]}
@@ -70,6 +72,7 @@ benchmarks:
   compile_model:
     <<: *model
     modes: compile
+    same_output: false
     cold: true
     tags: &cold [dynamo, cold, long]
   compile_one_operator:

@@ -39,13 +39,14 @@ setup: |
 benchmarks:
   frameworks_matmul:
     params: {n: [128]}
-    setup: x, y = torch.randn(n, n), torch.randn(n, n); a, b = x.numpy(), y.numpy()
+    setup: x, y = torch.randn(n, n), torch.randn(n, n)
     variants:
       torch: x @ y
-      numpy: &numpy {imports: numpy, stmt: a @ b}
+      numpy: {imports: numpy, setup: &arrays "a, b = x.numpy(), y.numpy()", stmt: a @ b}
       scipy:
         # BLAS takes columns first, so this order copies nothing.
         imports: scipy.linalg.blas
+        setup: *arrays
         stmt: scipy.linalg.blas.sgemm(1.0, b.T, a.T).T
       onnxruntime: &onnxruntime
         requires: onnxruntime
@@ -61,15 +62,16 @@ benchmarks:
     tags: &tags [frameworks, short]
   frameworks_softmax:
     params: &rows {rows: [64], n: [512]}
-    setup: &matrix x = torch.randn(rows, n); a = x.numpy()
+    setup: &matrix x = torch.randn(rows, n)
     variants:
       torch: x.softmax(1)
-      numpy:
-        <<: *numpy
+      numpy: &numpy
+        imports: numpy
+        setup: &array a = x.numpy()
         stmt: |
           powers = numpy.exp(a - a.max(1, keepdims=True))
           powers / powers.sum(1, keepdims=True)
-      scipy: {imports: scipy.special, stmt: "scipy.special.softmax(a, 1)"}
+      scipy: {imports: scipy.special, setup: *array, stmt: "scipy.special.softmax(a, 1)"}
       onnxruntime: {<<: *onnxruntime, setup: 'call = session("y = Softmax(x)", x=x)'}
       tvm: {<<: *tvm, setup: "call = kernel(tvm.topi.nn.softmax, x)"}
     same_output: true
@@ -80,20 +82,19 @@ benchmarks:
     variants:
       torch: x.sigmoid()
       numpy: {<<: *numpy, stmt: 1 / (1 + numpy.exp(-a))}
-      scipy: {imports: scipy.special, stmt: scipy.special.expit(a)}
+      scipy: {imports: scipy.special, setup: *array, stmt: scipy.special.expit(a)}
       onnxruntime: {<<: *onnxruntime, setup: 'call = session("y = Sigmoid(x)", x=x)'}
       tvm: {<<: *tvm, setup: "call = kernel(tvm.topi.sigmoid, x)"}
     same_output: true
     tags: *tags
   frameworks_layer_norm:
     params: *rows
-    setup: |
-      x, weight, bias = torch.randn(rows, n), torch.randn(n), torch.randn(n)
-      a, scale, shift = x.numpy(), weight.numpy(), bias.numpy()
+    setup: x, weight, bias = torch.randn(rows, n), torch.randn(n), torch.randn(n)
     variants:
       torch: F.layer_norm(x, (n,), weight, bias)
       numpy:
         <<: *numpy
+        setup: a, scale, shift = x.numpy(), weight.numpy(), bias.numpy()
         stmt: |
           centred = a - a.mean(1, keepdims=True)
           centred / numpy.sqrt((centred * centred).mean(1, keepdims=True) + 1e-5) * scale + shift

@@ -9,6 +9,7 @@ from icount.breakdown.causes import Cause
 from icount.breakdown.explanation import Explanation, Row
 from icount.breakdown.exports import export_profile
 from icount.breakdown.torch_objects import to_function_counts, to_measurements
+from icount.compare.across import compare_across
 from icount.compare.model import CaseComparison, Change, Comparison
 from icount.compare.operators import Ranking, rank_operators
 from icount.compare.runs import compare_runs
@@ -60,6 +61,7 @@ __all__ = [
     "add_to_history",
     "bisect",
     "capture",
+    "compare_across",
     "compare_runs",
     "explain",
     "export_profile",

@@ -15,7 +15,7 @@ from pydantic import BaseModel, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
 from icount.breakdown.explanation import Explanation
-from icount.compare.model import Across, CaseComparison, Change, Comparison, Mean, Verdict
+from icount.compare.model import RATIOS, Across, CaseComparison, Change, Comparison, Mean, Verdict
 from icount.compare.operators import Ranked
 from icount.diagnosis import Check
 from icount.git.bisection import Bisection, Finding
@@ -64,7 +64,7 @@ def _by_metric(title: str, value: Any) -> Any:
 
 
 def _comparison() -> Any:
-    ratios: dict[str, Any] = dict.fromkeys(("ratio", "ratio_low", "ratio_high"), float | None)
+    ratios: dict[str, Any] = dict.fromkeys(RATIOS, float | None)
     change = _like(Change, **{key: (kind, None) for key, kind in ratios.items()}) | None
     case = _like(CaseComparison, "old", "new", old_id=str | None, instructions=change, time=change)
     across = _like(Across, means=_by_name(_like(Mean, "time", **ratios)))

@@ -7,7 +7,6 @@ import typer
 
 import icount
 from icount.cli.options import Judging
-from icount.compare.across import compare_across
 from icount.compare.model import Axis
 from icount.errors import InputError
 
@@ -32,7 +31,7 @@ class Across:
         assert self.across
         if judging.gate not in (None, "time"):
             raise InputError("--across judges only time, as counts do not rank: leave out --gate")
-        return compare_across(
+        return icount.compare_across(
             run,
             self.across,
             self.reference,

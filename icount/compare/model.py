@@ -19,6 +19,9 @@ Method = Literal["exact", "interleaved", "prediction interval", "threshold only"
 
 Axis = Literal["variant", "mode"]
 
+RATIOS = ("ratio", "ratio_low", "ratio_high")
+"""The keys that a comparison within one run adds to a change."""
+
 _FORMAT = 1
 
 
@@ -59,7 +62,7 @@ class Ratio(Change):
 
 
 def _ratios(*changes: float | None) -> dict[str, float | None]:
-    named = zip(("ratio", "ratio_low", "ratio_high"), changes, strict=True)
+    named = zip(RATIOS, changes, strict=True)
     return {name: None if change is None else 1 + change for name, change in named}
 
 

@@ -8,7 +8,7 @@ from icount.compare.model import CaseComparison, Change, Ratio
 from icount.compare.policy import Policy
 from icount.compare.times import taking_turns
 from icount.results.run import Pairing, Process, Result, Schedule, last_line
-from icount_stats import DEFAULT_MAX_PAIRS
+from icount_stats import DEFAULT_MAX_PAIRS, judge_exact
 
 _UNRANKED = "counts do not rank the speed of different implementations"
 _UNTIMED = f"it has no time to compare, and {_UNRANKED}: run it with --measure time"
@@ -68,5 +68,9 @@ def _counts(reference: Result, result: Result) -> Ratio | None:
     if not (reference.instructions and result.instructions):
         return None
     old, new = reference.instructions.per_call, result.instructions.per_call
-    change = new / old - 1 if old else None
-    return Ratio(old, new, "inconclusive", "not judged", change, reason=_UNRANKED)
+    # Another library's threads may spin, and then no two of its counts agree.
+    found = judge_exact(old, new, noise=reference.instructions.spread + result.instructions.spread)
+    low = found.low and max(found.low, -1.0)
+    return Ratio(
+        old, new, "inconclusive", "not judged", found.change, low, found.high, reason=_UNRANKED
+    )

@@ -19,12 +19,15 @@ class Entry:
     label: str
     reason: str = ""
     sides: dict[str, Result] = field(default_factory=dict)
-    """What was measured, under `old` and then `new`. A lone run has one side, without a name."""
+    """What was measured, under `old` and then `new`, or `reference` and then `case`.
+
+    A lone run has one side, without a name.
+    """
     changes: dict[str, Change] = field(default_factory=dict)
     causes: tuple[Cause, ...] = ()
     notes: tuple[str, ...] = ()
     reference: str | None = None
-    """Where `old` is another case of the same run: its variant or mode."""
+    """In a comparison within one run, the variant or mode that it is set against."""
 
     def figure(self, metric: str) -> float | None:
         """Of the newest side that has one."""
@@ -42,7 +45,7 @@ class Entry:
         """Of the new side alone, where the counts cannot be compared."""
         change = self.changes.get("instructions")
         barred = change and change.method == "not judged" and change.change is None
-        return anatomy_of({"new": self.sides["new"]} if barred else self.sides)
+        return anatomy_of(dict([*self.sides.items()][-1:]) if barred else self.sides)
 
 
 def entries_of(subject: Run | Comparison) -> list[Entry]:
@@ -87,7 +90,8 @@ def _of_result(result: Result) -> Entry:
 
 def _of_case(case: CaseComparison) -> Entry:
     # Beside "failed", the old side's figure would be read as the case's.
-    sides = {} if case.verdict == "failed" else {"old": case.old, "new": case.new}
+    old, new = ("reference", "case") if case.reference else ("old", "new")
+    sides = {} if case.verdict == "failed" else {old: case.old, new: case.new}
     return Entry(
         wording.printable(case.id),
         case.verdict,

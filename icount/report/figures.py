@@ -26,7 +26,8 @@ VERDICT_COLORS = {
     "inconclusive": "#c58511",
     "unchanged": "#7a8699",
 }
-SIDE_COLORS = {"old": "#8f99a8", "new": "#2f6fde", "": "#2f6fde"}
+FIRST_SIDES, SECOND_SIDES = ("old", "reference"), ("new", "case")
+SIDE_COLORS = dict.fromkeys(FIRST_SIDES, "#8f99a8") | dict.fromkeys((*SECOND_SIDES, ""), "#2f6fde")
 WIDTH = 11.0  # inches
 
 _LONGEST_LABEL = 44

@@ -3,7 +3,7 @@
 import csv
 import io
 
-from icount.compare.model import CaseComparison, Comparison
+from icount.compare.model import RATIOS, CaseComparison, Comparison
 from icount.report import findings, wording
 from icount.results.run import last_line
 from icount.thresholds import METRICS
@@ -18,8 +18,7 @@ _COLUMNS = [
     "causes",
     "notes",
 ]
-_RATIOS = ("ratio", "ratio_low", "ratio_high")
-_ACROSS = ["reference", *(f"time_{field}" for field in _RATIOS), "instructions_ratio"]
+_ACROSS = ["reference", *(f"time_{field}" for field in RATIOS), "instructions_ratio"]
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 Row = dict[str, str | float | None]

@@ -2,15 +2,17 @@
 
 import csv
 import io
+import json
 import random
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
+import jsonschema
 import pytest
 
 import icount
-from harness import cli, result, saved
+from harness import RECORDED, ROOT, cli, result, saved
 from icount import stopping
 from icount.measure.side import Side
 from icount.results.run import Count, Member, Process, Result, Schedule, Timing
@@ -81,6 +83,13 @@ def test_time_ranks_and_counts_do_not(run):
     assert list(found.json()["skipped"]) == ["f[variant=tvm]"]
 
 
+def test_the_json_fits_the_checked_in_schema(run):
+    document = cli("compare", run, *ACROSS, "--format", "json").json()
+    assert document["across"]["means"]
+    schema = json.loads((ROOT / "docs/schemas/comparison.schema.json").read_text())
+    jsonschema.Draft202012Validator(schema).validate(document)
+
+
 def test_every_format_has_the_ratios(run):
     table, markdown, sheet, junit = (
         cli("compare", run, *ACROSS, "--format", format).out
@@ -101,6 +110,28 @@ def test_the_report_has_the_ratios(run, tmp_path):
     assert cli("report", run, *ACROSS, "-o", tmp_path / "page.html").code == 0
     page = (tmp_path / "page.html").read_text()
     assert all(part in page for part in ("3.00x", ">slower<", "ratio to the reference"))
+    assert ("reference blocks" in page, "old blocks" in page) == (True, False)
+
+
+@pytest.mark.slow
+def test_the_report_breaks_a_variant_down_beside_its_reference(tmp_path):
+    recorded = icount.load_run(RECORDED / "a.json")
+    results = (
+        variant(name, count=1).model_copy(update={"instructions": recorded[id].instructions})
+        for name, id in (("torch", "add"), ("other", "train"))
+    )
+    run = saved(tmp_path / "run.json", *results)
+    assert cli("report", run, *ACROSS, "-o", tmp_path / "page.html").code == 0
+    page = (tmp_path / "page.html").read_text()
+    assert all(part in page for part in ("reference above, case below", "aten::addmm"))
+
+
+@pytest.mark.parametrize(("spread", "shown"), [(0, "3.00x  inc"), (35, "3.00x  [0x, 6.50x]")])
+def test_a_count_that_varies_has_an_interval(tmp_path, spread, shown):
+    count = Count(per_call=30.0, spread=float(spread))
+    spinning = variant("numpy", count=1).model_copy(update={"instructions": count})
+    run = saved(tmp_path / "run.json", variant("torch", count=10), spinning)
+    assert shown in cli("compare", run, *ACROSS).out
 
 
 def test_the_first_variant_is_the_default_reference(run):
