@@ -78,6 +78,11 @@ PLAN: dict[str, dict[str, How]] = {
         "calibrate_machine": How(not_run="it needs an idle machine for half an hour"),
         "icount explain": TWO_BUILDS,
     },
+    "variants.md": {
+        "icount run frameworks": How(plus=f"-k frameworks_softmax {_ONE_TIMING}"),
+        "icount run": TIMED_ONCE,
+        "icount compare": OTHER_FIGURES,
+    },
     "workloads.md": {
         "icount capture": AS_TYPED,
         "icount ab": How(plus="-k 'aten.t[f32=8x10,*'", same_output=False),

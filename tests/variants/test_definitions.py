@@ -4,6 +4,7 @@ import jsonschema
 import pytest
 import yaml
 
+from harness import ROOT
 from icount import InputError, load_cases
 from icount.suite import definition_schema
 from icount.suite.case import Tolerance
@@ -30,6 +31,10 @@ def test_a_variant_adds_to_some_keys_and_replaces_others(load):
     assert (torch.before_each.source, other.before_each.source) == ("y = 1", "y = 2")
     assert (other.imports, other.requires) == (("scipy.fft",), ("cuda", "scipy"))
     assert other.tags == ("a", "b")
+
+
+def test_the_docs_show_the_example_as_it_is():
+    assert (ROOT / "examples/variants.yaml").read_text() in (ROOT / "docs/variants.md").read_text()
 
 
 def test_a_family_differs_only_in_variant_and_mode(load):
