@@ -6,15 +6,32 @@ from pathlib import Path
 import pytest
 
 import icount
+from icount.suite import matches
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")]
 
 SUITE = Path(__file__).with_name("modes.yaml")
+# Each costs another run of the C++ compiler, or a large part of one.
+SLOW_TO_BUILD = ("chain[backward=*compile*", "compiling", "trains", "misspelt", "misused_template")
 
 
 @pytest.fixture(scope="module")
-def run():
+def counted():
     return icount.run(icount.load_cases(SUITE), options=icount.Options(max_pairs=1, jobs=2))
+
+
+@pytest.fixture(scope="module")
+def sampled():
+    """Timed once and not counted: loading inductor under Valgrind takes minutes."""
+    cases = [
+        c for c in icount.load_cases(SUITE) if not any(matches(c.id, p) for p in SLOW_TO_BUILD)
+    ]
+    return icount.run(cases, options=icount.Options(measure="time", max_pairs=1))
+
+
+@pytest.fixture(params=["sampled", pytest.param("counted", marks=pytest.mark.exhaustive)])
+def run(request):
+    return request.getfixturevalue(request.param)
 
 
 def count(run, id):
@@ -30,67 +47,94 @@ def line_of(text):
     return next(n for n, line in enumerate(SUITE.read_text().splitlines(), 1) if text in line)
 
 
-def test_every_mode_has_both_metrics_and_no_note(run):
-    cases = [case for case in run.cases if case.id.startswith(("chain", "module", "trains"))]
-    assert len(cases) == 12
+def test_every_mode_is_timed_with_no_note(sampled):
+    working = ("chain", "module", "varying", "constants")
+    cases = [case for case in sampled.cases if case.id.startswith(working)]
+    assert len(cases) == 11
     for case in cases:
-        assert count(run, case.id) > 1000
+        assert case.status == "ok", case.reason
         assert case.time.median_ns > 100
         assert {note.code for note in case.notes} <= {"unsettled"}, case.id
 
 
-def test_each_mode_runs_as_it_says(run):
-    assert calls(run, "chain[n=64]")["aten::relu"] == 1
-    assert calls(run, "chain[mode=script,n=64]")["(TorchScript)"] >= 1
-    assert "aten::relu" not in calls(run, "chain[mode=compile,n=64]")
-    native = calls(run, "chain[mode=cpp,n=64]")
+def test_the_modes_of_a_run_have_ratios_to_eager(sampled):
+    found = icount.compare_across(sampled, "mode")
+    for mode in ("script", "compile", "cpp"):
+        case = found[f"chain[mode={mode},n=64]"]
+        assert (case.old.id, case.time.pairs) == ("chain[n=64]", 1)
+
+
+@pytest.mark.exhaustive
+def test_every_mode_has_both_metrics_and_no_note(counted):
+    cases = [case for case in counted.cases if case.id.startswith(("chain", "module", "trains"))]
+    assert len(cases) == 12
+    for case in cases:
+        assert count(counted, case.id) > 1000
+        assert case.time.median_ns > 100
+        assert {note.code for note in case.notes} <= {"unsettled"}, case.id
+
+
+@pytest.mark.exhaustive
+def test_each_mode_runs_as_it_says(counted):
+    assert calls(counted, "chain[n=64]")["aten::relu"] == 1
+    assert calls(counted, "chain[mode=script,n=64]")["(TorchScript)"] >= 1
+    assert "aten::relu" not in calls(counted, "chain[mode=compile,n=64]")
+    native = calls(counted, "chain[mode=cpp,n=64]")
     assert native["aten::relu"] == 1
     assert "(bindings)" not in native
-    assert count(run, "chain[mode=cpp,n=64]") < count(run, "chain[n=64]")
-    assert calls(run, "module[mode=script]")["aten::addmm"] == 1
+    assert count(counted, "chain[mode=cpp,n=64]") < count(counted, "chain[n=64]")
+    assert calls(counted, "module[mode=script]")["aten::addmm"] == 1
 
 
-def test_backward_alone_leaves_the_forward_pass_out(run):
-    alone = calls(run, "chain[backward=True,n=64]")
+@pytest.mark.exhaustive
+def test_backward_alone_leaves_the_forward_pass_out(counted):
+    alone = calls(counted, "chain[backward=True,n=64]")
     assert alone["ReluBackward0"] == 1
     assert "aten::relu" not in alone
-    assert calls(run, "chain[backward=both,n=64]").items() >= {
+    assert calls(counted, "chain[backward=both,n=64]").items() >= {
         ("aten::relu", 1),
         ("ReluBackward0", 1),
     }
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("mode", ["", "mode=script,", "mode=compile,"])
-def test_the_two_passes_add_up_to_both(run, mode):
+def test_the_two_passes_add_up_to_both(counted, mode):
     forward, backward, both = (
-        count(run, f"chain[{passes}{mode}n=64]")
+        count(counted, f"chain[{passes}{mode}n=64]")
         for passes in ("", "backward=True,", "backward=both,")
     )
     assert forward + backward == pytest.approx(both, rel=0.15)
 
 
-def test_backward_follows_an_output_whose_shape_varies(run):
-    assert calls(run, "varying[backward=both]")["MulBackward0"] == 1
+@pytest.mark.exhaustive
+def test_backward_follows_an_output_whose_shape_varies(counted):
+    assert calls(counted, "varying[backward=both]")["MulBackward0"] == 1
 
 
-def test_cold_measures_the_compiling_and_not_the_c_compiler(run):
-    assert count(run, "compiling[mode=compile]") > 1000 * count(run, "chain[mode=compile,n=64]")
-    assert not run["compiling[mode=compile]"].noted("child_process")
+@pytest.mark.exhaustive
+def test_cold_measures_the_compiling_and_not_the_c_compiler(counted):
+    assert count(counted, "compiling[mode=compile]") > 1000 * count(
+        counted, "chain[mode=compile,n=64]"
+    )
+    assert not counted["compiling[mode=compile]"].noted("child_process")
 
 
 def test_a_statement_that_was_not_compiled_says_so(run):
     assert run["no_graph[mode=compile]"].noted("not_compiled")
 
 
-def test_cpp_sees_its_parameters_guards_and_before_each(run):
-    (case,) = (case for case in run.cases if case.id.startswith("constants"))
+@pytest.mark.exhaustive
+def test_cpp_sees_its_parameters_guards_and_before_each(counted):
+    (case,) = (case for case in counted.cases if case.id.startswith("constants"))
     assert case.status == "ok", case.reason
-    assert calls(run, case.id)["aten::mul_"] == 1
+    assert calls(counted, case.id)["aten::mul_"] == 1
 
 
-def test_cpp_on_two_threads_counts_both(run):
-    assert "(worker threads)" in calls(run, "wide[mode=cpp,threads=2]")
-    assert count(run, "wide[mode=cpp,threads=2]") >= count(run, "wide[mode=cpp]")
+@pytest.mark.exhaustive
+def test_cpp_on_two_threads_counts_both(counted):
+    assert "(worker threads)" in calls(counted, "wide[mode=cpp,threads=2]")
+    assert count(counted, "wide[mode=cpp,threads=2]") >= count(counted, "wide[mode=cpp]")
 
 
 @pytest.mark.parametrize(
@@ -98,8 +142,6 @@ def test_cpp_on_two_threads_counts_both(run):
     [
         ("no_grad[backward=True]", "requires_grad=True"),
         ("unscriptable[mode=script]", "Lambda"),
-        ("misspelt[mode=cpp]", f'modes.yaml", line {line_of("no_such_method")}: error'),
-        ("misused_template[mode=cpp]", "operator<"),
         ("unclosed[mode=cpp]", "do not pair up"),
         ("throws[mode=cpp]", "must match the size"),
     ],
@@ -109,11 +151,30 @@ def test_a_fault_costs_only_its_case(run, id, said):
     assert said in run[id].reason
 
 
-def test_a_case_on_cuda_is_skipped_without_one_and_never_counted(run):
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    ("id", "said"),
+    [
+        ("misspelt[mode=cpp]", f'modes.yaml", line {line_of("no_such_method")}: error'),
+        ("misused_template[mode=cpp]", "operator<"),
+    ],
+)
+def test_an_error_of_the_compiler_costs_only_its_case(counted, id, said):
+    assert counted[id].status == "failed"
+    assert said in counted[id].reason
+
+
+def test_a_case_on_cuda_is_skipped_without_one(run):
     for case in (run["on_cuda"], run["on_cuda[mode=cpp]"]):
         assert case.instructions is None
-        assert case.noted("device") or (case.status, "no CUDA" in case.reason) == ("skipped", True)
-    pretend = run["on_a_pretend_device"]
+        assert case.status == "ok" or (case.status, "no CUDA" in case.reason) == ("skipped", True)
+
+
+@pytest.mark.exhaustive
+def test_a_case_on_a_device_is_timed_and_never_counted(counted):
+    for case in (counted["on_cuda"], counted["on_cuda[mode=cpp]"]):
+        assert case.status == "skipped" or case.noted("device")
+    pretend = counted["on_a_pretend_device"]
     assert pretend.time
     assert pretend.noted("device")
     assert pretend.instructions is None

@@ -1,5 +1,4 @@
 import contextlib
-import importlib
 import json
 import re
 from pathlib import Path
@@ -116,17 +115,57 @@ def test_the_examples_in_the_docs_load_and_fit_the_schema(tmp_path: Path) -> Non
         jsonschema.validate(yaml.safe_load(example), definition_schema())
 
 
+@pytest.mark.parametrize("suite", ["overrides", "fusion"])
+def test_suites_that_gained_variants_keep_their_released_ids_and_hashes(suite: str) -> None:
+    released = json.loads(Path(__file__).with_name("released_cases.json").read_text())[suite]
+    assert {c.id: c.definition_hash for c in load_cases(suite)}.items() >= released.items()
+
+
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_every_case_that_needs_no_long_compilation_runs_with_no_note() -> None:
-    cases = [case for case in load_cases(*SUITES) if not compiles_at_length(case)]
-    run = icount.run(cases, options=ONCE)
-    assert len(run.cases) == len(cases)
-    assert {case.id: case.reason for case in run.cases if case.status != "ok"} == {}
-    notes = [(case.id, note) for case in run.cases for note in case.notes]
-    assert [(id, note.text) for id, note in notes if note.code not in OF_THE_CLOCK] == []
+    check_runs_with_no_note([c for c in load_cases(*SUITES) if not compiles_at_length(c)])
 
 
 @pytest.mark.slow
+def test_a_sample_of_cases_and_a_kernel_in_every_framework_run_with_no_note() -> None:
+    # Even an unfused case of `fusion` has its parent load inductor.
+    firsts = [next(filter(is_plain, load_cases(suite))) for suite in SUITES if suite != "fusion"]
+    check_runs_with_no_note([*firsts, *load_cases("frameworks", patterns=["frameworks_softmax"])])
+
+
+@pytest.mark.slow
+def test_the_code_of_every_short_eager_case_runs() -> None:
+    """In this process, at a small part of what measuring costs."""
+    failures = {}
+    for case in filter(is_plain, load_cases(*SUITES)):
+        if "frameworks" not in case.tags or case.variant not in ("onnxruntime", "tvm"):
+            try:
+                call(case, prepared(case), times=1)
+            except Exception as error:
+                failures[case.id] = error
+    assert failures == {}
+
+
+@pytest.mark.slow
+def test_the_torch_variants_need_no_numpy(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr("torch.Tensor.numpy", None)
+    for case in load_cases("frameworks", patterns=["*variant=torch]"]):
+        assert eval(case.stmt.source, prepared(case)).numel(), case.id
+
+
+def test_a_framework_is_asked_for_only_by_its_own_variants() -> None:
+    assert {(case.variant, case.requires) for case in load_cases("frameworks")} == {
+        ("torch", ()),
+        ("numpy", ("numpy",)),
+        ("scipy", ("scipy",)),
+        ("onnxruntime", ("onnxruntime", "onnx")),
+        ("tvm", ("tvm>=0.22", "tvm")),
+    }
+
+
+@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_fused_case_fails_where_the_compiler_is_off() -> None:
     cases = load_cases("fusion", patterns=["fusion_chain", "fusion_attention"])
     run = icount.run(cases, env={"TORCHDYNAMO_DISABLE": "1"}, options=ONCE)
@@ -135,6 +174,18 @@ def test_a_fused_case_fails_where_the_compiler_is_off() -> None:
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("name", ["fusion_chain", "fusion_attention"])
+def test_a_fused_case_fails_where_nothing_was_compiled(
+    name: str, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr("torch.compile", lambda function, **_: function)
+    (case,) = load_cases("fusion", patterns=[f"{name}[fused=True*"])
+    with pytest.raises(RuntimeError, match="not fused"):
+        prepared(case)
+
+
+@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_fused_case_fails_where_inductor_keeps_its_operators_apart(tmp_path: Path) -> None:
     suite = yaml.safe_load((ROOT / "definitions/fusion.yaml").read_text())
     suite["setup"] += "torch._inductor.config.max_fusion_size = 1\n"
@@ -196,6 +247,21 @@ def test_the_plain_core_cases_leave_their_tensors_exactly_as_they_were() -> None
         torch.testing.assert_close(tensors(scope), before, rtol=0, atol=0, msg=f"{case.id} drifts")
 
 
+def check_runs_with_no_note(cases: list[Case]) -> None:
+    run = icount.run(cases, options=ONCE)
+    assert len(run.cases) == len(cases)
+    assert {case.id: case.reason for case in run.cases if case.status != "ok"} == {}
+    notes = [(case.id, note) for case in run.cases for note in case.notes]
+    assert [(id, note.text) for id, note in notes if note.code not in OF_THE_CLOCK] == []
+
+
+def is_plain(case: Case) -> bool:
+    """Short, and run by the interpreter alone."""
+    scripts = any("jit.script" in snippet.source for snippet in case.setup[1:])
+    compiles = case.mode != "eager" or case.params.get("fused")
+    return "short" in case.tags and not (scripts or compiles)
+
+
 def compiles_at_length(case: Case) -> bool:
     return case.mode == "compile" or (bool(case.params.get("fused")) and "long" in case.tags)
 
@@ -205,16 +271,17 @@ def prepared(case: Case) -> dict[str, Any]:
     import torch
 
     torch.manual_seed(0)
-    scope = {"torch": torch, "backward": case.backward, **case.params}
+    scope = {"torch": torch, "backward": case.backward, "threads": case.threads, **case.params}
     for module in case.imports:
-        importlib.import_module(module)
+        scope[module.partition(".")[0]] = __import__(module)
     for snippet in case.setup:
         exec(snippet.source, scope)
     return scope
 
 
 def call(case: Case, scope: dict[str, Any], times: int) -> None:
-    with eval(case.context.source, scope) if case.context else contextlib.nullcontext():
+    context = eval(case.context.source, scope) if case.context else None
+    with context or contextlib.nullcontext():  # a variant's `context: ()` is none
         for _ in range(times):
             if case.before_each:
                 exec(case.before_each.source, scope)
