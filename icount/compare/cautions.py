@@ -9,8 +9,7 @@ from icount.plurals import plural
 from icount.results.comparability import cautions, same_code
 from icount.results.run import Run
 from icount.suite import matches
-
-_NAMED = 5
+from icount.suite.faults import first_few
 
 
 def warnings_on(
@@ -60,5 +59,4 @@ def _on_repeats(side: str, runs: list[Run]) -> Iterator[str]:
 
 def about(names: Sequence[str], remark: str) -> Iterator[str]:
     if names:
-        listed = ", ".join(names[:_NAMED]) + (", ..." if names[_NAMED:] else "")
-        yield f"{plural(len(names), 'case')} {remark}: {listed}"
+        yield f"{plural(len(names), 'case')} {remark}: {first_few(names)}"
