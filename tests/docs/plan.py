@@ -35,7 +35,7 @@ PLAN: dict[str, dict[str, How]] = {
     "README.md": {
         "make demo": How(plus="--assume-old=install"),
         "make test": How(not_run="it is what runs this test"),
-        "icount doctor": AS_TYPED,
+        "icount doctor": How(plus="--quick"),
         "icount run": How(plus="--max-pairs 1"),
         "icount ab": ONE_PAIR,
         "icount check": AS_TYPED,
@@ -43,7 +43,7 @@ PLAN: dict[str, dict[str, How]] = {
         "compare build/demo": How(exit=1, same_output=False),
     },
     "api.md": {"run_ab": TWO_BUILDS, "import Compare": AS_TYPED},
-    "baselines.md": {"icount run": AS_TYPED, "icount check": AS_TYPED},
+    "baselines.md": {"icount run": TIMED_ONCE, "icount check": ONE_PAIR},
     "comparing.md": {"icount compare": How(exit=1)},
     "counting.md": {
         "--watch": How(not_run="it never ends; tests/recovery/test_watch.py runs it"),

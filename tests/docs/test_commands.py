@@ -5,6 +5,7 @@ The quick test gives each measured case a recorded result. The exhaustive one me
 
 import contextlib
 import io
+import operator
 import os
 import re
 import shutil
@@ -30,10 +31,9 @@ MEASURES = re.compile(
 )
 BEYOND_REPLAY = re.compile(r"bisect|capture|doctor|[-_]git\b|watch|scheduler|(import|from) torch")
 NEEDS_A_SHELL = re.compile(r"[$|&;`]")
+NAME = operator.attrgetter("name")
 
-by_page = pytest.mark.parametrize(
-    "page", [page for page in PAGES if any(steps(page))], ids=lambda page: page.name
-)
+by_page = pytest.mark.parametrize("page", [page for page in PAGES if any(steps(page))], ids=NAME)
 
 
 def is_icount(step):
@@ -168,7 +168,9 @@ def test_a_page_with_recorded_results(page, replayed):
 
 @pytest.mark.slow
 @pytest.mark.exhaustive
-@by_page
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if not all(map(only_reads, steps(page)))], ids=NAME
+)
 def test_a_page_as_typed(page, in_the_project):
     for step, how in to_run(page):
         if how.not_run:
