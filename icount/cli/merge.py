@@ -9,7 +9,7 @@ from icount.plurals import plural
 
 
 def command(
-    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="The parts of one run.")],
+    runs: Annotated[list[str], typer.Argument(metavar="RUN", help="The parts of one run.")],
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="RUN.json", help="Keep the whole run here.")
     ],

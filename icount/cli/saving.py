@@ -12,19 +12,19 @@ from icount.cli import console
 from icount.errors import InputError, MeasurementError
 from icount.measure.options import Progress
 from icount.results import journal
-from icount.results.files import check_writable
+from icount.results.outputs import check_replaceable
 
 _Measure = Callable[[Sequence[Path], Sequence[icount.Run], Progress], Sequence[icount.Run]]
 """Given the journals, the runs to go on from and where to report: a run for each side."""
 
 
 def check_output(path: Path) -> None:
-    check_writable(path)
     if kind_of_file(path):
         raise InputError(
             f"{path} is a baseline, which -o would replace with a run. Write the run elsewhere, "
             "then give it to `icount baseline update`"
         )
+    check_replaceable(path)
 
 
 def keep_somewhere(run: icount.Run) -> Path:

@@ -34,12 +34,12 @@ def test_every_option_is_explained_in_a_sentence_and_usage_lines_are_plain():
 
 
 @pytest.mark.parametrize("name", ["perf.baseline", "history.db"])
-@pytest.mark.parametrize("command", ["export --format go", "report", "import"])
+@pytest.mark.parametrize("command", ["export --format go", "report", "import", "merge"])
 def test_no_output_replaces_a_baseline_or_a_history(kept, command, name):
     before = Path(name).read_bytes()
     outcome = cli(*command.split(), A, "-o", name)
     assert outcome.code == 2
-    assert "so it is left as it is" in outcome.err
+    assert re.match(f"error: {name} is a (baseline|history)", outcome.err)
     assert Path(name).read_bytes() == before
 
 
