@@ -115,6 +115,16 @@ def _calls(data, _):
     icount.render(workload, "json")
 
 
+def _tvm_suite(data, scratch):
+    scratch.write_bytes(data)
+    suite, file = icount.import_tvm(scratch, dims={"n": 2}), scratch.with_suffix(".yaml")
+    suite.save(file)
+    cases = _never_refused(icount.load_cases, file)
+    assert [case.id for case in cases] == [entry.id for entry in suite.entries]
+    for format in ("json", "table"):
+        icount.render(suite, format)
+
+
 def _thresholds(data, _):
     text = str(Thresholds.parse(data.decode(errors="replace")))
     assert str(_never_refused(Thresholds.parse, text)) == text
@@ -251,5 +261,6 @@ READERS = {
         _explained_beside(tvm_dumps.OLD),
         _encoded(tvm_dumps.OLD, tvm_dumps.HANDLES, tvm_dumps.CURRENT),
     ),
+    "tvm_suite": Reader(_tvm_suite, _encoded(*tvm_dumps.BUILDABLE)),
     "thresholds": Reader(_thresholds, [b"instructions=20instr, time=1.3x", b"0.5%"]),
 }

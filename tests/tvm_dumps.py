@@ -72,3 +72,9 @@ class Module:
         d = R.reshape(R.nn.relu(c), R.shape([n * 2, 4]))
         return d
 """  # noqa: E501
+
+BUILDABLE = [
+    CURRENT.replace("(w, tokens)", '(metadata["c"][0], tokens)'),
+    HANDLES.replace("T.block", "T.sblock").replace(" k: T.int32,", " k: T.float32,"),
+]
+"""With `n` as their only symbolic size."""

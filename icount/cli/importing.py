@@ -9,11 +9,12 @@ from icount.errors import InputError
 from icount.formats.importing import plan_import
 from icount.formats.several_runs import split
 from icount.plurals import plural
-from icount.results.files import decode, decode_any
+from icount.profile.unpacking import unpacked
+from icount.results.files import decode_any
 from icount.results.outputs import is_occupied
 from icount.results.run import Run
-from icount.tvm.importing import suite_of
-from icount.tvm.reading import read_module, recognises
+from icount.tvm.importing import import_tvm
+from icount.tvm.reading import recognises
 from icount.tvm.sizes import parse_dims
 from icount.workloads.choice import Choice
 from icount.workloads.importing import workload_of
@@ -46,15 +47,14 @@ def command(
 ) -> None:
     """Turn operator logs or a TVM module into a suite, or other tools' results into runs."""
     choice, found = Choice.parse(**choosing.keywords()), find_calls(files)
-    module = next((file for file, data in found.others.items() if _is_tvmscript(data)), None)
+    module = next((file for file, data in found.others.items() if _is_tvm(data, file)), None)
     if module:
         if found.logs or len(found.others) > 1:
             raise InputError(f"{module} is a TVM module: import it by itself")
         if model or keep_first or choosing != suites.Choosing():
             raise InputError(f"{module} is a TVM module: only -o, --dim, --format and --all apply")
         path = suites.target(output, [module], telling, tvm=True)
-        read = read_module(decode(found.others[module], module), module)
-        suites.write(suite_of(read, parse_dims(dim or ())), output, path, telling)
+        suites.write(import_tvm(module, dims=parse_dims(dim or ())), output, path, telling)
     elif dim:
         raise InputError(f"{files[0]} is not a TVM module, and --dim applies to nothing else")
     elif found.logs:
@@ -69,7 +69,8 @@ def command(
         _store(found.others, output, keep_first)
 
 
-def _is_tvmscript(data: bytes) -> bool:
+def _is_tvm(data: bytes, file: str) -> bool:
+    data = unpacked(data, file)
     return b"@" in data and recognises(decode_any(data))
 
 

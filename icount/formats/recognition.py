@@ -36,7 +36,7 @@ _KNOWN = """\
   a table of several runs, with 'Case Name', 'r1', 'r2' and so on
   PyTorch's pr_time counts: name, compile_time_instruction_count, count, margin
   the JSON of PyTorch's dashboard, Google Benchmark, pytest-benchmark or pyperf
-`icount import` also reads operator logs, and tables with 'operator name' and 'args'"""
+`icount import` also reads TVM modules, operator logs, and tables with 'operator name' and 'args'"""
 _WRAPPED_JSON = re.compile(r"(```|//)[^\n]*\n\s*[{\[]")
 _START = 1000
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

@@ -26,7 +26,9 @@ _POSITION = re.compile(r"\*|[+-]?(?:0x[0-9a-fA-F]+|[0-9]+)")
 _PLAIN_COST = re.compile(r"(?:\*|[+-]?[0-9]+) ([0-9]{1,20})\n")
 _COMPRESSED = re.compile(r"(\(\d+\))\s*(.*)")
 _COST_START = frozenset("0123456789+-*")
-_IGNORED = frozenset({"fl", "fi", "fe", "cfi", "cfl", "jfi", "frfi", "frob", "rec", "ln", "bb"})
+_IGNORED = frozenset(
+    {"fl", "fi", "fe", "cfi", "cfl", "jfi", "frfi", "frob", "rec", "ln", "bb", "jump", "jcnd"}
+)
 
 _Label = tuple[str, bool, tuple[str, ...]]
 
@@ -145,7 +147,7 @@ class _Parser:
                 library = self._library(value.strip())
             elif key in ("jfn", "frfn"):
                 self._label(value.strip())  # may define a name that a later line uses
-            elif not (equals and (key in _IGNORED or key in ("jump", "jcnd"))):
+            elif not (equals and key in _IGNORED):
                 self._header(line.strip())
         return self._finish(calls)
 
@@ -174,10 +176,8 @@ class _Parser:
         digits = "".join(figures)
         short = len(digits) <= _DIGITS or max(map(len, figures)) <= _DIGITS
         if digits.isdigit() and digits.isascii() and short:
-            costs = [*map(int, figures)]
-        else:
-            costs = [self._unusual_cost(text, event) for event, text in enumerate(figures)] or [0]
-        return costs
+            return [*map(int, figures)]
+        return [self._unusual_cost(text, event) for event, text in enumerate(figures)] or [0]
 
     def _unusual_cost(self, text: str, event: int) -> int:
         """Hexadecimal, or relative to the line above as some converters write it."""

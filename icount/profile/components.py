@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from icount.profile.flow import Flow
 from icount.profile.profile import Profile
-from icount.profile.symbols import TVM_KERNEL, readable
+from icount.profile.symbols import readable
 
 OTHER = "other"
 COMPONENTS = (
@@ -35,7 +35,8 @@ _RULES = {
     r"|at::(RecordFunction|getStepCallbacks)|TVMFFIFunctionCall|TVMBackendParallel",
     "TensorIterator": r"at::(TensorIterator|OperandInfo|internal::(serial_for_each|get_data_ptrs))",
     "kernels and BLAS": r"at::(native|meta|cpu|vec|blas)::|at::structured_|(dnnl|ideep|fbgemm)::"
-    r"|c10::function_ref<.*>::callback_fn|(mkl|dnnl|xnn|cblas|Sleef)_|vm[sd][A-Z]|[sdcz]gem[mv]_",
+    r"|c10::function_ref<.*>::callback_fn|(mkl|dnnl|xnn|cblas|Sleef)_|vm[sd][A-Z]|[sdcz]gem[mv]_"
+    r"|tvm::\w+( \(.*\))?$",
     "interpreter": r"_?Py[A-Z_]|torch::jit::InterpreterState",
 }
 _PATTERNS = [(name, re.compile(pattern)) for name, pattern in _RULES.items()]
@@ -47,8 +48,6 @@ _LIBRARIES = (
 
 @lru_cache(maxsize=100_000)
 def component(symbol: str, library: str) -> str | None:
-    if TVM_KERNEL.fullmatch(symbol):
-        return "kernels and BLAS"
     name = readable(symbol, library)
     by_name = (found for found, pattern in _PATTERNS if pattern.match(name))
     by_library = (found for found, pattern in _LIBRARIES if pattern.match(library))

@@ -7,7 +7,7 @@ since their size is real work.
 import fnmatch
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -45,9 +45,13 @@ ROUTINES = (
 )
 """In Callgrind's pattern syntax. It must keep their callers apart, so that nesting shows."""
 
-_ROUTINE = re.compile("|".join(map(fnmatch.translate, ROUTINES)))
-_COMPARISON = re.compile("|".join(map(fnmatch.translate, _COMPARISONS)))
-_PROBE = re.compile("|".join(map(fnmatch.translate, _PROBES)))
+
+def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns)))
+
+
+_ROUTINE = _any_of(ROUTINES)
+_SLACKS = ((_any_of(_COMPARISONS), _COMPARISON_SLACK), (_any_of(_PROBES), _PROBE_SLACK))
 
 
 @dataclass(frozen=True)
@@ -84,14 +88,16 @@ def charges(graph: Graph, unpriced: Mapping[str, int]) -> list[Charge]:
             and priced.isdisjoint(node.callers)
         ):
             free = node.name in unpriced or node.name.startswith(_SPECIALISER)
-            price = 0 if free else PRICE * calls
-            if _COMPARISON.match(node.name):
-                price += max(0, cost - _COMPARISON_SLACK * calls)
-            elif _PROBE.match(node.name):
-                price += max(0, cost - _PROBE_SLACK * calls)
+            price = (0 if free else PRICE * calls) + _real_work(node.name, calls, cost)
             around = min(unpriced.get(node.name, 0) * calls, graph.own[caller])
             found.append(Charge(caller, callee, cost, price, around))
     return found
+
+
+def _real_work(routine: str, calls: int, cost: int) -> int:
+    """What a routine with a slack costs beyond it."""
+    slack = next((slack for names, slack in _SLACKS if names.match(routine)), None)
+    return 0 if slack is None else max(0, cost - slack * calls)
 
 
 def priced_total(graph: Graph, found: Sequence[Charge]) -> int:

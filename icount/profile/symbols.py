@@ -6,6 +6,7 @@ from functools import lru_cache
 TVM_KERNEL = re.compile(r"__tvm_(?:(?P<entry>ffi)_|parallel_\d+_)(?P<name>\w+)")
 """A `prim_func`, or one of its parallel loops as worker/tvm_library.py names them."""
 
+_TVM_BODY = re.compile(r"(\w+)_compute_[\d.]*")  # the entry only checks arguments
 _ADDRESS = re.compile("0x[0-9a-fA-F]+")
 _DECORATION = re.compile(
     r" ?\[clone [^\]]*\]|\[abi:\w+\]|\(anonymous namespace\)::|@@?[A-Z]+_[\w.]+$"
@@ -29,6 +30,8 @@ def readable(symbol: str, library: str) -> str:
         return "(generated code)" if library == "???" else f"(unnamed code in {home})"
     if kernel := TVM_KERNEL.fullmatch(symbol):
         return f"tvm::{kernel['name']}{'' if kernel['entry'] else ' (parallel loop)'}"
+    if library == "kernels.so" and (body := _TVM_BODY.fullmatch(symbol)):
+        return f"tvm::{body[1]} (body)"
     name = _DECORATION.sub("", symbol)
     is_cpp = "(" in name[1:] and re.search(r"\)( const| volatile| &&?)*$", name)
     return (_simplified(name) or name) if is_cpp else name

@@ -1,7 +1,6 @@
 """The range of values for each input of a function, such that every call is valid."""
 
 import ast
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -43,6 +42,12 @@ class Filler:
             for function in self.module.functions
             if function.kind == "prim_func"
         }
+        self._calls = {
+            function.name: _calls_by_argument(function)
+            for function in self.module.functions
+            if function.kind == "relax"
+        }
+        self._reached: dict[str, list[Function]] = {}
 
     def changed_by(self, function: Function) -> list[Value]:
         """The inputs that must be put back before each call."""
@@ -57,7 +62,11 @@ class Filler:
         return [value for value in function.parameters if in_place and value.kind == "tensor"]
 
     def reached(self, function: Function) -> list[Function]:
-        return [function, *map(self._functions.__getitem__, calls_from(self.module, function.name))]
+        """The function, and all that it calls, directly or not."""
+        if function.name not in self._reached:
+            callees = calls_from(self.module, function.name) if function.calls else ()
+            self._reached[function.name] = [function, *(self._functions[name] for name in callees)]
+        return self._reached[function.name]
 
     def range_of(self, value: Value, function: Function) -> Range | None:
         """None where any value from -1 to 1 will do."""
@@ -70,19 +79,22 @@ class Filler:
         is_vector = len(value.shape or ()) <= 1
         uses = self.uses(value.name, function)
         near = self.reached(function) if is_vector else [use.callee for use in uses]
-        direct = any(needs_positive(last_name(call)) for call in _calls_with(value.name, function))
-        positive = direct or any(map(self._needs_positive, near))
+        takers = map(last_name, self._calls_with(value.name, function))
+        positive = any(map(needs_positive, takers)) or any(map(self._needs_positive, near))
         return _POSITIVE if positive and value.dtype != "bool" else None
 
     def uses(self, written: str, function: Function) -> list[Use]:
         """Where a Relax function hands the expression `written` straight to another function."""
         found = []
-        for call in _calls_with(written, function):
+        for call in self._calls_with(written, function):
             callee, passed = self._callee(call)
             for given, parameter in zip(passed, callee.parameters if callee else (), strict=False):
                 if callee and ast.unparse(given) == written:
                     found.append(Use(callee, parameter))
         return found
+
+    def _calls_with(self, written: str, function: Function) -> list[ast.Call]:
+        return self._calls.get(function.name, {}).get(written, [])
 
     def _callee(self, call: ast.Call) -> tuple[Function | None, list[ast.expr]]:
         if last_name(call).startswith("call_tir") and len(call.args) > 1:
@@ -114,7 +126,7 @@ class Filler:
     def _of_integers(self, value: Value, function: Function) -> Range:
         known = {other.name: other for other in function.parameters}
         ranges: list[Range | None] = []
-        for call in _calls_with(value.name, function):
+        for call in self._calls_with(value.name, function):
             axis = getattr(argument(call, 2, "axis"), "value", None)
             if dotted(call) == "R.take" and call.args and isinstance(axis, int):
                 ranges.append(self._limit(known.get(dotted(call.args[0])), axis))
@@ -146,11 +158,13 @@ def _within(ranges: list[Range], value: Value) -> Range:
     return narrowest._replace(high=min(narrowest.high, largest.get(value.dtype or "", 2**31)))
 
 
-def _calls_with(written: str, function: Function) -> Iterator[ast.Call]:
-    """The calls that have this expression among their arguments, or in a tuple among them."""
+def _calls_by_argument(function: Function) -> dict[str, list[ast.Call]]:
+    """The calls that have an expression among their arguments, or in a tuple among them."""
+    found: dict[str, list[ast.Call]] = {}
     for call in in_order(function.node):
         if isinstance(call, ast.Call):
             given = (part for each in call.args for part in getattr(each, "elts", [each]))
             plain = (part for part in given if isinstance(part, ast.Name | ast.Subscript))
-            if written in map(ast.unparse, plain):
-                yield call
+            for written in set(map(ast.unparse, plain)):
+                found.setdefault(written, []).append(call)
+    return found

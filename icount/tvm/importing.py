@@ -7,7 +7,7 @@ from typing import Any
 
 from icount.errors import InputError
 from icount.results.files import write_atomically
-from icount.tvm.model import Function, Module
+from icount.tvm.model import Function
 from icount.tvm.obstacles import check_buildable
 from icount.tvm.planning import plan
 from icount.tvm.reading import load_module
@@ -60,19 +60,16 @@ class TvmSuite:
 
 def import_tvm(file: str | os.PathLike[str], *, dims: Dims | None = None) -> TvmSuite:
     """Read a module, without running any of it. `dims` binds its symbolic sizes."""
-    return suite_of(load_module(file), dims or {})
-
-
-def suite_of(module: Module, dims: Dims) -> TvmSuite:
-    check_buildable(module)
-    source = module.source
-    if not os.path.isfile(os.path.realpath(source)):
+    source = os.fspath(file)
+    if os.path.exists(source) and not os.path.isfile(source):
         raise InputError(f"{source} is not a file, and the suite reads the module at every run")
+    module = load_module(source)
+    check_buildable(module)
     for name in _SHADOWING:
         if (shadow := Path(source).resolve().with_name(name)).exists():
             raise InputError(f"{shadow} would be imported in place of TVM: rename it")
     try:
-        entries, dropped = plan(module, dims)
+        entries, dropped = plan(module, dims or {})
     except RecursionError:
         raise InputError(f"{source}: an expression is nested too deeply to be read") from None
     suite = TvmSuite(source, tuple(entries), tuple(dropped))

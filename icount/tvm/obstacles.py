@@ -1,6 +1,7 @@
 """What can be seen, without TVM, to stop it from building a module or a function for the CPU."""
 
 import ast
+from collections.abc import Container
 
 from icount.errors import InputError
 from icount.tvm.model import Function, Module
@@ -28,11 +29,10 @@ def check_buildable(module: Module) -> None:
                 )
 
 
-def obstacle(function: Function, module: Module) -> str | None:
+def obstacle(function: Function, defined: Container[str]) -> str | None:
     """What stops this function alone, and those that call it."""
-    known = {other.name for other in module.functions}
     for call in function.calls:
-        if call.kind in ("kernel", "function") and call.name not in known:
+        if call.kind in ("kernel", "function") and call.name not in defined:
             return f"{function.name} calls {call.name}, which the file does not define"
     for node in in_order(function.node):
         if isinstance(node, ast.Call) and last_name(node) in _ON_A_GPU:

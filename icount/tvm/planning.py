@@ -24,7 +24,8 @@ def plan(module: Module, dims: Dims) -> tuple[list[Entry], list[tuple[Function, 
     wholes = _wholes(module)
     weights = sum((calls_from(module, whole.name) for whole in wholes), Counter[str]())
     chosen = [function for function in module.functions if function.kind == "prim_func"] + wholes
-    obstacles = {function.name: obstacle(function, module) for function in module.functions}
+    defined = {function.name for function in module.functions}
+    obstacles = {function.name: obstacle(function, defined) for function in module.functions}
     filler = Filler(module, dims)
     stopped = {
         function.name: next(filter(None, (obstacles[f.name] for f in filler.reached(function))), "")
@@ -84,7 +85,7 @@ def _entry(function: Function, filler: Filler, calls: int) -> Entry:
     bound = ",".join(
         f"{name}={filler.dims[name]}" for name in sorted({*symbols(function.parameters)})
     )
-    changed = filler.changed_by(function)
+    changed = set(filler.changed_by(function))
     notes: list[str] = []
 
     def code(value: Value, user: Function = function) -> str:
@@ -119,9 +120,11 @@ def _plain(value: Value, dims: Dims) -> str:
         return f"tvm.runtime.ShapeTuple({shape_of(value, dims)})"
     if value.kind != "scalar":
         raise Unknown(f"no input can be made for {value.name}: {value.annotation or 'no type'}")
-    if "int" in (value.dtype or ""):
-        return str(dims[value.name])
-    return "True" if value.dtype == "bool" else "1.0"
+    if "int" not in (value.dtype or ""):
+        return "True" if value.dtype == "bool" else "1.0"
+    if value.name not in dims:
+        raise Unknown(f"the integer {value.name} has no value: make it a parameter of its own")
+    return str(dims[value.name])
 
 
 def _tensor(value: Value, values: Range | None, dims: Dims) -> str:
@@ -137,6 +140,8 @@ def _omitted(
     function: Function, filler: Filler
 ) -> Iterator[tuple[tuple[str, int], tuple[Value, Function]]]:
     """Each constant that the dump leaves out, shaped like the parameter that it is handed to."""
+    if function.kind == "prim_func":
+        return
     assigned = (node for node in filler.module.tree.body if isinstance(node, ast.Assign))
     if any(dotted(node.targets[0]) == "metadata" for node in assigned):
         return

@@ -5,6 +5,7 @@ import os
 from collections import Counter
 
 from icount.errors import InputError
+from icount.profile.unpacking import unpacked
 from icount.results.files import decode, read_bytes
 from icount.results.reading import collector_paused
 from icount.tvm.functions import is_unfinished, kind_of, read_function
@@ -24,7 +25,8 @@ def recognises(text: str) -> bool:
 
 
 def load_module(path: str | os.PathLike[str]) -> Module:
-    return read_module(decode(read_bytes(path), os.fspath(path)), os.fspath(path))
+    source = os.fspath(path)
+    return read_module(decode(unpacked(read_bytes(path), source), source), source)
 
 
 @collector_paused()
@@ -133,11 +135,11 @@ def _constants(tree: ast.Module) -> Constants:
                 found.append((target, value))
     named = [(target.id, value) for target, value in found if isinstance(target, ast.Name)]
     times = Counter(name for name, _ in named)
-    plain = (ast.Constant, ast.Tuple, ast.List, ast.Load)
+    literal = (ast.Constant, ast.Tuple, ast.List, ast.Load)
     return {
         name: value
         for name, value in named
-        if times[name] == 1 and all(isinstance(node, plain) for node in in_order(value))
+        if times[name] == 1 and all(isinstance(node, literal) for node in in_order(value))
     }
 
 

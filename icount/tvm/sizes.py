@@ -43,7 +43,7 @@ def symbols(values: Iterable[Value]) -> Iterator[str]:
     """What must be bound to make these. An integer parameter is a size too."""
     for value in values:
         yield from symbols(value.fields)
-        if value.kind == "scalar" and "int" in (value.dtype or ""):
+        if value.kind == "scalar" and "int" in (value.dtype or "") and value.name.isidentifier():
             yield value.name
         for size in value.shape or ():
             yield from _names(_tree(size))

@@ -4,7 +4,6 @@ So the rest of a script never runs, and a function that TVM refuses fails no oth
 """
 
 import ast
-import codecs
 import linecache
 import os
 import re
@@ -13,7 +12,7 @@ from typing import Any
 
 import tvm
 
-from .tvm_text import DECORATOR, code_lines
+from .tvm_text import DECORATOR, code_lines, decoded
 
 # What TVM prints as comments above a dump.
 _HEADER = """\
@@ -29,9 +28,7 @@ class Source:
     def __init__(self, path: str) -> None:
         self.path = path
         with open(path, "rb") as file:
-            data = file.read()
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        self._lines = code_lines(data.decode("utf-16" if wide else "utf-8"))
+            self._lines = code_lines(decoded(file.read()))
         self._tree = ast.parse("\n".join(self._lines), path)
 
     def parse(self, name: str, metadata: Mapping[str, Any]) -> Any:

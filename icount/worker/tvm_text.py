@@ -1,5 +1,7 @@
 """The code in a saved or pasted TVMScript dump. The supervisor reads dumps through this too."""
 
+import codecs
+import gzip
 import re
 import textwrap
 
@@ -7,24 +9,31 @@ DECORATOR = re.compile(
     r"^[ \t]*@(?:(?:\w+\.)*(?:ir_module|prim_func)|(?:R|Rx|(?:\w+\.)*relax)\.function)\b",
     re.MULTILINE,
 )
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _FENCE = re.compile(r"\s*(```|~~~)")
+
+
+def decoded(data: bytes) -> str:
+    """UTF-8, or the UTF-16 that PowerShell redirects into. Either may be gzipped."""
+    data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if wide else "utf-8")
+
+
+def plain(text: str) -> str:
+    """Without the colours of `IRModule.show()`, or the no-break spaces of web pages."""
+    uncoloured = _COLOUR.sub("", text.lstrip("\ufeff"))
+    return uncoloured.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
 def code_lines(text: str) -> list[str]:
     """Each line keeps its number, and the last is the last of the file that holds anything."""
-    # Web pages indent with no-break spaces.
-    lines = _unfenced(plain(text).replace("\xa0", " ").split("\n"))
+    lines = _unfenced(plain(text).split("\n"))
     uncommented = ["" if line.lstrip().startswith("#") else line for line in lines]
     code = textwrap.dedent("\n".join(uncommented)).split("\n")
     while lines and not lines[-1].strip():
         lines.pop()
     return code[: len(lines)]
-
-
-def plain(text: str) -> str:
-    """With one kind of line end, and without the colours that a module's `show()` prints."""
-    uncoloured = re.sub(r"\x1b\[[0-9;]*m", "", text.lstrip("\ufeff"))
-    return uncoloured.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _unfenced(lines: list[str]) -> list[str]:

@@ -78,6 +78,11 @@ PLAN: dict[str, dict[str, How]] = {
         "calibrate_machine": How(not_run="it needs an idle machine for half an hour"),
         "icount explain": TWO_BUILDS,
     },
+    "tvm.md": {
+        "run build/tvm": How(plus="-k 'main*'"),
+        "icount explain": OTHER_FIGURES,
+        "run examples/tvm": TIMED_ONCE,
+    },
     "variants.md": {
         "icount run frameworks": How(plus=f"-k frameworks_softmax {_ONE_TIMING}"),
         "icount run": TIMED_ONCE,

@@ -48,3 +48,21 @@ def test_generated_kernels_share_one_name():
 )
 def test_a_function_belongs_to_its_layer(symbol, layer):
     assert component(symbol, "libtorch_cpu.so") == layer
+
+
+@pytest.mark.parametrize(
+    ("symbol", "name"),
+    [
+        ("__tvm_ffi_add1", "tvm::add1"),
+        ("add1_compute_", "tvm::add1 (body)"),
+        ("__tvm_parallel_0_add1", "tvm::add1 (parallel loop)"),
+    ],
+)
+def test_each_part_of_a_tvm_kernel_has_its_name(symbol, name):
+    assert readable(symbol, "kernels.so") == name
+    assert component(symbol, "kernels.so") == "kernels and BLAS"
+
+
+def test_only_a_kernel_is_taken_for_one():
+    assert readable("add1_compute_", "libother.so") == "add1_compute_"
+    assert component("tvm::runtime::Tensor::CreateView(long)", "libtvm_runtime.so") is None

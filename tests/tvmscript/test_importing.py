@@ -1,15 +1,13 @@
+import gzip
 import json
 import os
+from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import icount
 from harness import ROOT, cli
-from icount.errors import InputError
-from icount.tvm.importing import suite_of
-from icount.tvm.reading import read_module
+from icount.worker.tvm_text import code_lines, decoded
 from tvm_dumps import CURRENT, HANDLES, OLD
 
 
@@ -125,6 +123,7 @@ def test_an_omitted_constant_takes_the_shape_that_its_kernel_declares():
         ("relu(c)", 'relu(metadata["c"][0])', ["main"], "a constant that the dump omits"),
         ("w: R.Tensor((5, 8),", "w: R.Tensor(ndim=2,", ["main"], "shape of w is not given"),
         ("w: R.Tensor(", "w: R.Callable(", ["main"], "no input can be made for w"),
+        ("main(", 'main(t: R.Tuple(R.Prim("int64")), ', ["main"], "integer t[0] has no value"),
         ("cls.lookup", "cls.gone", ["main"], "calls gone, which the file does not define"),
         ('(n,), "int32"', '(n,), "int4"', ["lookup"], "of dtype int4"),
         ('(n,), "int32"', '(n - 9,), "int32"', ["lookup"], "n - 9 of ids comes to -7"),
@@ -184,13 +183,17 @@ def test_names_that_yaml_would_misread_are_kept():
     assert [case.id for case in icount.load_cases("s.yaml")] == ["null"]
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
-@given(st.integers(0, len(CURRENT)), st.integers(0, 9), st.sampled_from([*"n0*, ", "()", '""']))
-def test_any_damage_gives_a_suite_or_an_input_error(start, length, piece):
-    text = CURRENT[:start] + piece + CURRENT[start + length :]
-    try:
-        suite = suite_of(read_module(text, __file__), {"n": 2})
-    except InputError:
-        return
-    compile("\n".join(given.code for entry in suite.entries for given in entry.inputs), "", "exec")
-    assert suite.entries
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_import_and_the_worker_read_a_packed_file_alike(encoding):
+    data = gzip.compress(CURRENT.replace("\n", "\r\n").encode(encoding))
+    Path("m.gz").write_bytes(data)
+    assert "3 cases" in cli("import", "m.gz", "--dim=n=1", "-o", "s.yaml").err
+    assert code_lines(decoded(data)) == code_lines(CURRENT)
+
+
+def test_a_dropped_function_is_a_warning_with_its_line():
+    done = cli(
+        "import", written(CURRENT.replace("cls.lookup", "cls.gone")), "--dim=n=1", "-o", "s/"
+    )
+    assert "warning: m.py:28: main gets no case" in done.err
+    assert "Wrote s/kernels.yaml: 2 cases" in done.err

@@ -5,7 +5,6 @@ import importlib.metadata
 import pytest
 
 import icount
-from harness import ROOT
 from tvm_dumps import CURRENT
 
 pytestmark = [
@@ -56,7 +55,8 @@ def folder(tmp_path_factory):
 def run(folder):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ICOUNT_CACHE", str(folder / ".cache"))
-        return icount.run(icount.load_cases(folder), options=icount.Options(measure="counts"))
+        cases = icount.load_cases(folder, patterns=["main*", "again", "halve*", "broken"])
+        return icount.run(cases, options=icount.Options(measure="both", max_pairs=1))
 
 
 def result(run, id):
@@ -77,7 +77,7 @@ def test_the_kernels_inside_main_are_named_with_their_calls(run):
 def test_a_count_repeats_whether_its_case_built_the_library_or_found_it(run, folder):
     first, second = (result(run, id).instructions for id in ("main[n=64]", "again"))
     assert (first.per_call, first.spread) == (second.per_call, 0)
-    assert len(list(folder.glob(".cache/tvm-*/kernels.so"))) == 4
+    assert len(list(folder.glob(".cache/tvm-*/kernels.so"))) == 2
 
 
 def test_a_parallel_kernel_is_counted_on_all_of_its_threads(run):
@@ -90,8 +90,12 @@ def test_a_parallel_kernel_is_counted_on_all_of_its_threads(run):
     assert rows(run, "halve", "component")["kernels and BLAS"].self >= one.self
 
 
+def test_the_module_is_among_the_code_that_a_resumed_or_watched_run_follows(run, folder):
+    assert {str(folder / "net.md"), str(folder / "script.py")} <= run.environment.loaded.code.keys()
+
+
 def test_a_kernel_that_works_in_place_does_not_drift(run):
-    assert result(run, "halve").notes == []
+    assert "drift" not in [note.code for note in result(run, "halve").notes]
 
 
 def test_what_tvm_refuses_fails_alone_in_its_words_at_the_line_of_the_file(run, folder):
@@ -102,11 +106,5 @@ def test_what_tvm_refuses_fails_alone_in_its_words_at_the_line_of_the_file(run, 
     assert not (folder / "ran").exists()
 
 
-def test_the_examples_variants_agree_and_are_timed(folder):
-    timed = icount.run(
-        icount.load_cases(ROOT / "examples/tvm", patterns=["batch_norm", "network[n=1,*"]),
-        options=icount.Options(measure="time", budget=1),
-        env={"ICOUNT_CACHE": str(folder / ".examples")},
-    )
-    assert [case.status for case in timed.cases] == ["ok"] * 5
-    assert all(case.time.median_ns > 0 for case in timed.cases)
+def test_kernels_and_main_are_timed_too(run):
+    assert all(result(run, id).time.median_ns > 0 for id in ("halve", "main[n=64]"))

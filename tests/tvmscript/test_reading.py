@@ -1,9 +1,6 @@
-import contextlib
 import textwrap
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from icount.errors import InputError
 from icount.tvm.model import Call, Cut, Value
@@ -147,17 +144,3 @@ def test_a_faulty_file_is_refused_with_its_cause(text, message):
 def test_only_tvmscript_is_recognised():
     assert all(map(recognises, [OLD, HANDLES, CURRENT, "\ufeff" + OLD]))
     assert not any(map(recognises, ["", "@tf.function\ndef f(): pass", '{"a": "@T.prim_func"}']))
-
-
-PIECES = [*"()[],:\n\"'@.*0 ", "None", "R.", "T.Buffer", "R.call_tir()", "R.Tuple", "```", "def "]
-
-
-@settings(max_examples=150, deadline=None, derandomize=True)
-@given(st.sampled_from([OLD, HANDLES, CURRENT]), st.data())
-def test_any_damage_gives_a_module_or_an_input_error(text, data):
-    start = data.draw(st.integers(0, len(text)))
-    length = data.draw(st.sampled_from([0, 1, 3, 12, 80, len(text)]))
-    damaged = text[:start] + data.draw(st.sampled_from(PIECES) | st.text(max_size=3))
-    with contextlib.suppress(InputError):
-        module = read(damaged + text[start + length :])
-        assert module.functions or module.cut

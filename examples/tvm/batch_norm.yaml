@@ -3,7 +3,7 @@ path: [.]
 setup: from _icount_worker.tvmscript import Module, tensor
 benchmarks:
   batch_norm:
-    requires: tvm
+    requires: tvm>=0.27
     setup: |
       x, variance = torch.randn(1, 64, 56, 56), torch.rand(64) + 0.5
       gamma, beta, mean = torch.randn(64), torch.randn(64), torch.randn(64)
@@ -16,13 +16,4 @@ benchmarks:
       tvm_by_hand:
         setup: run = Module("batch_norm.py").compile("batch_norm"); y = tensor(x.shape, "float32")
         stmt: run(*inputs, y); y
-    same_output: true
-  network:
-    requires: tvm
-    params: {n: [1, 64]}
-    setup: inputs = [tensor(shape, "float32") for shape in ([n, 16], [16, 16], [16])]
-    variants:
-      unfused: {setup: run = Module("unfused.txt").compile("main")}
-      fused: {setup: run = Module("fused.txt").compile("main")}
-    stmt: run(*inputs)
     same_output: true
