@@ -3,14 +3,17 @@ from typing import Annotated
 
 import typer
 
-import icount
 from icount.cli import console
 from icount.cli.ab import BuildCommand
 from icount.cli.options import (
+    Jobs,
+    MaxMemory,
+    Measuring,
     Python,
     Selection,
     TableOrJson,
     Thresholds,
+    Timeout,
     Valgrind,
     Variables,
     variables,
@@ -18,8 +21,6 @@ from icount.cli.options import (
 from icount.git.bisecting import SearchInterrupted, bisect
 from icount.report.bisect_table import bisect_table
 from icount.report.rendering import as_json
-
-_DEFAULTS = icount.Options()
 
 
 def command(
@@ -32,16 +33,15 @@ def command(
     threshold: Thresholds = None,
     python: Python = None,
     env: Variables = None,
-    jobs: Annotated[
-        int, typer.Option("-j", "--jobs", metavar="N", min=1, help="Cases to count at once.")
-    ] = _DEFAULTS.jobs,
+    jobs: Jobs = Measuring.jobs,
     valgrind: Valgrind = None,
-    timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="For a case that sets no `timeout`.")
-    ] = _DEFAULTS.timeout,
+    timeout: Timeout = Measuring.timeout,
+    max_memory: MaxMemory = None,
     format: TableOrJson = "table",
 ) -> None:
     """Find the commit that moved an instruction count. Exits 3 if it can name none."""
+    measuring = Measuring(jobs=jobs, valgrind=valgrind, timeout=timeout, max_memory=max_memory)
+    options = measuring.options()
     try:
         with console.progress() as progress:
             bisection = bisect(
@@ -52,7 +52,7 @@ def command(
                 python=python,
                 env=variables(env),
                 threshold=threshold or (),
-                options=icount.Options(jobs=jobs, valgrind=valgrind, timeout=timeout),
+                options=options,
                 progress=progress,
             )
     except SearchInterrupted as interrupt:

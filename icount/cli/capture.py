@@ -4,7 +4,7 @@ import typer
 
 import icount
 from icount.cli import suites
-from icount.cli.options import Python, Variables, variables
+from icount.cli.options import Python, Variables, seconds, variables
 from icount.workloads.capturing import TIMEOUT
 
 
@@ -29,7 +29,9 @@ def command(
     ] = None,
     python: Python = None,
     env: Variables = None,
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="For all the code.")] = TIMEOUT,
+    timeout: Annotated[
+        str, typer.Option(metavar="TIME", help="For all the code.")
+    ] = f"{TIMEOUT:g}s",
 ) -> None:
     """Record the operator calls of a script or a statement as a suite."""
     path = suites.target(output, [], telling)
@@ -40,7 +42,7 @@ def command(
         setup=setup,
         python=python,
         env=variables(env),
-        timeout=timeout,
+        timeout=seconds("--timeout", timeout),
         **choosing.keywords(),
     )
     suites.write(workload, output, path, telling)

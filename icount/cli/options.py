@@ -46,6 +46,19 @@ Thresholds = Annotated[
         "Default: 1% for instructions, 2% for time.",
     ),
 ]
+Jobs = Annotated[
+    int, typer.Option("-j", "--jobs", metavar="N", min=1, help="Cases to count at once.")
+]
+Timeout = Annotated[
+    str, typer.Option(metavar="TIME", help="For a case that sets no `timeout`, as in 90s or 5m.")
+]
+MaxMemory = Annotated[
+    str | None,
+    typer.Option(
+        metavar="SIZE",
+        help="Stop a case that takes more, as in 4G. Default: 3/4 of the memory, over -j.",
+    ),
+]
 Shard = Annotated[
     str | None, typer.Option(metavar="I/N", help="Only part I of the N into which the cases split.")
 ]
@@ -85,9 +98,7 @@ class Measuring:
     measure: Annotated[
         Literal["counts", "time", "both"], typer.Option(help="The metrics to measure.")
     ] = _DEFAULTS.measure
-    jobs: Annotated[
-        int, typer.Option("-j", "--jobs", metavar="N", min=1, help="Cases to count at once.")
-    ] = _DEFAULTS.jobs
+    jobs: Jobs = _DEFAULTS.jobs
     engine: Annotated[
         Literal["fork", "torch"],
         typer.Option(help="torch counts through Timer.collect_callgrind, as a slow reference."),
@@ -96,9 +107,7 @@ class Measuring:
     simulate: Annotated[
         bool, typer.Option("--simulate", help="Also simulate caches and branches, for `explain`.")
     ] = False
-    timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="For a case that sets no `timeout`.")
-    ] = _DEFAULTS.timeout
+    timeout: Timeout = f"{_DEFAULTS.timeout:g}s"
     budget: Annotated[
         str | None,
         typer.Option(
@@ -112,13 +121,7 @@ class Measuring:
     max_pairs: Annotated[
         int, typer.Option(metavar="N", help="The most processes that time a case on one side.")
     ] = _DEFAULTS.max_pairs
-    max_memory: Annotated[
-        str | None,
-        typer.Option(
-            metavar="SIZE",
-            help="Stop a case that takes more, as in 4G. Default: 3/4 of the memory, over -j.",
-        ),
-    ] = None
+    max_memory: MaxMemory = None
     shard: Shard = None
     costs: Costs = None
     scheduler: Annotated[
@@ -128,8 +131,9 @@ class Measuring:
 
     def options(self) -> icount.Options:
         given = dict(vars(self))
-        given.update(budget=_seconds(self.budget), precision=_fraction(self.precision))
-        given.update(max_memory=_size(self.max_memory))
+        given["timeout"] = seconds("--timeout", self.timeout)
+        given["budget"] = None if self.budget is None else seconds("--budget", self.budget)
+        given.update(precision=_fraction(self.precision), max_memory=_size(self.max_memory))
         return icount.Options(**given)
 
 
@@ -204,14 +208,12 @@ def variables(*groups: list[str] | None) -> dict[str, str]:
     return found
 
 
-def _seconds(text: str | None) -> float | None:
-    if text is None:
-        return None
+def seconds(flag: str, text: str) -> float:
     unit = {"s": 1, "m": 60, "h": 3600}.get(text[-1:])
     try:
         return float(text[:-1]) * unit if unit else float(text)
     except ValueError:
-        raise InputError(f"--budget '{text}' is not a time: write it like 90s or 5m") from None
+        raise InputError(f"{flag} '{text}' is not a time: write it like 90s or 5m") from None
 
 
 def _size(text: str | None) -> int | None:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from icount.compare.policy import Policy
+from icount.errors import InputError
 from icount.git.bisection import Bisection
 from icount.git.repository import Commit
 from icount.git.search import search
@@ -45,6 +46,8 @@ def bisect(
     raises; a commit between them is skipped.
     """
     options = replace(options or Options(), measure="counts")
+    if options.shard or options.scheduler:
+        raise InputError("a bisection runs on one machine: leave out `shard` and `scheduler`")
     report = progress or (lambda step: None)
     thresholds = [threshold] if isinstance(threshold, str) else list(threshold)
     Policy.parse(thresholds)

@@ -17,6 +17,7 @@ from icount.measure.options import Options, Progress, Step
 from icount.measure.origins import Loaded, Probe
 from icount.measure.resuming import refusal
 from icount.measure.side import Side
+from icount.measure.source import with_only
 from icount.measure.valgrind import find_valgrind
 from icount.results.environment import Environment, Git
 from icount.results.fingerprint import Difference
@@ -161,9 +162,7 @@ def _barred(
                 f"{stray.file}. {_way_out(stray, tracked, copy)}"
             )
     error = ModuleNotFoundError(f"{commit.short} has no module {strays[0].name}")
-    setup = (Snippet(f"raise {error!r}", case.stmt.line),)
-    nothing = Snippet("pass", case.stmt.line)  # the case may be C++
-    return replace(case, imports=(), setup=setup, mode="eager", stmt=nothing, before_each=None)
+    return with_only(replace(case, imports=()), Snippet(f"raise {error!r}", case.stmt.line))
 
 
 def _way_out(stray: Stray, tracked: set[str], copy: Copy) -> str:

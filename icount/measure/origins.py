@@ -4,7 +4,7 @@ import contextlib
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from icount.measure import janitor, rehearsal
@@ -13,7 +13,7 @@ from icount.measure.options import Options
 from icount.measure.process import Worker, WorkerFailed
 from icount.measure.server import Server
 from icount.measure.side import Side
-from icount.measure.source import for_worker
+from icount.measure.source import for_worker, with_only
 from icount.suite import Case, Snippet
 
 # Run as a second case in the process of the first. Lazy modules are not asked for attributes.
@@ -68,7 +68,7 @@ class Probe:
             self._started = True
         failure = None
         if case.mode == "cpp":  # all its Python is in `imports`
-            case = replace(case, mode="eager", stmt=_NOTHING, setup=(), before_each=None)
+            case = with_only(case)
         try:
             with self._server.child(case) as child:
                 try:

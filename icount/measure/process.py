@@ -15,15 +15,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from icount.measure import janitor, memory, procfs
+from icount.measure import janitor, last_words, memory, procfs
 from icount.measure.sweeper import end_session
 
 Message = dict[str, Any]
 
-_POLL_SECONDS = 0.05  # a case can fill a few gigabytes a second
-_GROUP_LOOKS = 5  # one look in so many takes in the processes that a case has started
+_POLL_SECONDS = memory.LOOK_SECONDS
 _FORK_SECONDS = 120
-_LOG_TAIL = 4000
 
 
 class WorkerFailed(Exception):
@@ -52,8 +50,7 @@ class Worker:
         self._parent: Worker | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._insured = contextlib.ExitStack()
-        self._cap = self._inherited = self._looks = 0
-        self._looked = 0.0
+        self._cap: memory.Cap | None = None
 
     @classmethod
     def launch(cls, command: Sequence[str], environ: Mapping[str, str]) -> "Worker":
@@ -86,9 +83,8 @@ class Worker:
         return self
 
     def cap(self, size: int) -> "Worker":
-        """Stop it once it holds this many bytes more than now."""
-        self._cap, self._inherited = size, memory.in_use(self.pid, with_children=False)
-        self._looked = time.monotonic()
+        """Stop it once it holds this many bytes more than now. 0 is no limit."""
+        self._cap = memory.Cap(self.pid, size) if size else None
         return self
 
     @property
@@ -208,43 +204,18 @@ class Worker:
         self._watch_memory()
 
     def _watch_memory(self) -> None:
-        if not self._cap or time.monotonic() < self._looked + _POLL_SECONDS:
-            return
-        self._looked, self._looks = time.monotonic(), self._looks + 1
-        used = memory.in_use(self.pid, with_children=self._looks % _GROUP_LOOKS == 0)
-        if used - self._inherited > self._cap:
+        if self._cap and self._cap.exceeded():
             self.signal(signal.SIGKILL)
-            raise WorkerFailed(
-                f"stopped at the cap of {memory.as_size(self._cap)} of memory; "
-                "raise --max-memory if it needs more"
-            )
+            raise WorkerFailed(self._cap.complaint)
 
     def _overdue(self) -> str:
         self.signal(signal.SIGABRT)  # a rehearsal's fault handler then says where it stood
         procfs.exit_status(self.pid)
-        where = self._log_tail().partition("Fatal Python error: Aborted")[2].strip()
+        where = last_words.log_tail(self._log).partition("Fatal Python error: Aborted")[2].strip()
         cause = f"timed out after {self._limit:.3g} s; raise `timeout` if it needs more"
         return f"{where}\n{cause}".strip()
 
     def _epitaph(self) -> str:
         status = procfs.exit_status(self.pid)
-        if status is None:
-            cause = "the process stopped answering"
-        elif os.WIFSIGNALED(status):
-            number = os.WTERMSIG(status)
-            name = next((s.name for s in signal.Signals if s == number), f"signal {number}")
-            cause = f"killed by {name} ({signal.strsignal(number)})"
-            self.killed = number in (signal.SIGKILL, signal.SIGTERM)
-        else:
-            cause = f"the process exited with code {os.WEXITSTATUS(status)} before it had finished"
-        return f"{self._log_tail()}\n{cause}".strip()
-
-    def _log_tail(self) -> str:
-        try:
-            size = os.fstat(self._log.fileno()).st_size
-            text = os.pread(self._log.fileno(), 4 * _LOG_TAIL, max(0, size - 4 * _LOG_TAIL))
-        except (OSError, ValueError):
-            return ""
-        lines = text.decode(errors="replace").partition("\nExtension modules:")[0].splitlines()
-        theirs = [line for line in lines if "/icount/worker/" not in line]
-        return "\n".join(theirs).strip()[-_LOG_TAIL:]
+        self.killed = last_words.was_killed(status)
+        return f"{last_words.log_tail(self._log)}\n{last_words.cause(status)}".strip()

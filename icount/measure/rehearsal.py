@@ -134,7 +134,6 @@ def _rehearse(
     entry.setup_seconds, entry.call_seconds = found["setup_seconds"], found["call_seconds"]
     entry.ops = found["ops"]
     if found["device"] and options.counts:
-        entry.countable = False
         entry.notes["device"] = "it runs on a GPU, whose work cannot be counted. Judge it by time"
         if not options.times:
             entry.status, entry.reason = "skipped", entry.notes.pop("device")

@@ -28,7 +28,6 @@ class Entry:
     """The case as this side's interpreter compiled it."""
     empty_program: str = ""
     """For a C++ case, the program whose count is that of the loop alone."""
-    countable: bool = True
     setup_seconds: float = 0.0
     call_seconds: float = 0.0
     """Processor time of the first call, without Valgrind."""
@@ -42,6 +41,10 @@ class Entry:
     schedule: Schedule | None = None
     seconds: float = 0.0
     """The wall time spent on it so far."""
+
+    @property
+    def countable(self) -> bool:
+        return "device" not in self.notes
 
     @contextlib.contextmanager
     def guard(self, *, restartable: bool = False) -> Iterator[None]:
@@ -97,7 +100,6 @@ class Entry:
         unreached = (result.status, result.reason) == ("skipped", _UNREACHED)
         self.status, self.reason = ("ok", None) if unreached else (result.status, result.reason)
         self.notes = {note.code: note.text for note in result.notes}
-        self.countable = "device" not in self.notes
         self.count = result.instructions
         self.processes = list(result.time.processes) if result.time else []
         self.settled = bool(result.time and result.time.settled)

@@ -4,6 +4,7 @@ The worker never learns the YAML file's name or line numbers, so moving a file m
 """
 
 import re
+from dataclasses import replace
 from typing import Literal
 
 from icount.measure.process import Message
@@ -21,6 +22,12 @@ def compiler(case: Case) -> Literal["script", "inductor"] | None:
     if case.mode == "compile" or any(_COMPILES.search(part.source) for part in _snippets(case)):
         return "inductor"
     return "script" if case.mode == "script" else None
+
+
+def with_only(case: Case, *setup: Snippet) -> Case:
+    """The case in eager Python, with this set-up in place of all its code."""
+    nothing = Snippet("pass", case.stmt.line)
+    return replace(case, mode="eager", setup=setup, stmt=nothing, before_each=None)
 
 
 def _snippets(case: Case) -> list[Snippet]:

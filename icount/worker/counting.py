@@ -106,6 +106,8 @@ def _serve(loops: list[Loop], endings: list[_Action], orders: int, answers: int)
 
 def _settle_harness() -> None:
     """Let CPython finish specialising `_serve`, or early windows would cost more than late ones."""
-    with open(os.memfd_create("orders"), "r+b") as orders, open(os.devnull, "wb") as answers:
-        orders.truncate(16 * _SETTLING_WINDOWS)
+    orders, feed = socket.socketpair()
+    with orders, feed, open(os.devnull, "wb") as answers:
+        feed.sendall(bytes(16 * _SETTLING_WINDOWS))
+        feed.shutdown(socket.SHUT_WR)
         _serve([lambda calls: None], [partial(int)], orders.fileno(), answers.fileno())

@@ -26,7 +26,7 @@ MEASURED = Entry(
         Entry(CASE),
         Entry(CASE, "failed", "ZeroDivisionError"),
         Entry(CASE, "skipped", "it needs cuda"),
-        Entry(CASE, notes={"device": "GPU"}, countable=False, processes=MEASURED.processes),
+        Entry(CASE, notes={"device": "GPU"}, processes=MEASURED.processes),
     ],
 )
 def test_restore_undoes_result(entry):
