@@ -1,18 +1,24 @@
 PYTHON ?= python3
 READY := .venv/.ready
+PYTEST := .venv/bin/pytest -n logical --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test test-quick lint install
+.PHONY: demo test test-quick test-exhaustive lint install
 
 demo: install
 	@examples/demo/run.sh
 
 test: install
 	@scripts/install-tools.sh test
-	.venv/bin/pytest
+	$(PYTEST) -m "not exhaustive"
+
+test-exhaustive: install
+	@scripts/install-tools.sh test
+	@scripts/install-tools.sh pythons
+	$(PYTEST) -m exhaustive
 
 test-quick: $(READY)
-	.venv/bin/pytest -m "not slow"
+	$(PYTEST) -m "not slow"
 
 lint: $(READY)
 	.venv/bin/ruff check .

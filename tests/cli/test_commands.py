@@ -41,6 +41,8 @@ def test_a_faulty_definition_exits_2_before_valgrind_is_looked_for(suite):
         (["run", "--valgrind", "/absent"], "no Valgrind at /absent"),
         (["run", "--env", "NOT_SET_ANYWHERE"], "neither NAME=VALUE"),
         (["run", "--budget", "soon"], "like 90s or 5m"),
+        (["run", "--timeout", "soon"], "--timeout 'soon' is not a time"),
+        (["run", "--max-memory", "4"], "like 500M or 4G"),
         (["run", "--budget", "0"], "above zero"),
         (["run", "--precision", "2"], "like 2%"),
         (["run", "-k", "ad"], "selects no case"),

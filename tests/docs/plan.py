@@ -22,6 +22,7 @@ class How(NamedTuple):
 
 
 AS_TYPED = How()
+ENDLESS = How(not_run="it never ends; tests/recovery/test_watch.py runs it")
 CHEAP = How(cheap=True)
 OTHER_FIGURES = How(same_output=False)
 
@@ -36,6 +37,7 @@ PLAN: dict[str, dict[str, How]] = {
         "make demo": How(plus="--assume-old=install"),
         "make test": How(not_run="it is what runs this test"),
         "icount doctor": How(plus="--quick"),
+        "--watch": ENDLESS,
         "icount run": How(plus="--max-pairs 1"),
         "icount ab": ONE_PAIR,
         "icount check": AS_TYPED,
@@ -46,7 +48,7 @@ PLAN: dict[str, dict[str, How]] = {
     "baselines.md": {"icount run": TIMED_ONCE, "icount check": ONE_PAIR},
     "comparing.md": {"icount compare": How(exit=1)},
     "counting.md": {
-        "--watch": How(not_run="it never ends; tests/recovery/test_watch.py runs it"),
+        "--watch": ENDLESS,
         "icount run": AS_TYPED,
     },
     "definitions.md": {"python -c": CHEAP},

@@ -55,17 +55,24 @@ def same_python(path):
 
 
 @pytest.mark.parametrize(
-    ("python", "limit"), [(sys.executable, 0.001), (STRIPPED, 0.002)], ids=["own", "stripped"]
+    ("python", "limit", "step"),
+    [
+        pytest.param(sys.executable, 0.001, 4, id="a sample"),
+        pytest.param(sys.executable, 0.001, None, id="own", marks=pytest.mark.exhaustive),
+        pytest.param(STRIPPED, 0.002, None, id="stripped", marks=pytest.mark.exhaustive),
+    ],
 )
-def test_two_copies_of_a_build_agree_on_core(python, limit, tmp_path, record_property):
+def test_two_copies_of_a_build_agree_on_core(python, limit, step, tmp_path, record_property):
     if not same_python(python):
         pytest.skip(f"{python} cannot load this environment's torch")
     copies = [tmp_path / "a", tmp_path / "another copy, under a far longer path"]
     for copy in copies:
         copy.symlink_to(sysconfig.get_path("purelib"))
     core = icount.load_cases("core")
-    if python == STRIPPED:  # what it lacks matters most where the interpreter does most
+    if python == STRIPPED or step:  # pricing matters most where the interpreter does most
         core = [case for case in core if case.mode == "eager" and not case.backward]
+    if step:  # an optimizer's parent imports dynamo, which takes a minute
+        core = [case for case in core if case.file.stem != "optim"][::step]
     runs = icount.run_ab(
         core,
         python,
@@ -82,7 +89,7 @@ def test_two_copies_of_a_build_agree_on_core(python, limit, tmp_path, record_pro
     assert {case.verdict for case in threaded} <= {"unchanged", "inconclusive"}
     cases = [case for case in cases if case.new.threads == 1]  # only these counts are exact
     record_property("worst", max(abs(case.instructions.change) for case in cases))
-    assert len(cases) >= 100
+    assert len(cases) >= 100 / (step or 1)
     assert {case.id: case.reason for case in cases if case.verdict != "unchanged"} == {}
     assert {c.id: c.instructions.change for c in cases if abs(c.instructions.change) > limit} == {}
     assert [case.id for case in cases if case.old.notes] == []
@@ -115,6 +122,7 @@ def test_the_newest_valgrind_agrees_and_simulation_moves_no_count(counted, suite
     assert "L1 read misses" in icount.render(found)
 
 
+@pytest.mark.exhaustive
 def test_raw_counts_agree_with_torchs_own_engine(counted, suites):
     options = icount.Options(measure="counts", engine="torch")
     reference = icount.run(icount.load_cases(suites, patterns=["with_grad"]), options=options)

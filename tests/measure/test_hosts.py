@@ -67,7 +67,7 @@ def test_a_user_who_is_not_root_and_has_no_home(home):
 def test_a_build_on_another_python(version, home, record_property):
     build = ROOT / f".tools/python-{version}"
     if not build.exists():
-        pytest.skip("`make test-all` installs it, given conda")
+        pytest.skip("`make test-exhaustive` installs it, given conda")
     copies = [home / "py", home / "la même, sous un nom bien plus long"]
     for copy in copies:
         copy.symlink_to(build)
