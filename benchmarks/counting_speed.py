@@ -1,6 +1,6 @@
-"""`icount run --measure counts` beside `Timer.collect_callgrind`, and its memory at 1,000 cases.
+"""`icount run --measure counts` beside `Timer.collect_callgrind`, and how it grows to 1,000 cases.
 
-    python benchmarks/counting_speed.py [--memory]
+    python benchmarks/counting_speed.py [--scale]
 
 Each figure is a whole process from cold, on the Valgrind on PATH. Run nothing else meanwhile.
 """
@@ -52,12 +52,24 @@ def count(cases: int, jobs: int = 1) -> tuple[float, float]:
     return seconds, int(out.split()[-1]) / 1024
 
 
+def scale() -> None:
+    start, _ = count(1, jobs=2)
+    print(f"    1 case   {start:4.0f} s")
+    each = []
+    for cases in (100, 1000):
+        seconds, peak = count(cases, jobs=2)
+        each.append((seconds - start) / (cases - 1))
+        print(f"{cases:5,} cases  {seconds:4.0f} s, {each[-1]:.3f} s a further case, {peak:.0f} MB")
+    print(
+        f"A further case costs {each[1] / each[0]:.2f} times as much (linear is 1; 300 MB at most)"
+    )
+
+
 def main() -> None:
-    if "--memory" in sys.argv:
-        seconds, peak = count(1000, jobs=2)
-        print(f"1,000 cases, -j 2: {seconds:.0f} s, at most {peak:.0f} MB (target 300)")
+    timed("-c", "import torch")  # so that nothing pays for a cold disk
+    if "--scale" in sys.argv:
+        scale()
         return
-    timed("-c", "import torch")  # so that neither side pays for a cold disk
     reference, _ = timed("-c", REFERENCE)
     (one, _), (hundred, _), (shared, _) = count(1), count(100), count(100, jobs=2)
     print(f"collect_callgrind     {reference:7.2f} s a case")

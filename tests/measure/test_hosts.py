@@ -78,6 +78,8 @@ def test_a_build_on_another_python(version, home, record_property):
     assert run.environment.python.version.startswith(version)
     assert run.environment.python.executable != sys.executable
     check(run)
-    worst = max(abs(case["instructions"]["change"] or 0) for case in outcome.json()["cases"])
-    record_property("worst", worst)
-    assert worst < 0.002
+    cases = outcome.json()["cases"]
+    assert {case["verdict"] for case in cases} == {"unchanged"}
+    changes = {case["id"]: abs(case["instructions"]["change"] or 0) for case in cases}
+    record_property("training step", changes.pop("mlp"))  # docs/counting.md says why it varies
+    assert max(changes.values()) < 0.001
