@@ -6,7 +6,9 @@ import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
+from icount.compare.model import Comparison
 from icount.errors import InputError
 from icount.formats import load_run
 from icount.results.merging import merge
@@ -54,6 +56,19 @@ def take(
     if not chosen:
         warnings.append(f"shard {shard} is empty: there are more shards than work")
     return chosen, Shard(index=index, count=count, suite=[case.id for case in cases]), warnings
+
+
+def is_a_part(run: Run) -> bool:
+    """Whether other shards hold the rest of its suite."""
+    return run.shard is not None and len(run.cases) < len(run.shard.suite)
+
+
+def excused(comparison: Comparison) -> Comparison:
+    """Whether anything was measured on both sides is a matter for the whole suite."""
+    idle = all(c.verdict in ("added", "removed") and not c.fails for c in comparison.cases)
+    if idle and comparison.new.complete and is_a_part(comparison.new):
+        return replace(comparison, exit_code=0, outcome="Passed: this shard has nothing to judge.")
+    return comparison
 
 
 def _parse(text: str) -> tuple[int, int]:

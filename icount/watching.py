@@ -96,7 +96,6 @@ class Watch:
             )
             stopping.note_unsettled(part, self._options)
         side.facts["imports"] |= old.facts.get("imports", {})
-        side.facts["loaded"]["folders"] = sorted({str(f) for case in cases for f in case.path})
         code.of(side).update(code.of(old))
         # A module that fails to load is in no list of what is loaded.
         reasons = (entry.reason or "" for entry in part.entries.values())

@@ -17,6 +17,8 @@ class Scope(NamedTuple):
     baseline: Run
     """Without the rows that were not selected."""
     unselected: int
+    matched: bool
+    """Some selected case has a row."""
 
 
 def scope_of(
@@ -25,15 +27,17 @@ def scope_of(
     """A row that no definition has any more stays in, as `removed`, unless -k passes it over."""
     suite = [Result(id=case.id, status="skipped", aliases=list(case.aliases)) for case in defined]
     chosen = {case.id for case in selected}
-    rows = []
+    rows, matched = [], False
     for match in match_cases([baseline], [Run(cases=suite)]):
         if match.new:
             wanted = match.new[0].id in chosen
+            matched |= wanted and bool(match.old)
         else:
             wanted = not patterns or any(matches(match.old[0].id, p) for p in patterns)
         if wanted:
             rows += match.old
-    return Scope(baseline.model_copy(update={"cases": rows}), len(baseline.cases) - len(rows))
+    kept = baseline.model_copy(update={"cases": rows})
+    return Scope(kept, len(baseline.cases) - len(rows), matched)
 
 
 def what_to_measure(

@@ -10,6 +10,7 @@ from icount.cli.options import Judging, Measuring, Resume, Selection, Variables,
 from icount.errors import InputError
 from icount.git.ab import run_ab_git
 from icount.results.files import check_writable
+from icount.sharding import excused
 
 BuildCommand = Annotated[
     str | None,
@@ -75,8 +76,8 @@ def command(
     )
     try:
         if paths:
-            saving.keep([old, new], paths)
+            saving.keep([old, new], paths, resumed=resume)
     finally:
-        comparison = judging.compare(old, new)
+        comparison = excused(judging.compare(old, new))
         judging.show(comparison)
     raise typer.Exit(console.exit_code(comparison))

@@ -48,8 +48,10 @@ def command(
     cases = select(defined, patterns, selection.tag or ())
     whole = _opened(baseline, selection, python, env)
     part = sharding.take(cases, measuring.shard, measuring.costs)[0]
-    old, unselected = scope_of(whole, defined, part, patterns)
-    measure = what_to_measure(old.cases or whole.cases, baseline, measuring.measure, judging.gate)
+    old, unselected, _ = scope_of(whole, defined, part, patterns)
+    of_all_shards = scope_of(whole, defined, cases, patterns)
+    rows = of_all_shards.baseline.cases
+    measure = what_to_measure(rows or whole.cases, baseline, measuring.measure, judging.gate)
     options = replace(measuring, measure=measure).options()
     judging.check_gate(options)
     if output:
@@ -58,9 +60,11 @@ def command(
     run = measured(cases, python, env, options, output, resume)
     try:
         if output:
-            saving.keep([run], [output])
+            saving.keep([run], [output], resumed=resume)
     finally:
         comparison = judging.compare(old, run)
+        if of_all_shards.matched:
+            comparison = sharding.excused(comparison)
         if unselected:
             left_out = (
                 f"{plural(unselected, 'case')} of the baseline that -k, --tag or --shard left out"

@@ -19,10 +19,7 @@ _LINE_SECONDS = 15.0
 
 def exit_code(comparison: icount.Comparison) -> int:
     """Of a command that has measured the new side."""
-    new = comparison.new
-    if not new.complete:
-        return INTERRUPTED
-    return 0 if new.shard and not new.cases else comparison.exit_code
+    return comparison.exit_code if comparison.new.complete else INTERRUPTED
 
 
 def emit(text: str) -> None:

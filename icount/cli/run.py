@@ -19,6 +19,7 @@ from icount.cli.options import (
 from icount.cli.watch import watch as keep_watching
 from icount.errors import InputError
 from icount.measure.options import Progress
+from icount.sharding import is_a_part
 
 
 def command(
@@ -47,7 +48,7 @@ def command(
     run = measured(cases, python, env, options, output, resume)
     try:
         if output:
-            saving.keep([run], [output])
+            saving.keep([run], [output], resumed=resume)
     finally:
         if str(output) != "/dev/stdout":
             console.show(run)
@@ -55,12 +56,8 @@ def command(
         raise typer.Exit(console.INTERRUPTED)
     statuses = {case.status for case in run.cases}
     # Whether any case could run is a matter for the whole suite, and not for a shard of it.
-    if "failed" in statuses or not ("ok" in statuses or _is_a_part(run)):
+    if "failed" in statuses or not ("ok" in statuses or is_a_part(run)):
         raise typer.Exit(3)
-
-
-def _is_a_part(run: icount.Run) -> bool:
-    return run.shard is not None and len(run.cases) < len(run.shard.suite)
 
 
 def measured(

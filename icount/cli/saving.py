@@ -76,7 +76,7 @@ def _earlier(paths: Sequence[Path], journals: Sequence[Path], resume: bool) -> l
     return [icount.load_run(path) for path in sources]
 
 
-def keep(runs: Sequence[icount.Run], paths: Sequence[Path]) -> None:
+def keep(runs: Sequence[icount.Run], paths: Sequence[Path], *, resumed: bool = False) -> None:
     if not all(run.complete for run in runs):
         if not any(case.status == "ok" for run in runs for case in run.cases):
             console.say("Interrupted before anything was measured.")
@@ -88,7 +88,7 @@ def keep(runs: Sequence[icount.Run], paths: Sequence[Path]) -> None:
         console.say(f"Interrupted. What was measured is in {' and '.join(map(str, places))}.{hint}")
         return
     _save(runs, paths, _journals(paths))
-    for path in _journals(paths):
+    for path in (*_journals(paths), *map(_partial, paths if resumed else ())):
         with contextlib.suppress(OSError):
             path.unlink()
 

@@ -7,7 +7,7 @@ from typing import NoReturn
 import typer
 
 import icount
-from icount.cli import console, saving
+from icount.cli import console
 from icount.cli.options import Selection
 from icount.errors import IcountError, InputError
 from icount.report import wording
@@ -41,7 +41,7 @@ def watch(
                     console.say(f"error: {event}", "red")
                 else:
                     if output:
-                        saving.keep([event.run], [output])
+                        event.run.save(output)
                     last = _show(event, last)
                 console.say("Watching for edits. Ctrl-C ends it.", "dim")
     raise typer.Exit(console.INTERRUPTED)

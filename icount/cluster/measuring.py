@@ -67,7 +67,9 @@ def measure_on_cluster(
         try:
             fleet.muster()
             learn()
-            batches = _to_count(families, earlier.uncounted, options.jobs)
+            # What is finished gets only its rehearsal, which shows the code that it loads now.
+            wanted = families if earlier.resumed else earlier.uncounted
+            batches = _to_count(families, wanted, options.jobs)
             spread("counting", batches, lambda *known: (station.count, *known))
             fleet.survey = survey(False)
             fleet.muster()

@@ -1,6 +1,7 @@
 """From a commit to a side that is shown, before any measuring, to run that commit's code."""
 
 import contextlib
+import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,8 +12,9 @@ from icount.errors import InputError
 from icount.git import building
 from icount.git.copies import Copy, Stray, digest
 from icount.git.repository import Commit, Repository
-from icount.git.worktrees import WORKTREE_NAME, worktree
+from icount.git.worktrees import worktree
 from icount.measure.build import Build
+from icount.measure.code import WORKTREE_NAME
 from icount.measure.options import Options, Progress, Step
 from icount.measure.origins import Loaded, Probe
 from icount.measure.resuming import refusal
@@ -35,10 +37,12 @@ class CommitSide(Side):
         commit: Commit,
         folder: Path,
         own: dict[str, Path],
+        command: str | None,
     ) -> None:
         """`own` holds the modules and libraries that the cases load from the commit's copy."""
         super().__init__(build, cases, name)
         self._commit, self._folder = commit, folder
+        self.built = hashlib.sha256(repr((commit.id, command)).encode()).hexdigest()[:16]
         packages: dict[str, dict[str, Path]] = defaultdict(dict)
         for module in sorted(own):
             packages[module.partition(".")[0]][module] = own[module]
@@ -138,7 +142,7 @@ class Stage:
                 f"package under `imports`, and its folder in {self._repository.root} under `path`"
             )
         self._roots, self._separate = [root.relative_to(copy.folder) for root in roots], separate
-        return CommitSide(build, placed, name, commit, copy.folder, own)
+        return CommitSide(build, placed, name, commit, copy.folder, own, self._command)
 
     def _loaded(self, build: Build, cases: Sequence[Case]) -> list[Loaded]:
         if self._probe is None or self._probe.build is not build:

@@ -1,7 +1,6 @@
 """A commit in a temporary worktree, which is gone afterwards whatever happens."""
 
 import contextlib
-import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,8 +9,6 @@ from icount.errors import MeasurementError
 from icount.git.commands import environment, failure_of, uninterrupted
 from icount.git.repository import GIT, Commit, Repository
 from icount.measure import janitor
-
-WORKTREE_NAME = re.compile(r"icount-git-\w{8}")
 
 
 @contextlib.contextmanager

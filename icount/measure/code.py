@@ -1,13 +1,13 @@
 """The code that a build has loaded, as digests: a version does not change with a rebuild.
 
-A *place* is a package's folder, a lone module, a shared library or the interpreter.
+A *place* is a package's folder, a lone module, a shared library, a header or the interpreter.
 """
 
 import contextlib
 import hashlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from icount.measure import host
@@ -16,7 +16,9 @@ from icount.measure.side import Side
 
 Stamp = tuple[tuple[str, int, int, int], ...]
 
-_CODE = re.compile(r"\.(py|so(\.\d+)*)$")
+WORKTREE_NAME = re.compile(r"icount-git-\w{8}")
+_BINARY = re.compile(r"\.so(\.\d+)*$")
+_CODE = re.compile(rf"\.py$|{_BINARY.pattern}")
 _REMEMBERED_BYTES = 8 << 20  # reading torch takes seconds, so its digest is kept by its stamp
 
 
@@ -28,8 +30,12 @@ def of(side: Side) -> dict[str, str]:
 
 def record(side: Side, child: Worker, since: float) -> None:
     """Add what the child has loaded, but for code generated after `since` or in icount's cache."""
+    add_places(side, child.ask("describe.code", since=since)["places"])
+
+
+def add_places(side: Side, places: Iterable[str]) -> None:
     known = side.facts.setdefault("loaded", {"code": {}, "search": side.build.search()})["code"]
-    for place in child.ask("describe.code", since=since)["places"]:
+    for place in places:
         if place not in known and not Path(place).is_relative_to(host.cache_root()):
             known[place] = digest(place)
 
@@ -67,12 +73,20 @@ def digest(place: str) -> str:
 
 
 def _files(place: str) -> list[str]:
-    if not os.path.isdir(place):
-        return [place]
-    files = []
-    for parent, folders, names in os.walk(place):
+    files = _walked(place) if os.path.isdir(place) else [place]
+    # What is built in a worktree holds that folder's random name. `Loaded.built` stands for it.
+    return [file for file in files if not (WORKTREE_NAME.search(place) and _BINARY.search(file))]
+
+
+def _walked(place: str) -> list[str]:
+    files, seen = [], set()
+    for parent, folders, names in os.walk(place, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
         # Nothing can be imported from the others, and torch's headers are many.
-        folders[:] = [n for n in folders if n.isidentifier() and n != "__pycache__"]
+        folders[:] = sorted(n for n in folders if n.isidentifier() and n != "__pycache__")
         if parent == place and os.path.basename(place) == "torch" and "include" in folders:
             folders.remove("include")
         files += [f"{parent}/{name}" for name in names if _CODE.search(name)]

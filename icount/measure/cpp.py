@@ -10,6 +10,7 @@ from pathlib import Path
 
 from icount.errors import MeasurementError
 from icount.measure import host, janitor
+from icount.measure.code import add_places
 from icount.measure.options import Progress, Step
 from icount.measure.process import Message, WorkerFailed
 from icount.measure.server import Server
@@ -63,7 +64,7 @@ def build(side: Side, server: Server, progress: Progress) -> dict[str, Built]:
         return {}
     progress(Step(side.stage("building the C++ cases")))
     empty, empty_text = _function(_EMPTY)
-    library, failures = _compile(server, empty_text, functions)
+    library, failures = _compile(side, server, empty_text, functions)
     for symbol, failure in failures.items():
         for entry in users.pop(symbol):
             with entry.guard():
@@ -110,7 +111,7 @@ def _check_brackets(code: str, line: int) -> None:
 
 
 def _compile(
-    server: Server, empty: str, functions: dict[str, str]
+    side: Side, server: Server, empty: str, functions: dict[str, str]
 ) -> tuple[str | None, dict[str, str]]:
     """The library, and the reason for each function that had to be left out of it."""
     failures: dict[str, str] = {}
@@ -129,6 +130,7 @@ def _compile(
         except (WorkerFailed, MeasurementError) as failure:
             answer = {"library": None, "said": str(failure)}
         if answer["library"]:
+            add_places(side, answer["headers"])
             return answer["library"], failures
         failures |= blame(answer["said"], symbols)
     return None, failures

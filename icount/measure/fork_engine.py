@@ -138,7 +138,8 @@ class ForkEngine:
         ]
         return Count(
             per_call=profile.total / calls,
-            raw_per_call=raw[1],
+            # With no priced count, what is left is the heap's effect on the harness itself.
+            raw_per_call=raw[1] if profile.total else 0.0,
             calls=calls,
             spread=(found[-1].profile.total - found[0].profile.total) / calls,
             simulated=dict(simulated) or None,

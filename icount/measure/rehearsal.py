@@ -1,7 +1,9 @@
 """Runs every case once without Valgrind: a fault shows in seconds, with a plain traceback."""
 
+import contextlib
 import re
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -11,12 +13,13 @@ from icount.measure import code, cpp, host
 from icount.measure.build import Build
 from icount.measure.options import Options, Progress, Step
 from icount.measure.outputs import check_outputs
-from icount.measure.process import WorkerFailed
+from icount.measure.process import Worker, WorkerFailed
 from icount.measure.server import LAZY_MODULES, Server, again
 from icount.measure.side import Entry, Side
 from icount.measure.source import compiler, for_worker
 from icount.results.run import last_line
 
+_LISTING_SECONDS = 10
 _COMPILER = "c++"  # a requirement that only icount can state
 _NO_CUDA = re.compile(
     "not compiled with CUDA|No CUDA GPUs|no NVIDIA driver|no CUDA-capable device"
@@ -99,10 +102,24 @@ def _unmet(
     return reason
 
 
+@contextlib.contextmanager
+def _recording(side: Side, child: Worker) -> Iterator[None]:
+    """Record the code that a case loads, even if it fails: the mend may be an edit of that code."""
+    since = time.time()
+    try:
+        yield
+    except WorkerFailed:
+        if child.alive:
+            with contextlib.suppress(WorkerFailed):
+                code.record(side, child.allow(_LISTING_SECONDS), since)
+        raise
+    code.record(side, child, since)
+
+
 def _rehearse(
     side: Side, entry: Entry, server: Server, options: Options, built: cpp.Built | None
 ) -> None:
-    case, since = entry.case, time.time()
+    case = entry.case
     limit = case.timeout or options.timeout
     request = {
         "cold": case.cold,
@@ -110,7 +127,7 @@ def _rehearse(
         "lazy": LAZY_MODULES,
         "variant": case.variant,
     }
-    with server.child(case).allow(limit) as child:
+    with server.child(case).allow(limit) as child, _recording(side, child):
         source = for_worker(case) | (built.fields if built else {})
         entry.program = child.ask("compiling.compile_case", case=source)["program"]
         if built:
@@ -126,7 +143,6 @@ def _rehearse(
             entry.notes["not_compiled"] = (
                 "torch.compile found no graph in the statement, so it ran as plain Python"
             )
-        code.record(side, child, since)
     if found["imported"] and not case.cold:  # leave that to a parent, which does it once
         entry.case = replace(case, imports=(*case.imports, found["imported"][0]))
         _rehearse(side, entry, server, options, built)

@@ -8,7 +8,6 @@ from icount.measure import code
 from icount.measure.options import Options
 from icount.measure.side import Entry, Side
 from icount.results import fingerprint
-from icount.results.environment import Environment
 from icount.results.run import Run
 
 _AFRESH = "Leave out --resume to start afresh"
@@ -30,6 +29,7 @@ class Resumption:
             _check_kind(sides, earlier)
             _restore(sides, earlier, options)
         whole = all(run.complete for run in earlier)
+        self.resumed = bool(earlier)
         self.uncounted: set[str] = set()
         self.untimed: set[str] = set()
         """The families that lack a count, and those that need more timing."""
@@ -48,15 +48,12 @@ class Resumption:
         found = [f"the code of {place} differs" for place in code.changed(then.code)]
         moved = side.build.search().items() ^ then.search.items()
         found += [f"{name} differs" for name in sorted({name for name, _ in moved})]
-        kept = [entry for entry in side.entries.values() if entry.count or entry.processes]
-        folders = {str(folder) for entry in kept for folder in entry.case.path}
-        found += [f"{folder} is new in `path`" for folder in sorted(folders - {*then.folders})]
         if found:
             raise refusal(side.name, [fingerprint.Difference(text, True) for text in found])
 
     def check_facts(self, side: Side) -> None:
         if earlier := self.environments.get(side.name):
-            now = Environment(**side.facts)
+            now = side.environment()
             found = fingerprint.differences(earlier, now)
             places = [each.torch and each.torch.file for each in (earlier, now)]
             if places[0] != places[1]:  # another Python, whose other packages are unknown
@@ -86,6 +83,7 @@ def _check_kind(sides: Sequence[Side], earlier: Sequence[Run]) -> None:
 def _restore(sides: Sequence[Side], earlier: Sequence[Run], options: Options) -> None:
     stale: set[str] = set()
     for side, run in zip(sides, earlier, strict=True):
+        folders = set(run.environment.loaded.folders if run.environment.loaded else ())
         side.warnings += run.warnings
         results = {result.id: result for result in run.cases if result.status != "failed"}
         for entry in side.entries.values():
@@ -93,6 +91,9 @@ def _restore(sides: Sequence[Side], earlier: Sequence[Run], options: Options) ->
             if not result or result.definition != entry.case.definition_hash:
                 stale.add(entry.case.family)
                 continue
+            if new := sorted(set(map(str, entry.case.path)) - folders):
+                moved = fingerprint.Difference(f"{new[0]} is new in `path`", True)
+                raise refusal(side.name, [moved])
             entry.restore(result)
             count = entry.count
             if count and (not options.counts or bool(count.simulated) != options.simulate):

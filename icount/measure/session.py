@@ -90,6 +90,7 @@ class Session:
         for side in sides:
             server = self._warm[id(side.build)].server
             rehearsal.rehearse(side, server, self._options, self._progress)
+            self._check(side)
         for side in sides if counting and self._valgrind else ():
             self._await_engine(side)
 
@@ -159,9 +160,6 @@ def _adopt(side: Side, blank: Side) -> None:
     """Give the side the facts of its build that it lacks."""
     for name in blank.facts.keys() - side.facts.keys():
         side.facts[name] = copy.deepcopy(blank.facts[name])
-    side.facts["loaded"]["folders"] = sorted(
-        {str(folder) for entry in side.entries.values() for folder in entry.case.path}
-    )
     side.warnings += [text for text in blank.warnings if text not in side.warnings]
 
 
@@ -192,7 +190,8 @@ def measure(
     for side in sides:
         earlier.check_files(side)
     with Session(options, progress, keep, earlier.check_facts) as session:
-        session.count(parts(sides, earlier.uncounted | earlier.untimed))
+        # Finished cases are rehearsed too: only that shows which code they would load now.
+        session.count(sides)
     time_cases(parts(sides, earlier.untimed), enough_and_kept, budget, options, progress)
     for side in sides:
         if changed := code.changed(code.of(side)):

@@ -112,6 +112,8 @@ class Side:
         self.build = build
         self.name = name
         self.entries = {case.id: Entry(case) for case in cases}
+        self.folders = sorted({str(folder) for case in cases for folder in case.path})
+        self.built: str | None = None
         self.facts: dict[str, Any] = {}
         """The fields of its `Environment`."""
         self.symbols: dict[str, str] = {}
@@ -133,11 +135,17 @@ class Side:
     def countable(self) -> list[Entry]:
         return [entry for entry in self.working() if entry.countable]
 
+    def environment(self) -> Environment:
+        facts = dict(self.facts)
+        if loaded := facts.get("loaded"):
+            facts["loaded"] = dict(loaded) | {"folders": self.folders, "built": self.built}
+        return Environment(**facts)
+
     def run(self, complete: bool, pairing: Pairing | None = None) -> Run:
         return Run(
             created=now(),
             complete=complete,
-            environment=Environment(**self.facts),
+            environment=self.environment(),
             pairing=pairing,
             warnings=self.warnings,
             cases=[entry.result() for entry in self.entries.values()],

@@ -56,7 +56,9 @@ class Loaded(Record):
     search: dict[str, str] = Field(default_factory=dict)
     """The variables that say where code is looked for."""
     folders: list[str] = Field(default_factory=list)
-    """Every `path` of the definitions."""
+    """Every `path` of the definitions, those of other shards too."""
+    built: str | None = None
+    """For a commit in a worktree, a digest of its id and of the command that built it."""
 
 
 class Environment(Record):

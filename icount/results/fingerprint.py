@@ -1,8 +1,9 @@
 """Whether two parts of one run were measured alike, so that they may stand side by side."""
 
+import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from icount.results.environment import Environment, Loaded
@@ -13,6 +14,9 @@ _BUILD = (
 )
 _MACHINE = ("libc", "valgrind", "counting.fixed_addresses")
 _CLOCK = ("cpu", "timing_dispatch")
+_OF_THE_MACHINE = re.compile(
+    r"/(bin/python|libpython3)[^/]*$|^(/usr)?/lib(64)?(/\w+-linux-\w+)?/(?!libtorch|libc10)[^/]+$"
+)
 
 
 class Difference(NamedTuple):
@@ -38,10 +42,7 @@ def differences(one: Environment, other: Environment) -> list[Difference]:
         and (key in variables or (key in ours and key in theirs))
     ]
     if one.loaded and other.loaded:
-        found += [
-            Difference(f"the code of {place} differs", not _is_a_binary(place))
-            for place in _other_code(one.loaded, other.loaded)
-        ]
+        found += _other_code(one.loaded, other.loaded)
     return sorted(found, key=lambda difference: not difference.of_the_build)
 
 
@@ -61,25 +62,32 @@ def joined(one: Environment, other: Environment) -> Environment:
     return one.model_copy(update=known)
 
 
-def _other_code(one: Loaded, other: Loaded) -> Iterator[str]:
+def _other_code(one: Loaded, other: Loaded) -> Iterator[Difference]:
     """Hosts may install a package in different places, so the rest is paired by name."""
-    yield from (
-        place for place, digest in one.code.items() if other.code.get(place, digest) != digest
-    )
+    if one.built != other.built and one.built and other.built:
+        yield Difference("the commit or its --build differs", True)
+    for place, digest in one.code.items():
+        if other.code.get(place, digest) != digest:
+            yield Difference(f"the code of {place} differs", not _is_the_machines(place))
     ours, theirs = _by_name(one, other), _by_name(other, one)
-    yield from (name for name in ours if name in theirs and ours[name].isdisjoint(theirs[name]))
+    for name in sorted(ours.keys() & theirs):
+        if set(ours[name].values()).isdisjoint(theirs[name].values()):
+            grave = not all(map(_is_the_machines, ours[name]))
+            yield Difference(f"the code of {name} differs", grave)
 
 
-def _by_name(loaded: Loaded, other: Loaded) -> dict[str, set[str]]:
-    """Without the definitions' own modules: two of their folders may each have a `utils`."""
-    names = defaultdict(set)
-    for place in map(PurePosixPath, loaded.code.keys() - other.code.keys()):
-        if str(place.parent) not in loaded.folders:
-            names[place.name].add(loaded.code[str(place)])
-    return dict(sorted(names.items()))
+def _by_name(loaded: Loaded, other: Loaded) -> dict[str, dict[str, str]]:
+    """A module of the definitions goes by its folder too: two of those may each have a `utils`."""
+    names: dict[str, dict[str, str]] = defaultdict(dict)
+    top = posixpath.commonpath([f"/{folder}" for folder in loaded.folders] or ["/"])
+    for place in loaded.code.keys() - other.code.keys():
+        folder, name = posixpath.split(place)
+        if folder in loaded.folders:
+            name = place.removeprefix(top).lstrip("/")
+        names[name][place] = loaded.code[place]
+    return names
 
 
-def _is_a_binary(place: str) -> bool:
-    """The interpreter or one of the system's libraries, and not an extension module."""
-    name = PurePosixPath(place).name
-    return name.startswith("python") or (name.startswith(("lib", "ld-")) and ".so" in name)
+def _is_the_machines(place: str) -> bool:
+    """The interpreter or one of the system's libraries."""
+    return _OF_THE_MACHINE.search(place) is not None

@@ -79,8 +79,8 @@ def _differences(one: Run, other: Run) -> list[fingerprint.Difference]:
     found = fingerprint.differences(ours, theirs)
     for name, origin in ours.imports.items():
         twin = theirs.imports.get(name, origin)
-        by_path = ours.loaded and theirs.loaded and origin.file == twin.file
-        if origin.digest != twin.digest and not by_path:
+        # This digest is of the submodules that were loaded, so `loaded` is the better witness.
+        if origin.digest != twin.digest and not (ours.loaded and theirs.loaded):
             found.append(fingerprint.Difference(f"the code of {name} differs", True))
     if ours.git and theirs.git and ours.git.commit != theirs.git.commit:
         text = f"git.commit is {ours.git.commit[:12]} and {theirs.git.commit[:12]}"

@@ -75,8 +75,16 @@ def code(request: Message, channel: Channel) -> Message:
         and not _STANDARD.match(file)
         and not request["since"] < os.path.getmtime(file) <= time.time()
     }
-    inside = tuple(f"{form(place)}/" for place in places for form in (str, os.path.realpath))
-    return {"places": sorted(place for place in places if not place.startswith(inside))}
+    packages = {form(place) for place in places for form in (str, os.path.realpath)}
+    return {"places": sorted(place for place in places if not _within(place, packages))}
+
+
+def _within(path: str, packages: set[str]) -> bool:
+    """By way of importable folders, which are those that a package's digest takes in."""
+    folder = os.path.dirname(path)
+    while folder not in packages and os.path.basename(folder).isidentifier():
+        folder = os.path.dirname(folder)
+    return folder in packages
 
 
 def _origin(name: str) -> Message:

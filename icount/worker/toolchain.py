@@ -14,11 +14,15 @@ from .channel import Channel, Message
 from .loading import cxx
 
 _HARNESS = Path(__file__).with_name("harness.h")
+_SYSTEM = ("/usr/include/", "/usr/lib/")
 _SEARCH_PATHS = ("CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
 
 
 def build(request: Message, channel: Channel) -> Message:
-    """The `library`, or else what the compiler `said`. `scratch` is a folder inside the cache."""
+    """The `library` and the user's `headers` in it, or else what the compiler `said`.
+
+    `scratch` is a folder inside the cache.
+    """
     source = f'#line 1 "harness.h"\n{_HARNESS.read_text()}{request["source"]}'
     include = cache.HOME / "include"
     command = [
@@ -50,7 +54,9 @@ def build(request: Message, channel: Channel) -> Message:
         listed = re.findall(r"(?:\\ |[^\s\\])+", (scratch / "cases.d").read_text())
         headers = (word.replace("\\ ", " ") for word in listed if word.startswith("/"))
         inputs.write_text(json.dumps({header: _state(header) for header in headers}))
-    return {"library": str(library)}
+    headers = map(os.path.normpath, json.loads(inputs.read_text()))
+    theirs = [header for header in headers if not header.startswith((*_SYSTEM, f"{include}/"))]
+    return {"library": str(library), "headers": theirs}
 
 
 def _unchanged(inputs: Path) -> bool:

@@ -167,3 +167,16 @@ def test_compiled_sources_that_nothing_builds_get_a_warning(repo):
     repo.commit("Old", {"mylib.py": "VERSION = 1", "bench/suite.yaml": definitions, "op.cpp": ""})
     repo.commit("New", {"op.cpp": "int slower;"})
     assert "op.cpp differs between the commits, and there is no --build" in ab(repo)[0].err
+
+
+def test_a_build_that_holds_its_worktrees_path_is_resumed(repo):
+    loads = "import ctypes; ctypes.CDLL(__path__[0] + '/_k.so')"
+    suite = "{path: [..], imports: [mylib], benchmarks: {f: {stmt: pass}}}"
+    repo.commit("Old", {"k.c": "int k;", "mylib/__init__.py": loads, "bench/suite.yaml": suite})
+    repo.commit("New", {"k.c": "int k = 1;"})
+    build = "cc -g -shared k.c -o mylib/_k.so"
+    _, first = ab(repo, "--build", build, "--max-pairs", "1")
+    outcome, again = ab(repo, "--build", build, "--max-pairs", "1", "--resume")
+    assert "cannot resume" not in outcome.err
+    assert [run["f"].time for run in again] == [run["f"].time for run in first]
+    assert "its --build differs" in ab(repo, "--build", f"{build} -O2", "--resume")[0].err

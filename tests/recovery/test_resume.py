@@ -2,6 +2,7 @@
 
 import resource
 import signal
+import subprocess
 
 import pytest
 
@@ -67,10 +68,10 @@ def test_a_resumed_run_counts_what_is_missing_even_if_its_parent_dies(
     assert "a warm parent died" in live.said
     assert "counting 3/3" in live.said
     run = icount.load_run(output)
-    assert [run[id] for id in EARLY] == [part[id] for id in EARLY]
+    assert figures(run, *EARLY) == figures(part, *EARLY)
     assert figures(run, *EARLY, *LATE) == figures(counted, *EARLY, *LATE)
     assert run.complete
-    assert not journal.exists()
+    assert [file.name for file in folder.glob("run*")] == ["run.json"]
 
 
 @pytest.mark.parametrize(("how", "code"), [(signal.SIGTERM, 130), ("full disk", 3)])
@@ -124,3 +125,45 @@ def test_resuming_measures_an_edited_case_again_and_refuses_another_build(folder
     refused = cli(*command)
     assert (refused.code, f"the code of {folder}/lib.py differs" in refused.err) == (2, True)
     assert icount.load_run(output) == second
+
+
+def resume(folder, *more):
+    options = [*TIMED, "--max-pairs", "1", "-o", folder / "run.json", "--resume"]
+    return cli("run", folder / "suite.yaml", *options, *more)
+
+
+def test_resuming_refuses_an_import_that_now_leads_elsewhere(folder):
+    (folder / "suite.yaml").write_text("{imports: [lib], benchmarks: {a: {stmt: lib.N}}}")
+    for name, text in [("v1", "N = 1"), ("v2", "N = 2")]:
+        (folder / name).mkdir()
+        (folder / name / "lib.py").write_text(text)
+    search = ["--env", f"PYTHONPATH={folder / 'first'}:{folder / 'v1'}"]
+    assert resume(folder, *search).code == 0
+    (folder / "v2").rename(folder / "first")
+    refused = resume(folder, *search)
+    assert (refused.code, "the code of lib.py differs" in refused.err) == (2, True)
+
+
+def test_resuming_sees_a_library_in_a_hidden_folder_of_a_package(folder):
+    def build(number):
+        command = ["cc", "-shared", "-xc", "-", "-o", folder / "pkg/.libs/libk.so"]
+        subprocess.run(command, input=f"int k = {number};", text=True, check=True)
+
+    (folder / "suite.yaml").write_text("{path: [.], imports: [pkg], benchmarks: {a: {stmt: pass}}}")
+    (folder / "pkg/.libs").mkdir(parents=True)
+    loads = "import ctypes; ctypes.CDLL(__path__[0] + '/.libs/libk.so')"
+    (folder / "pkg/__init__.py").write_text(loads)
+    build(1)
+    assert resume(folder).code == 0
+    build(2)
+    assert "libk.so differs" in resume(folder).err
+
+
+def test_resuming_checks_outputs_that_were_not_checked_before(folder):
+    variants = "{a: {stmt: torch.ones(1)}, b: {stmt: torch.zeros(1)}}"
+    suite = f"benchmarks:\n  f:\n    variants: {variants}\n"
+    (folder / "suite.yaml").write_text(suite)
+    assert resume(folder).code == 0
+    (folder / "suite.yaml").write_text(f"{suite}    same_output: true\n")
+    outcome = resume(folder)
+    assert (outcome.code, "its output differs" in outcome.out) == (3, True)

@@ -31,9 +31,11 @@ def test_an_edit_is_counted_as_a_cold_run_would_count_it(counted, folder):
     suite, library, output = folder / "suite.yaml", folder / "lib.py", folder / "run.json"
     suite.write_text(SUITE % "x - y")
     (folder / "other.yaml").write_text(USES_A_LIBRARY)
-    library.write_text("def work(): return sum(range(100))")
+    library.write_text("")
     with Live(folder, "run", "suite.yaml", "other.yaml", "--watch", "-o", output) as live:
         live.until(lambda: "Watching" in live.said)
+        assert "AttributeError" in live.said
+        assert "lib.py changed" in after(live, library, "def work(): return sum(range(100))")
         first = icount.load_run(output)
 
         assert "suite.yaml:5" in after(live, suite, SUITE % "x +")

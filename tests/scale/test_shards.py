@@ -4,6 +4,7 @@ import pytest
 
 import icount
 from harness import RECORDED, cli, result, run_of, saved
+from icount import running
 from icount.results.environment import Environment, Loaded, Torch
 from icount.results.run import Shard
 
@@ -106,6 +107,45 @@ def test_parts_that_are_not_of_one_run_need_force(tmp_path, ids, facts, said):
     assert not (tmp_path / "all.json").exists()
     assert cli(*command, "--force").code == 0
     assert any(said in text for text in icount.load_run(tmp_path / "all.json").warnings)
+
+
+def code(top, digest, *names):
+    return Loaded(
+        code={f"{top}/{name}": digest for name in names}, folders=[f"{top}/a", f"{top}/b"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "found"),
+    [
+        (code("/x", "1", "a/utils.py"), code("/y/z", "1", "a/utils.py"), None),
+        (code("/x", "1", "a/utils.py"), code("/y/z", "2", "b/utils.py"), None),
+        (code("/x", "1", "a/utils.py"), code("/y/z", "2", "a/utils.py"), "refused"),
+        (code("/x", "1", "libops.so"), code("/x", "2", "libops.so"), "refused"),
+        (code("/usr", "1", "lib/libtorch.so"), code("/usr", "2", "lib/libtorch.so"), "refused"),
+        (code("/usr", "1", "lib64/libc.so.6"), code("/usr", "2", "lib64/libc.so.6"), "warned"),
+        (code("/x", "1", "bin/python3.11"), code("/y", "2", "bin/python3.11"), "warned"),
+        (Loaded(built="1"), Loaded(built="2"), "refused"),
+    ],
+)
+def test_code_is_told_by_its_content_wherever_it_lies(tmp_path, one, other, found):
+    parts = [part(tmp_path, 1, "a", loaded=one), part(tmp_path, 2, "b", "c", loaded=other)]
+    outcome = cli("merge", *parts, "-o", tmp_path / "all.json")
+    assert (outcome.code, "differs" in outcome.err) == (2 * (found == "refused"), bool(found))
+
+
+def test_a_shard_with_only_new_cases_passes_unless_the_whole_suite_is_new(tmp_path, monkeypatch):
+    def measure(sides, *_):
+        for id, entry in sides[0].entries.items():
+            entry.restore(result(id, 100))
+
+    def codes(known):
+        check = ["check", suite, "--baseline", saved(tmp_path / "old.json", result(known, 100))]
+        return [cli(*check, "--shard", shard).code for shard in ("1/2", "2/2")]
+
+    monkeypatch.setattr(running, "measure", measure)
+    suite = suite_of(tmp_path, "ab")
+    assert (codes("a"), codes("unrelated")) == ([0, 0], [3, 3])
 
 
 def test_another_libc_is_a_warning(tmp_path):
