@@ -54,8 +54,8 @@ def build(request: Message, channel: Channel) -> Message:
         listed = re.findall(r"(?:\\ |[^\s\\])+", (scratch / "cases.d").read_text())
         headers = (word.replace("\\ ", " ") for word in listed if word.startswith("/"))
         inputs.write_text(json.dumps({header: _state(header) for header in headers}))
-    headers = map(os.path.normpath, json.loads(inputs.read_text()))
-    theirs = [header for header in headers if not header.startswith((*_SYSTEM, f"{include}/"))]
+    read = map(os.path.normpath, json.loads(inputs.read_text()))
+    theirs = [header for header in read if not header.startswith((*_SYSTEM, f"{include}/"))]
     return {"library": str(library), "headers": theirs}
 
 

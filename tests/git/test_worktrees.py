@@ -10,6 +10,7 @@ import pytest
 from harness import ICOUNT, cli
 from icount.git.repository import Repository
 from icount.git.worktrees import worktree
+from live import until
 
 AB = ("ab", "benchmarks", "--git", "HEAD~1", "HEAD", "--measure", "time")
 
@@ -62,7 +63,7 @@ def test_a_failed_build_is_shown_and_cleared_away(busy):
     assert busy.state() == before
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupt_ends_the_build_and_clears_it_away(busy, tmp_path, number):
     os.mkfifo(started := tmp_path / "started")
     before = busy.state()
@@ -74,8 +75,10 @@ def test_an_interrupt_ends_the_build_and_clears_it_away(busy, tmp_path, number):
     with started.open() as compiler:
         assert compiler.readline() == "started\n"
         process.send_signal(number)
-        assert process.wait() == 130
+        assert process.wait() == (-9 if number == signal.SIGKILL else 130)
         assert select.select([compiler], [], [], 60)[0], "the build still holds its pipe"
+    if number == signal.SIGKILL:  # then another process clears up, and git's part comes last
+        until(lambda: not (busy.root / ".git/worktrees").exists(), patience=60)
     assert busy.state() == before
 
 

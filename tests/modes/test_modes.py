@@ -201,8 +201,9 @@ def test_a_library_is_built_again_only_when_a_header_changes(tmp_path, monkeypat
             header.write_text(f'extern const char text[] = "{value}";')
         monkeypatch.setenv("CPLUS_INCLUDE_PATH", str(header.parent))
         request = {"source": '#include "mine.h"\n', "cache": str(tmp_path / "cache")}
-        request["scratch"] = str(header.parent)
-        return Path(toolchain.build(request, None)["library"])
+        answer = toolchain.build(request | {"scratch": str(tmp_path)}, None)
+        assert answer["headers"] == [str(header)]
+        return Path(answer["library"])
 
     made = build("side a", "the first").stat().st_mtime_ns
     assert b"the other" in build("side b", "the other").read_bytes()
