@@ -49,7 +49,7 @@ PLAN: dict[str, dict[str, How]] = {
     "comparing.md": {"icount compare": How(exit=1)},
     "counting.md": {
         "--watch": ENDLESS,
-        "icount run": AS_TYPED,
+        "icount run": How(plus="--tag matmul"),
     },
     "definitions.md": {"python -c": CHEAP},
     "explain.md": {"build/demo": OTHER_FIGURES},
