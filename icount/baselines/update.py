@@ -18,8 +18,8 @@ from icount.plurals import plural
 from icount.results.baseline import environment_of
 from icount.results.baseline_writing import case_lines, format_baseline, stored_facts
 from icount.results.comparability import cautions
-from icount.results.files import check_writable, write_atomically
 from icount.results.run import Result, Run
+from icount.results.writing import check_writable, write_atomically
 from icount.suite.faults import first_few
 from icount_stats import MIN_RUNS
 

@@ -9,7 +9,7 @@ from icount.cli import console, saving
 from icount.cli.options import Judging, Measuring, Resume, Selection, Variables, variables
 from icount.errors import InputError
 from icount.git.ab import run_ab_git
-from icount.results.files import check_writable
+from icount.results.writing import check_writable
 from icount.sharding import excused
 
 BuildCommand = Annotated[

@@ -6,8 +6,8 @@ import typer
 import icount
 from icount.cli import console
 from icount.formats.exporting import ExportFormat, export_run, why_left_out
-from icount.results.files import write_atomically
 from icount.results.outputs import check_replaceable
+from icount.results.writing import write_atomically
 
 
 def command(

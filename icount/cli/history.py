@@ -10,7 +10,7 @@ from icount.plurals import plural
 from icount.report.history_plot import MOST_CASES, plot_trends
 from icount.report.history_table import history_table
 from icount.report.rendering import as_json
-from icount.results.files import check_writable
+from icount.results.writing import check_writable
 from icount.trends.finding import find_trends
 from icount.trends.recording import add_to_history, runs_in_history
 

@@ -46,9 +46,7 @@ Thresholds = Annotated[
         "Default: 1% for instructions, 2% for time.",
     ),
 ]
-Jobs = Annotated[
-    int, typer.Option("-j", "--jobs", metavar="N", min=1, help="Cases to count at once.")
-]
+Jobs = Annotated[int, typer.Option("-j", "--jobs", metavar="N", help="Cases to count at once.")]
 Timeout = Annotated[
     str, typer.Option(metavar="TIME", help="For a case that sets no `timeout`, as in 90s or 5m.")
 ]

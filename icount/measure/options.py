@@ -55,13 +55,13 @@ class Options:
             ("engine", ("fork", "torch")),
         ):
             if getattr(self, name) not in allowed:
-                raise InputError(f"{name} must be one of {', '.join(allowed)}")
+                raise InputError(f"--{name} must be one of {', '.join(allowed)}")
         for name in ("jobs", "timeout", "budget", "precision", "max_memory"):
             value = getattr(self, name)
             if value is not None and not 0 < value < math.inf:
-                raise InputError(f"{name} must be above zero, not {value}")
+                raise InputError(f"--{name.replace('_', '-')} must be above zero, not {value:g}")
         if not 1 <= self.max_pairs <= MOST_PAIRS:
-            raise InputError(f"max_pairs must be from 1 to {MOST_PAIRS}, not {self.max_pairs}")
+            raise InputError(f"--max-pairs must be from 1 to {MOST_PAIRS}, not {self.max_pairs}")
         if self.simulate and (self.engine == "torch" or not self.counts):
             raise InputError("--simulate needs counts on the fork engine")
         if self.costs and not self.shard:

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from icount.errors import InputError
 from icount.report.excerpts import clipped
 from icount.report.wording import printable
-from icount.results.files import write_atomically
+from icount.results.writing import write_atomically
 
 INK, MUTED, RULE = "#1f2733", "#667085", "#e3e7ed"
 VERDICT_COLORS = {

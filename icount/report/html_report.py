@@ -6,8 +6,8 @@ from typing import Literal, get_args
 
 from icount.compare.model import Comparison
 from icount.errors import InputError
-from icount.results.files import check_writable, write_atomically
 from icount.results.run import Run
+from icount.results.writing import check_writable, write_atomically
 
 PlotFormat = Literal["png", "svg"]
 

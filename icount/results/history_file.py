@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from icount.errors import InputError
-from icount.results.files import check_writable
 from icount.results.reading import too_new
+from icount.results.writing import check_writable
 
 FORMAT = 1
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from icount.errors import InputError, MeasurementError
-from icount.results.files import write_atomically
-from icount.results.reading import as_run, parse_json
+from icount.results.reading import as_run, parse_json, too_new
 from icount.results.run import Result, Run
+from icount.results.writing import write_atomically
 
 FORMAT = 1
 _START = '{"journal":'
@@ -75,9 +75,7 @@ def parse_journal(text: str, source: str) -> Run:
     if len(lines) < 2:
         raise InputError(f"{source}:{len(lines) + 1}: the journal is cut off before its first run")
     if (version := lines[0].get("journal")) != FORMAT:
-        raise InputError(
-            f"{source} has format {version}, and this icount reads up to {FORMAT}: upgrade icount"
-        )
+        raise too_new(source, version, FORMAT)
     run: dict[str, Any] = {"format": None}
     cases: dict[str, dict[str, Any]] = {}
     for number, line in enumerate(lines[1:], 2):

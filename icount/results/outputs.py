@@ -6,7 +6,8 @@ from pathlib import Path
 
 from icount.errors import InputError
 from icount.results.baseline import TITLE_WITHIN, is_baseline
-from icount.results.files import check_writable, decode_any
+from icount.results.files import decode_any
+from icount.results.writing import check_writable
 
 _SQLITE = b"SQLite format 3\0"
 

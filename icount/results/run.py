@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from icount.errors import InputError
 from icount.results.environment import Environment, Record
-from icount.results.files import write_atomically
+from icount.results.writing import write_atomically
 from icount.thresholds import Thresholds
 from icount_stats import MOST_PAIRS
 

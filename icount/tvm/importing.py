@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from icount.errors import InputError
-from icount.results.files import write_atomically
+from icount.results.writing import write_atomically
 from icount.tvm.model import Function
 from icount.tvm.obstacles import check_buildable
 from icount.tvm.planning import plan

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from icount.results.files import write_atomically
+from icount.results.writing import write_atomically
 from icount.workloads.calls import Call
 from icount.workloads.writing import Entry, case_id, suite_text
 
