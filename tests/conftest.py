@@ -16,3 +16,8 @@ def pytest_collection_modifyitems(items):
     """Files with slow tests go first, so that no core is left alone with one at the end."""
     slow = {item.path for item in items if item.get_closest_marker("slow")}
     items.sort(key=lambda item: item.path not in slow)
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Packed data holds the time of its making, and xdist's workers must agree on every id."""
+    return argname if isinstance(val, bytes) else None

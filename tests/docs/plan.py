@@ -39,6 +39,7 @@ PLAN: dict[str, dict[str, How]] = {
         "icount doctor": How(plus="--quick"),
         "--watch": ENDLESS,
         "icount run": How(plus="--max-pairs 1"),
+        "--across": OTHER_FIGURES,
         "icount ab": ONE_PAIR,
         "icount check": AS_TYPED,
         "icount capture": AS_TYPED,
