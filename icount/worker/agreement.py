@@ -73,7 +73,7 @@ def _of_arrays(
     if rtol is None:
         rtol = max(ours.rtol, theirs.rtol)
     if atol is None:  # an element that cancels to near zero keeps the error of a typical one
-        sizes = b[b.isfinite() & (b != 0)].abs()
+        sizes = b[b.isfinite() & (b != 0)].abs().unique()  # or a mask's -1e9 would be typical
         atol = rtol * float(sizes.median()) if rtol and len(sizes) else 0.0
     wrong = a != b if exact else ~torch.isclose(a, b, rtol, atol, equal_nan=True)
     if not wrong.any():

@@ -1,18 +1,37 @@
 """The worker's entry point. Its standard input is a socket to the supervisor."""
 
 import importlib
+import importlib.machinery
+import importlib.util
 import os
 import sys
 import types
 
 PACKAGE = "_icount_worker"  # a name that no module of the user's can have
+_HERE = os.path.dirname(os.path.abspath(__file__))
+
+
+class _Source(importlib.machinery.SourceFileLoader):
+    def get_code(self, fullname: str) -> types.CodeType:
+        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+
+
+class _Finder:
+    """Always compiles the worker's modules: whether a .pyc exists must not move a count."""
+
+    def find_spec(self, name: str, target: object = None) -> importlib.machinery.ModuleSpec | None:
+        file = f"{_HERE}/{name.rpartition('.')[2]}.py"
+        if not os.path.exists(file):
+            return None
+        return importlib.util.spec_from_file_location(name, file, loader=_Source(name, file))
+
 
 if __name__ == "__main__":
-    here = os.path.dirname(os.path.abspath(__file__))
-    if sys.path and os.path.realpath(sys.path[0]) == os.path.realpath(here):
+    if sys.path and os.path.realpath(sys.path[0]) == os.path.realpath(_HERE):
         del sys.path[0]
     package = sys.modules[PACKAGE] = types.ModuleType(PACKAGE)
-    package.__path__ = [here]
+    package.__path__ = [_HERE]
+    sys.path_importer_cache[_HERE] = _Finder()
     if seed := os.environ.get("ICOUNT_LAYOUT"):
         importlib.import_module(f"{PACKAGE}.layout").shuffle(seed)
     importlib.import_module(f"{PACKAGE}.requests").main()

@@ -1,6 +1,8 @@
 """Other users and other Pythons, in a folder with spaces and accents."""
 
+import importlib.util
 import os
+import py_compile
 import shutil
 import subprocess
 import sys
@@ -12,6 +14,7 @@ import pytest
 
 import icount
 from harness import ROOT, cli
+from icount.measure.server import Server
 
 pytestmark = pytest.mark.slow
 
@@ -83,3 +86,17 @@ def test_a_build_on_another_python(version, home, record_property):
     changes = {case["id"]: abs(case["instructions"]["change"] or 0) for case in cases}
     record_property("training step", changes.pop("mlp"))  # docs/counting.md says why it varies
     assert max(changes.values()) < 0.001
+
+
+def test_a_worker_neither_reads_nor_writes_its_own_bytecode(tmp_path):
+    """Whether a .pyc is there would move the heap, and so the raw counts."""
+    worker = shutil.copytree(
+        ROOT / "icount/worker", tmp_path / "w", ignore=lambda *_: ["__pycache__"]
+    )
+    (tmp_path / "stale.py").write_text("raise SystemExit(7)")
+    stale = importlib.util.cache_from_source(worker / "requests.py")
+    unchecked = py_compile.PycInvalidationMode.UNCHECKED_HASH
+    py_compile.compile(tmp_path / "stale.py", stale, invalidation_mode=unchecked)
+    with Server([sys.executable, str(worker / "main.py")], {}, ["describe"]) as server:
+        server.wait()
+    assert list(worker.rglob("*.pyc")) == [Path(stale)]

@@ -17,6 +17,14 @@ benchmarks:
       plain: x += noise
       scripted: {setup: torch.rand(1), stmt: x.add_(noise), modes: script}
     same_output: true
+  sort:
+    setup: x = torch.randn(8); a = x.numpy(); out = torch.zeros(8)
+    variants: {copy: "x.sort()[0]", in_place: a.sort(); a, into: "out.copy_(x.sort()[0])"}
+    same_output: true
+  unseeded:
+    setup: import os; x = torch.tensor(list(os.urandom(16)))
+    variants: {one: x + 1, other: 1 + x}
+    same_output: true
   gradient:
     setup: x = torch.ones(4, requires_grad=True)
     variants: {right: x * x, wrong: x * x.detach()}

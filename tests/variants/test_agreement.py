@@ -88,6 +88,7 @@ def test_the_same_values_agree_in_any_container(differ, one, other):
         ("[inf]", "[-inf]", "is inf, not -inf"),
         ("x * 2e-12", "x * 1e-12", "6 of 6 elements"),
         ("[1.0, 2.5, 3.0, -1e9]", "[1.0, 2.0, 3.0, -1e9]", "at [1], is 2.5, not 2"),
+        ("[77.0, -1e9, -1e9]", "[1.0, -1e9, -1e9]", "at [0], is 77, not 1"),
         ("x.double() + 1e-6", "x.double()", "rtol 1e-09"),
         ("2 ** 60 + 1", "2 ** 60", f"output is {2**60 + 1}, not {2**60}"),
         ("{'y': (x, 1j)}", "{'y': (x, -1j)}", "output['y'][1] is 0+1j, not -0-1j"),

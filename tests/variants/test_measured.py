@@ -22,6 +22,7 @@ def test_only_the_variants_at_fault_are_not_measured(run):
         "product[variant=wrong]": "failed",
         "product[variant=broken]": "failed",
         "product[variant=silent]": "failed",
+        "unseeded[variant=other]": "failed",
         "gradient[backward=True,variant=wrong]": "failed",
     }
 
@@ -33,6 +34,7 @@ def test_only_the_variants_at_fault_are_not_measured(run):
         ("product[variant=wrong]", "from that of product[variant=torch]: 64 of 64 elements"),
         ("product[variant=broken]", 'measured.yaml", line 9'),
         ("product[variant=silent]", "the statement gives None"),
+        ("unseeded[variant=other]", "differs from one run to the next"),
         ("gradient[backward=True,variant=wrong]", "elements of x.grad differ"),
     ],
 )
@@ -43,6 +45,11 @@ def test_each_has_its_reason(run, id, reason):
 def test_a_check_without_the_first_variant_says_so(run):
     assert run["product[variant=numpy]"].noted("unchecked_output")
     assert not run["in_place[variant=plain]"].noted("unchecked_output")
+
+
+def test_a_variant_that_changes_what_the_others_read_says_so(run):
+    assert [c.id for c in run.cases if c.noted("changed_input")] == ["sort[variant=in_place]"]
+    assert "it changes `x`" in icount.render(icount.compare_across(run, "variant", "copy"))
 
 
 def test_only_a_family_shares_its_turns(run):
