@@ -149,6 +149,7 @@ def _rehearse(
         return
     entry.setup_seconds, entry.call_seconds = found["setup_seconds"], found["call_seconds"]
     entry.ops = found["ops"]
+    entry.notes |= found["notes"]
     if found["device"] and options.counts:
         entry.notes["device"] = "it runs on a GPU, whose work cannot be counted. Judge it by time"
         if not options.times:

@@ -1,14 +1,17 @@
 """The range of values for each input of a function, such that every call is valid."""
 
 import ast
+import copy
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from icount.tvm.accesses import Accesses, accesses_of, needs_positive
+from icount.tvm.call_sites import Sizes
 from icount.tvm.model import Function, Module, Value
 from icount.tvm.reading import calls_from
 from icount.tvm.sizes import Dims, Unknown, shape_of
-from icount.tvm.syntax import argument, dotted, in_order, last_name
+from icount.tvm.syntax import argument, dotted, in_order, last_name, members
 
 
 class Range(NamedTuple):
@@ -34,6 +37,7 @@ class Use(NamedTuple):
 class Filler:
     module: Module
     dims: Dims
+    called_with: Mapping[str, Iterable[Sizes]]
 
     def __post_init__(self) -> None:
         self._functions = {function.name: function for function in self.module.functions}
@@ -48,6 +52,12 @@ class Filler:
             if function.kind == "relax"
         }
         self._reached: dict[str, list[Function]] = {}
+
+    def at(self, sizes: Sizes) -> "Filler":
+        """For a kernel that is called with these."""
+        other = copy.copy(self)
+        other.dims = {**self.dims, **dict(sizes)}
+        return other
 
     def changed_by(self, function: Function) -> list[Value]:
         """The inputs that must be put back before each call."""
@@ -98,9 +108,7 @@ class Filler:
 
     def _callee(self, call: ast.Call) -> tuple[Function | None, list[ast.expr]]:
         if last_name(call).startswith("call_tir") and len(call.args) > 1:
-            given = call.args[1]
-            passed = given.elts if isinstance(given, ast.Tuple | ast.List) else [given]
-            return self._functions.get(last_name(call.args[0])), passed
+            return self._functions.get(last_name(call.args[0])), members(call.args[1])
         is_member = dotted(call).partition(".")[0] in ("cls", self.module.name)
         return self._functions.get(last_name(call)) if is_member else None, call.args
 
@@ -133,7 +141,10 @@ class Filler:
             elif not self._callee(call)[0]:
                 ranges.append(_LIKELIEST_INDEX)
         for callee, parameter in self.uses(value.name, function):
-            ranges.append(self.range_of(parameter, callee) if callee.kind == "prim_func" else None)
+            ranges += [
+                self.at(sizes).range_of(parameter, callee) if callee.kind == "prim_func" else None
+                for sizes in self.called_with.get(callee.name, [()])
+            ]
         # What a kernel computes from plain integers may be an index further on.
         indexing = any(
             found.indexes or found.steering

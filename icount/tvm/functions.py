@@ -65,6 +65,8 @@ def read_function(
         if last_name(call) in _ALLOCATING
     ]
     calls = Counter(_calls(nodes, kinds))
+    branches = (inner for inner in nodes if isinstance(inner, ast.If))
+    in_branch = set(_calls([inner for top in branches for inner in in_order(top)], kinds))
     return Function(
         name=node.name,
         kind=kinds[node.name],
@@ -72,7 +74,7 @@ def read_function(
         parameters=tuple(parameters),
         allocations=tuple(allocations),
         result=_result(node.returns, constants),
-        calls=tuple(Call(name, kind, count) for (name, kind), count in calls.items()),
+        calls=tuple(Call(*callee, count, callee in in_branch) for callee, count in calls.items()),
         node=node,
     )
 

@@ -13,6 +13,7 @@ from icount.tvm.planning import plan
 from icount.tvm.reading import load_module
 from icount.tvm.sizes import Dims
 from icount.tvm.writing import Entry, suite_text
+from icount.worker.tvm_statements import later_change
 
 _FORMAT = 1
 # The module's folder goes on `sys.path`, where these would be imported in place of the real ones.
@@ -27,10 +28,12 @@ class TvmSuite:
     entries: tuple[Entry, ...] = field(repr=False)
     dropped: tuple[tuple[Function, str], ...] = field(repr=False)
     """The functions that got no case, each with the reason."""
+    doubts: tuple[str, ...] = field(default=(), repr=False)
+    """Where the script goes on to change what it defined. Each run looks for these anew."""
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return tuple(
+        return self.doubts + tuple(
             f"{self.source}:{function.line}: {function.name} gets no case: {reason}"
             for function, reason in self.dropped
         )
@@ -70,9 +73,12 @@ def import_tvm(file: str | os.PathLike[str], *, dims: Dims | None = None) -> Tvm
             raise InputError(f"{shadow} would be imported in place of TVM: rename it")
     try:
         entries, dropped = plan(module, dims or {})
+        names = [module.name] if module.name else [f.name for f in module.functions]
+        changes = [found for name in names if (found := later_change(module.tree, name))]
     except RecursionError:
         raise InputError(f"{source}: an expression is nested too deeply to be read") from None
-    suite = TvmSuite(source, tuple(entries), tuple(dropped))
+    doubts = tuple(f"{source}:{line}: {text}" for line, text in changes)
+    suite = TvmSuite(source, tuple(entries), tuple(dropped), doubts)
     if not entries:
         raise InputError("\n".join(suite.warnings) or f"{source} has no prim_func and no main")
     return suite

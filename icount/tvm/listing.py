@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from icount.breakdown.explanation import Buffer, Explanation, Row
+from icount.breakdown.explanation import Buffer, Explanation, LayerChange, Row
 from icount.errors import InputError
 from icount.plurals import plural
 from icount.tvm.model import Call, Function, Module, Value
@@ -19,6 +19,7 @@ def list_module(new: Module, old: Module | None, entry: str | None) -> Explanati
     after, before = _rows(new, entry), None if old is None else _rows(old, entry)
     rows = list(after.values()) if before is None else _differences(before, after)
     shown = [f for f in new.functions if (f.name, f.kind) in after]
+    branches = any(call.in_branch for f in shown if f.kind == "relax" for call in f.calls)
     return Explanation(
         "function",
         "calls",
@@ -27,10 +28,12 @@ def list_module(new: Module, old: Module | None, entry: str | None) -> Explanati
         old_total=None if before is None else sum(row.self for row in before.values()),
         warnings=tuple(text for module in (old, new) if module and (text := _missing(module))),
         subject=f"TVM module, {plural(len(shown), 'function')}",
+        changes=tuple(_changes(old, shown)) if old else (),
         buffers=tuple(buffer for function in shown for buffer in _buffers(function)),
         notes=(
             f"Calls are counted in the text, for one call of {_starts(new, entry)[1]}. "
             "Nothing was measured.",
+            *["Both branches of an `if` are counted."] * branches,
         ),
     )
 
@@ -107,6 +110,27 @@ def _differences(
         delta = row.self - (before[key].self if key in before else 0)
         rows.append(replace(row, delta=delta, delta_calls=delta, delta_inclusive=delta))
     return rows
+
+
+def _changes(old: Module, shown: list[Function]) -> Iterator[LayerChange]:
+    """The buffers whose shape or dtype differs, in the functions that both modules have."""
+    earlier = {(function.name, function.kind): function for function in old.functions}
+    for function in shown:
+        before = _types(earlier.get((function.name, function.kind), function))
+        after = _types(function)
+        for name in {**before, **after}:
+            was, now = before.get(name, "none"), after.get(name, "none")
+            if was != now:
+                text = f"{function.name}.{name}: {was} -> {now}"
+                yield LayerChange("buffer", text, (function.name,), (function.name,))
+
+
+def _types(function: Function) -> dict[str, str]:
+    types = {}
+    for buffer in _buffers(function):
+        shape = "?" if buffer.shape is None else str(buffer.shape).replace("'", "")
+        types[buffer.name] = f"{shape} {buffer.dtype or '?'}"
+    return types
 
 
 def _buffers(function: Function) -> Iterator[Buffer]:

@@ -32,6 +32,8 @@ class Call:
     """A `prim_func`, a Relax function, an operator such as `nn.relu`, or a packed function."""
     count: int
     """How many places in the caller's text make this call."""
+    in_branch: bool = False
+    """One of them is under an `if`."""
 
 
 @dataclass(frozen=True)

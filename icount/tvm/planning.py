@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from icount.errors import InputError
+from icount.tvm.call_sites import Sizes, kernel_sizes
 from icount.tvm.filling import Filler, Range
 from icount.tvm.model import Function, Module, Value
 from icount.tvm.obstacles import obstacle
-from icount.tvm.reading import calls_from
 from icount.tvm.sizes import Dims, Unknown, shape_of, symbols
 from icount.tvm.syntax import dotted, in_order, string
 from icount.tvm.writing import Constant, Entry, Input
@@ -22,28 +22,43 @@ _DTYPES = re.compile(r"bool|u?int(8|16|32|64)|bfloat16|float(16|32|64)|float8_e(
 def plan(module: Module, dims: Dims) -> tuple[list[Entry], list[tuple[Function, str]]]:
     """The cases, and each function that gets none, with the reason."""
     wholes = _wholes(module)
-    weights = sum((calls_from(module, whole.name) for whole in wholes), Counter[str]())
+    called_with = kernel_sizes(module, wholes, dims)
     chosen = [function for function in module.functions if function.kind == "prim_func"] + wholes
-    defined = {function.name for function in module.functions}
-    obstacles = {function.name: obstacle(function, defined) for function in module.functions}
-    filler = Filler(module, dims)
+    named = {function.name: function for function in module.functions}
+    obstacles = {function.name: obstacle(function, named) for function in module.functions}
+    filler = Filler(module, dims, called_with)
     stopped = {
         function.name: next(filter(None, (obstacles[f.name] for f in filler.reached(function))), "")
         for function in chosen
     }
-    _check_dims(module, [function for function in chosen if not stopped[function.name]], dims)
-    entries, dropped = [], []
+    _check_dims(module, [function for function in chosen if not stopped[function.name]], filler)
+    optional = {
+        reached.name
+        for whole in wholes
+        for caller in filler.reached(whole)
+        for call in caller.calls
+        if call.in_branch and call.kind in ("kernel", "function") and call.name in named
+        for reached in filler.reached(named[call.name])
+    }
+    entries: list[Entry] = []
+    dropped = []
     for function in chosen:
         try:
             if stopped[function.name]:
                 raise Unknown(stopped[function.name])
-            entry = _entry(function, filler, weights[function.name])
+            found = _entries(function, filler, called_with.get(function.name, Counter()))
         except Unknown as reason:
             dropped.append((function, str(reason)))
             continue
-        if wholes and function.kind == "prim_func" and not weights[function.name]:
-            entry = replace(entry, notes=(*entry.notes, "nothing calls it, so its weight is 1"))
-        entries.append(entry)
+        notes = []
+        if function.kind == "relax":
+            if any(call.in_branch for f in filler.reached(function) for call in f.calls):
+                notes.append("only the branch of an `if` that its made-up inputs take is measured")
+        elif function.name in optional:
+            notes.append("its weight may be too high, since it counts both branches of an `if`")
+        elif wholes and function.name not in called_with:
+            notes.append("nothing calls it, so its weight is 1")
+        entries += [replace(entry, notes=(*entry.notes, *notes)) for entry in found]
     return entries, dropped
 
 
@@ -60,7 +75,8 @@ def _wholes(module: Module) -> list[Function]:
     return main or [function for function in functions if function.name not in called]
 
 
-def _check_dims(module: Module, chosen: list[Function], dims: Dims) -> None:
+def _check_dims(module: Module, chosen: list[Function], filler: Filler) -> None:
+    dims = filler.dims
     known = {name for function in module.functions for name in symbols(function.parameters)}
     for name, size in dims.items():
         if name not in known:
@@ -70,8 +86,9 @@ def _check_dims(module: Module, chosen: list[Function], dims: Dims) -> None:
             raise InputError(f"--dim {name}={size!r} is not a whole number")
     unbound: dict[str, Function] = {}
     for function in chosen:
+        sites = filler.called_with.get(function.name, [()])
         for name in symbols(function.parameters):
-            if name not in dims:
+            if name not in dims and not all(name in dict(sizes) for sizes in sites):
                 unbound.setdefault(name, function)
     if unbound:
         name, first = next(iter(unbound.items()))
@@ -81,7 +98,28 @@ def _check_dims(module: Module, chosen: list[Function], dims: Dims) -> None:
         )
 
 
-def _entry(function: Function, filler: Filler, calls: int) -> Entry:
+def _entries(function: Function, filler: Filler, calls: Counter[Sizes]) -> list[Entry]:
+    """One for each set of sizes that it is called with."""
+    own = sorted({*symbols(function.parameters)})
+    weights: Counter[Sizes] = Counter()
+    guessed: dict[Sizes, set[str]] = {}
+    for sizes, count in calls.items():
+        given = {**filler.dims, **dict(sizes)}
+        whole = tuple((name, given[name]) for name in own)
+        weights[whole] += count
+        guessed.setdefault(whole, set()).update(set(own) - dict(sizes).keys())
+    entries = []
+    for sizes, weight in weights.items():
+        entry = _entry(function, filler.at(sizes), weight)
+        notes = (
+            f"{name} is taken from --dim, since the size that it is called with cannot be told"
+            for name in sorted(guessed[sizes])
+        )
+        entries.append(replace(entry, notes=(*entry.notes, *notes)))
+    return entries or [_entry(function, filler, 1)]
+
+
+def _entry(function: Function, filler: Filler, weight: int) -> Entry:
     bound = ",".join(
         f"{name}={filler.dims[name]}" for name in sorted({*symbols(function.parameters)})
     )
@@ -108,7 +146,7 @@ def _entry(function: Function, filler: Filler, calls: int) -> Entry:
     return Entry(
         id=f"{function.name}[{bound}]" if bound else function.name,
         function=function,
-        weight=calls or 1,
+        weight=weight,
         inputs=tuple(inputs),
         constants=tuple(constants),
         notes=tuple(notes),

@@ -97,7 +97,7 @@ def _read(text: str, source: str) -> Module:
                 f"{first[node.name].lineno}. Rename one, or save each in a file of its own"
             )
     kinds = {node.name: kind for node in nodes if (kind := kind_of(node))}
-    constants = _constants(tree)
+    constants = constants_of(tree)
     functions = tuple(read_function(node, kinds, constants) for node in nodes)
     cut = cut or _silent_cut(functions[-1], tree, text)
     return Module(source, classes[0].name if classes else None, functions, cut, tree)
@@ -119,7 +119,7 @@ def _definitions(tree: ast.Module) -> tuple[list[ast.ClassDef], list[ast.Functio
     return classes, functions
 
 
-def _constants(tree: ast.Module) -> Constants:
+def constants_of(tree: ast.Module) -> Constants:
     """A name that is assigned twice is left out: which value holds depends on running the file."""
     found: list[tuple[ast.expr, ast.expr]] = []
     for statement in tree.body:

@@ -52,10 +52,10 @@ def symbols(values: Iterable[Value]) -> Iterator[str]:
 def shape_of(value: Value, dims: Dims) -> list[int]:
     if value.shape is None:
         raise Unknown(f"the shape of {value.name} is not given")
-    return [_bound(size, value.name, dims) for size in value.shape]
+    return [bound(size, value.name, dims) for size in value.shape]
 
 
-def _bound(size: Size, owner: str, dims: Dims) -> int:
+def bound(size: Size, owner: str, dims: Dims) -> int:
     try:
         number = _evaluated(_tree(size), dims)
     except (KeyError, ZeroDivisionError):

@@ -36,6 +36,13 @@ def argument(node: ast.expr, position: int, name: str) -> ast.expr | None:
     return next(iter(named + arguments(node)[position : position + 1]), None)
 
 
+def members(node: ast.expr | None) -> list[ast.expr]:
+    """Of a tuple or a list. Anything else is its own only member."""
+    if isinstance(node, ast.Tuple | ast.List):
+        return node.elts
+    return [node] if node else []
+
+
 def string(node: ast.expr | None) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 

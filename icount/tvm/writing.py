@@ -60,7 +60,6 @@ def suite_text(entries: Sequence[Entry], folder: str, file: str) -> str:
 
 def _benchmark(entry: Entry) -> Iterator[str]:
     yield f'  "{entry.id}":' if _YAML_WORDS.fullmatch(entry.id) else f"  {entry.id}:"
-    yield from (f"    # {note}" for note in entry.notes)
     yield "    setup: |"
     yield from (f"      {line}" for line in _setup(entry))
     if any(given.changed for given in entry.inputs):
@@ -73,6 +72,10 @@ def _benchmark(entry: Entry) -> Iterator[str]:
 
 def _setup(entry: Entry) -> Iterator[str]:
     name = json.dumps(entry.function.name, ensure_ascii=False)
+    if entry.notes:
+        yield "module.note("
+        yield from (f"    {json.dumps(note, ensure_ascii=False)}," for note in entry.notes)
+        yield ")"
     if entry.constants:
         yield "metadata = {"
         for key in dict.fromkeys(constant.key for constant in entry.constants):

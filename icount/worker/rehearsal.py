@@ -50,6 +50,7 @@ def rehearse(request: Message, channel: Channel) -> Message:
         "device": devices.in_use(),
         "background_thread": len(os.listdir("/proc/self/task")) > 1 + pools * (threads - 1),
         "child_process": _other_processes() != others,
+        "notes": getattr(sys.modules.get(f"{__package__}.tvmscript"), "NOTES", {}),
     }
 
 

@@ -6,13 +6,14 @@ So the rest of a script never runs, and a function that TVM refuses fails no oth
 import ast
 import linecache
 import os
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import tvm
 
-from .tvm_text import DECORATOR, code_lines, decoded
+from . import tvm_statements
+from .tvm_statements import is_tvm
+from .tvm_text import code_lines, decoded
 
 # What TVM prints as comments above a dump.
 _HEADER = """\
@@ -27,6 +28,8 @@ _SCOPES = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.If, ast.With)
 class Source:
     def __init__(self, path: str) -> None:
         self.path = path
+        self.doubts: list[str] = []
+        """Why what was parsed may not be what the script builds."""
         with open(path, "rb") as file:
             self._lines = code_lines(decoded(file.read()))
         self._tree = ast.parse("\n".join(self._lines), path)
@@ -61,30 +64,28 @@ class Source:
     def _find(self, name: str) -> tuple[ast.ClassDef | None, ast.FunctionDef]:
         for parent in ast.walk(self._tree):
             for node in parent.body if isinstance(parent, _SCOPES) else ():
-                if isinstance(node, ast.FunctionDef) and node.name == name and self._is_tvm(node):
-                    if isinstance(parent, ast.ClassDef) and self._is_tvm(parent):
+                if isinstance(node, ast.FunctionDef) and node.name == name and is_tvm(node):
+                    if isinstance(parent, ast.ClassDef) and is_tvm(parent):
                         return parent, node
                     return None, node
         raise LookupError(f"{self.path} has no function {name}: import the module again")
 
-    def _is_tvm(self, node: ast.FunctionDef | ast.ClassDef) -> bool:
-        return any(DECORATOR.match(self._lines[mark.lineno - 1]) for mark in node.decorator_list)
-
     def _namespace(
-        self, users: Iterable[ast.stmt], own: ast.stmt, metadata: Mapping[str, Any]
+        self,
+        users: Iterable[ast.stmt],
+        own: ast.FunctionDef | ast.ClassDef,
+        metadata: Mapping[str, Any],
     ) -> dict[str, Any]:
         """Runs the imports, assignments and macros above `own` that `users` refer to."""
-        wanted = {name for node in users for name in _used(node)}
-        statements: list[ast.stmt] = []
-        for node in reversed(self._tree.body):
-            if (node.end_lineno or 0) < own.lineno and wanted & _defined(node):
-                statements.insert(0, node)
-                wanted |= _used(node)
+        statements = tvm_statements.needed(self._tree, users, own)
         lines = [f"{line}\n" for line in self._lines]
         linecache.cache[self.path] = (0, None, lines, self.path)  # where TVM looks for a macro
         namespace: dict[str, Any] = {"__name__": "tvmscript", "metadata": metadata}
         exec(_HEADER, namespace)
         exec(compile(ast.Module(statements, []), self.path, "exec"), namespace)
+        missed = tvm_statements.missed_change(self._tree, statements, own, namespace)
+        for line, text in filter(None, (missed, tvm_statements.later_change(self._tree, own.name))):
+            self.doubts.append(f"{os.path.basename(self.path)}:{line}: {text}")
         return namespace
 
 
@@ -112,30 +113,3 @@ def _span(node: ast.stmt) -> range:
     """Its lines, from 0."""
     first = min(part.lineno for part in [node, *getattr(node, "decorator_list", ())])
     return range(first - 1, node.end_lineno or first)
-
-
-def _used(node: ast.AST) -> set[str]:
-    """The names that it takes from outside, also those in a quoted size such as "n * 2"."""
-    found: set[str] = set()
-    for inner in ast.walk(node):
-        if isinstance(inner, ast.Name):
-            found.add(inner.id)
-        elif isinstance(inner, ast.arg) and inner.annotation:
-            found.update(re.findall(r"\w+", ast.unparse(inner.annotation)))
-    if isinstance(node, ast.FunctionDef):  # a script may reuse the name of a variable or buffer
-        shaped = (word.arg for word in node.args.args if isinstance(word.annotation, ast.Call))
-        found -= {*_assigned(node), *shaped}
-    return found
-
-
-def _assigned(node: ast.AST) -> set[str]:
-    names = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
-
-
-def _defined(node: ast.stmt) -> set[str]:
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        return {alias.asname or alias.name.partition(".")[0] for alias in node.names}
-    if isinstance(node, ast.FunctionDef | ast.ClassDef):
-        return {node.name}
-    return _assigned(node)

@@ -16,6 +16,9 @@ import tvm
 from . import replay, tvm_library
 from .tvm_source import Source
 
+NOTES: dict[str, str] = {}
+"""By code. The trial of a case hands them to its result."""
+
 
 class Module:
     def __init__(self, file: str, *, x86: str = "x86-64-v3") -> None:
@@ -40,11 +43,17 @@ class Module:
             for key, values in (metadata or {}).items()
         }
         module = self._source.parse(name, constants)
+        if self._source.doubts:
+            NOTES["tvm_as_written"] = "; ".join(dict.fromkeys(self._source.doubts))
         library = tvm_library.load(module, self._target)
         if isinstance(module[name], tvm.relax.Function):
             self._machine = tvm.relax.VirtualMachine(library, tvm.cpu())
             return self._machine[name]
         return library[name]
+
+    def note(self, *texts: str) -> None:
+        """What the import had to assume."""
+        NOTES["tvm_assumed"] = "; ".join(texts)
 
 
 def tensor(shape: Sequence[int], dtype: str, low: float | None = None, high: float = 1) -> Any:

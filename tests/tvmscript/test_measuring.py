@@ -18,16 +18,16 @@ SCRIPT = """\
 from tvm.script import tirx as T
 
 open("ran", "w")
-ROWS = 64
+CFG = {"rows": 1}; CFG["rows"] = 64
 
 @T.inline
 def halved(A, i, j):
     A[i, j] = A[i, j] * T.float32(0.5)
 
 @T.prim_func(s_tir=True)
-def halve(A: T.Buffer((ROWS, 256), "float32")):
+def halve(A: T.Buffer((64, 256), "float32")):
     T.func_attr({"target": T.target({"kind": "llvm", "mcpu": "skylake-avx512"})})
-    for i in T.parallel(ROWS):
+    for i in T.parallel(CFG["rows"]):
         for j in T.vectorized(256):
             halved(A, i, j)
 
@@ -47,6 +47,7 @@ def folder(tmp_path_factory):
     again = suite[suite.index("  main[") :].replace("main[n=64]", "again")
     (folder / "net.yaml").write_text(suite + again)
     suite = icount.import_tvm(folder / "script.py").to_yaml(folder)
+    (folder / "script.py").write_text(SCRIPT + "halve = schedule(halve)\n")
     (folder / "script.yaml").write_text(suite.replace("  halve:", "  halve:\n    threads: [1, 2]"))
     return folder
 
@@ -96,6 +97,14 @@ def test_the_module_is_among_the_code_that_a_resumed_or_watched_run_follows(run,
 
 def test_a_kernel_that_works_in_place_does_not_drift(run):
     assert "drift" not in [note.code for note in result(run, "halve").notes]
+
+
+def test_what_import_assumed_and_a_schedule_added_since_are_notes_of_the_run(run):
+    main, halve = ({n.code: n.text for n in result(run, id).notes} for id in ("again", "halve"))
+    assert main["tvm_assumed"] == "the dump omits its constants, so they are made up"
+    assert halve["tvm_as_written"].startswith("script.py:20: halve is measured as written")
+    assert "tvm_as_written" not in main
+    assert "tvm_assumed" not in halve
 
 
 def test_what_tvm_refuses_fails_alone_in_its_words_at_the_line_of_the_file(run, folder):
