@@ -53,16 +53,11 @@ def count(cases: int, jobs: int = 1) -> tuple[float, float]:
 
 
 def scale() -> None:
-    start, _ = count(1, jobs=2)
-    print(f"    1 case   {start:4.0f} s")
-    each = []
-    for cases in (100, 1000):
-        seconds, peak = count(cases, jobs=2)
-        each.append((seconds - start) / (cases - 1))
-        print(f"{cases:5,} cases  {seconds:4.0f} s, {each[-1]:.3f} s a further case, {peak:.0f} MB")
-    print(
-        f"A further case costs {each[1] / each[0]:.2f} times as much (linear is 1; 300 MB at most)"
-    )
+    seconds = {}
+    for cases in (1, 100, 1000):
+        seconds[cases], peak = count(cases, jobs=2)
+        print(f"{cases:5,} cases {seconds[cases]:4.0f} s, at most {peak:.0f} MB (target 300)")
+    print(f"Ten times the cases take {seconds[1000] / seconds[100]:.1f} times as long (target 10)")
 
 
 def main() -> None:
