@@ -1,14 +1,18 @@
 """The worker's entry point. Its standard input is a socket to the supervisor."""
 
-import importlib
-import importlib.machinery
-import importlib.util
 import os
 import sys
-import types
+
+_HERE = os.path.dirname(os.path.abspath(__file__))
+# Before any import lists this folder: a stray entry, such as __pycache__, would move counts.
+if __name__ == "__main__" and sys.path and os.path.realpath(sys.path[0]) == os.path.realpath(_HERE):
+    del sys.path[0]
+
+import importlib.machinery  # noqa: E402
+import importlib.util  # noqa: E402
+import types  # noqa: E402
 
 PACKAGE = "_icount_worker"  # a name that no module of the user's can have
-_HERE = os.path.dirname(os.path.abspath(__file__))
 
 
 class _Source(importlib.machinery.SourceFileLoader):
@@ -27,8 +31,6 @@ class _Finder:
 
 
 if __name__ == "__main__":
-    if sys.path and os.path.realpath(sys.path[0]) == os.path.realpath(_HERE):
-        del sys.path[0]
     package = sys.modules[PACKAGE] = types.ModuleType(PACKAGE)
     package.__path__ = [_HERE]
     sys.path_importer_cache[_HERE] = _Finder()

@@ -88,8 +88,8 @@ def test_a_build_on_another_python(version, home, record_property):
     assert max(changes.values()) < 0.001
 
 
-def test_a_worker_neither_reads_nor_writes_its_own_bytecode(tmp_path):
-    """Whether a .pyc is there would move the heap, and so the raw counts."""
+def test_a_worker_uses_no_bytecode_of_its_own_and_never_lists_its_folder(tmp_path):
+    """Whether a .pyc or a __pycache__ is there would move the heap, and so the raw counts."""
     worker = shutil.copytree(
         ROOT / "icount/worker", tmp_path / "w", ignore=lambda *_: ["__pycache__"]
     )
@@ -97,6 +97,11 @@ def test_a_worker_neither_reads_nor_writes_its_own_bytecode(tmp_path):
     stale = importlib.util.cache_from_source(worker / "requests.py")
     unchecked = py_compile.PycInvalidationMode.UNCHECKED_HASH
     py_compile.compile(tmp_path / "stale.py", stale, invalidation_mode=unchecked)
-    with Server([sys.executable, str(worker / "main.py")], {}, ["describe"]) as server:
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, sys\n"
+        f"sys.addaudithook(lambda e, a: e == 'os.listdir' and a[0] == '{worker}' and os._exit(8))"
+    )
+    env = {"PYTHONPATH": str(tmp_path)}
+    with Server([sys.executable, str(worker / "main.py")], env, ["describe"]) as server:
         server.wait()
     assert list(worker.rglob("*.pyc")) == [Path(stale)]
