@@ -30,7 +30,8 @@ _RECORDED_AS = {"train": "train", "train_step": "train", "add[n=4]": "scale[n=4]
 def create(folder: Path) -> None:
     shutil.copytree(ROOT / "examples", folder / "examples")
     shutil.copy(ROOT / "Makefile", folder)
-    (folder / "analysis").symlink_to(ROOT / "analysis")
+    # No link: a new __pycache__ in the real one, which is on sys.path, would move others' counts.
+    shutil.copytree(ROOT / "analysis", folder / "analysis")
     _write(folder, _code() | _results())
     icount.update_baseline(folder / "baseline.txt", folder / "old.json")
     for build in _BUILDS:
