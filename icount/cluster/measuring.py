@@ -68,7 +68,7 @@ def measure_on_cluster(
             fleet.muster()
             learn()
             # What is finished gets only its rehearsal, which shows the code that it loads now.
-            wanted = families if earlier.resumed else earlier.uncounted
+            wanted = families if known else earlier.uncounted
             batches = _to_count(families, wanted, options.jobs)
             spread("counting", batches, lambda *known: (station.count, *known))
             fleet.survey = survey(False)
@@ -95,7 +95,7 @@ def _to_count(families: dict[str, list[Entry]], wanted: Collection[str], jobs: i
 def _take(sides: Sequence[Side], ids: Sequence[str], runs: list[Run] | None) -> None:
     for index, side in enumerate(sides):
         if runs:
-            side.warnings += [text for text in runs[index].warnings if text not in side.warnings]
+            side.warn(runs[index].warnings)
             for result in runs[index].cases:
                 side.entries[result.id].restore(result)
             continue

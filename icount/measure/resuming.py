@@ -29,7 +29,6 @@ class Resumption:
             _check_kind(sides, earlier)
             _restore(sides, earlier, options)
         whole = all(run.complete for run in earlier)
-        self.resumed = bool(earlier)
         self.uncounted: set[str] = set()
         self.untimed: set[str] = set()
         """The families that lack a count, and those that need more timing."""

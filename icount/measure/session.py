@@ -160,7 +160,7 @@ def _adopt(side: Side, blank: Side) -> None:
     """Give the side the facts of its build that it lacks."""
     for name in blank.facts.keys() - side.facts.keys():
         side.facts[name] = copy.deepcopy(blank.facts[name])
-    side.warnings += [text for text in blank.warnings if text not in side.warnings]
+    side.warn(blank.warnings)
 
 
 def _counted(engine: Engine, entry: Entry) -> Count | None:

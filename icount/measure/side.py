@@ -123,6 +123,10 @@ class Side:
     def stage(self, activity: str) -> str:
         return f"{activity} on {self.name}" if self.name else activity
 
+    def warn(self, warnings: Sequence[str]) -> None:
+        """Add those that it does not have yet."""
+        self.warnings += [text for text in warnings if text not in self.warnings]
+
     def working(self) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.status == "ok"]
 
