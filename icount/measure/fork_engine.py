@@ -28,6 +28,7 @@ from icount.profile.attribution import attribute
 from icount.profile.callgrind import read_callgrind
 from icount.profile.frames import Namer
 from icount.profile.profile import Profile
+from icount.profile.type_cache import miss_routines
 from icount.results.environment import Counting
 from icount.results.run import Count
 from icount.suite import Case, Snippet
@@ -104,7 +105,7 @@ class ForkEngine:
                 if side.build.hides_pymalloc:
                     child.ask("counting.miss_type_cache")
                     misses = read_callgrind(self._scratch / f"{child.pid}.1")
-                    self._unpriced = pricing.cache_miss_routines(misses)
+                    self._unpriced = miss_routines(misses)
         except (WorkerFailed, InputError) as failure:
             check_scratch(self._scratch)
             said = explained(str(failure), self._log(self._server.pid))

@@ -6,7 +6,6 @@ since their size is real work.
 
 import fnmatch
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -21,8 +20,6 @@ PRICE = 50  # about what malloc's and free's fast paths cost
 _COMPARISON_SLACK = 100
 # Tensors hash by address, so probes of a set vary. Past this much, it is resizing or an `__eq__`.
 _PROBE_SLACK = 500
-# What a caller that inlines the type cache spends itself, read from Debian's Python 3.11.
-_AROUND_A_MISS, _AROUND_AN_EVICTION = 27, 9
 
 _ALLOCATORS = ("malloc", "calloc", "realloc", "free", "cfree", "memalign", "aligned_alloc")
 _COMPARISONS = ("memcmp", "bcmp", "__memcmp_*", "__memcmpeq_*")
@@ -76,7 +73,7 @@ def is_priced(name: str) -> bool:
 
 
 def charges(graph: Graph, unpriced: Mapping[str, int]) -> list[Charge]:
-    """`unpriced` routines count as nothing: see `cache_miss_routines`."""
+    """`unpriced` routines count as nothing: see type_cache.py."""
     names = {node.name for node in graph.nodes}
     priced = {name for name in names if is_priced(name) or name in unpriced}
     found = []
@@ -102,23 +99,3 @@ def _real_work(routine: str, calls: int, cost: int) -> int:
 
 def priced_total(graph: Graph, found: Sequence[Charge]) -> int:
     return graph.total + sum(charge.difference for charge in found)
-
-
-def cache_miss_routines(graph: Graph) -> dict[str, int]:
-    """What a stripped Python calls when its type cache misses, and its cost around each call.
-
-    Such a build inlines the cache, so these are also reached from callers that are not priced. One
-    searches the type's bases, and one frees the name that is evicted. They have only addresses,
-    and must be found anew for each build, in a profile full of misses.
-    """
-    names = [node.name for node in graph.nodes]
-    # This one, and a stub that jumps to it, free every other object too.
-    general = {"_Py_Dealloc"} | {names[a] for a, b in graph.edges if names[b] == "_Py_Dealloc"}
-    costs: Counter[str] = Counter()
-    for (caller, callee), (_, cost) in graph.edges.items():
-        if names[caller].startswith("_PyType_Lookup") and names[callee] not in general:
-            costs[names[callee]] += cost
-    return {
-        name: _AROUND_AN_EVICTION if rank else _AROUND_A_MISS
-        for rank, (name, _) in enumerate(costs.most_common(2))
-    }

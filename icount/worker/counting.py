@@ -57,11 +57,14 @@ def warm_up(request: Message, channel: Channel) -> None:
 def miss_type_cache(request: Message, channel: Channel) -> None:
     """Dump a profile in which `_PyType_Lookup` misses its cache, and evicts names from it.
 
-    A pybind11 class calls it by name. Callgrind would not see a call through ctypes as one.
+    A pybind11 class calls it by name; Callgrind would not see a call through ctypes as one.
+    An instance takes the path where it is most often inlined.
     """
+    instance = type("Plain", (), {"__slots__": (), "nodes": None})()
     valgrind.start_instrumentation()
     for _ in range(_TYPE_CACHE_SLOTS):
         getattr(torch._C.Graph, "NODES".lower())  # the cache knows a name by its address
+        getattr(instance, "NODES".lower())
     valgrind.dump()
 
 
