@@ -28,7 +28,7 @@ from icount.profile.attribution import attribute
 from icount.profile.callgrind import read_callgrind
 from icount.profile.frames import Namer
 from icount.profile.profile import Profile
-from icount.profile.type_cache import miss_routines
+from icount.profile.type_cache import miss_routines, misses
 from icount.results.environment import Counting
 from icount.results.run import Count
 from icount.suite import Case, Snippet
@@ -39,6 +39,8 @@ _HEAVY_SETUP_SECONDS = 0.015
 # Callgrind slows vector kernels several hundred times, and a count takes a few calls.
 _SLOWDOWN = 5000
 _TRANSLATION_SECONDS = 60
+# Freeing a name costs about 100 instructions, which is 0.1% of a statement of that size.
+_MOST_FOR_A_NAME, _SMALL_STATEMENT = 200, 100_000
 _RESETS = re.compile(r"\btorch\.(_dynamo|compiler)\.reset\(")
 _EMPTY = Case("", Path(), Snippet("pass", 1), "")
 
@@ -48,6 +50,8 @@ class _Window:
     profile: Profile
     totals: dict[str, int]
     """Raw, for every event."""
+    misses: int
+    """Of Python's type cache."""
 
 
 class ForkEngine:
@@ -180,17 +184,32 @@ class ForkEngine:
                     counted = windows.one_at_a_time()
                 else:
                     counted = windows.repeated(calls)
+                namer = Namer(self._side.symbols, dict(ready["stubs"]))
+                found = [self._read(dump, namer, counted.calls) for dump in counted.dumps]
+                found.sort(key=lambda window: window.profile.total)
+                # On one thread, windows that nearly agree differ by Python's occasional work.
+                if counted.steady and not windows.threaded:
+                    found = [found[0] if case.cold else self._uncollided(found[0], windows, namer)]
             except Lost:
                 raise
             except WorkerFailed as failure:
                 raise self._diagnosed(failure, child.pid) from None
             child.close()
             _note(entry, windows, counted)
-            namer = Namer(self._side.symbols, dict(ready["stubs"]))
-            found = [self._read(dump, namer, counted.calls) for dump in counted.dumps]
-        found.sort(key=lambda window: window.profile.total)
-        # On one thread, windows that nearly agree differ by the interpreter's occasional work.
-        return found[:1] if counted.steady and not windows.threaded else found
+        return found
+
+    def _uncollided(self, window: _Window, windows: Windows, namer: Namer) -> _Window:
+        """That window, or another in which no temporary name has an unlucky address.
+
+        Such a name misses the type cache once a call, and the cache frees it later, at no cost.
+        Where a further lookup takes its slot, its maker frees it, and that counts.
+        """
+        calls = window.profile.repeats
+        if window.misses <= calls or window.profile.total > _SMALL_STATEMENT * calls:
+            return window
+        other = self._read(windows.with_names_moved(calls), namer, calls)
+        saved, spared = window.profile.total - other.profile.total, window.misses - other.misses
+        return other if 0 < saved <= spared * _MOST_FOR_A_NAME else window
 
     def _child(self, server: Server, case: Case) -> Worker:
         try:
@@ -208,7 +227,8 @@ class ForkEngine:
     def _read(self, dump: Path, namer: Namer, calls: int) -> _Window:
         graph = read_callgrind(dump)
         charges = pricing.charges(graph, self._unpriced)
-        return _Window(attribute(graph, charges, namer, calls), graph.totals)
+        profile = attribute(graph, charges, namer, calls)
+        return _Window(profile, graph.totals, misses(graph, self._unpriced))
 
 
 def _compiles_when_counted(case: Case) -> bool:

@@ -13,7 +13,7 @@ from icount.measure.process import Worker, WorkerFailed
 from icount.profile.callgrind import stated_total
 
 # The loops and endings that worker/counting.py offers.
-_STMT, _BEFORE_EACH, _BOTH = range(3)
+_STMT, _BEFORE_EACH, _BOTH, _MOVE_NAMES = range(4)
 _LOG_STATUS, _DUMP, _ZERO = range(3)
 
 _LENGTHS = ((300_000, 16), (30_000_000, 2))  # (instructions a call, calls a window); beyond, 1
@@ -93,6 +93,12 @@ class Windows:
                 return Counted([dumps[-1], *(self._dump(_STMT, calls) for _ in more)], calls)
             previous = total
         return Counted(dumps[-_REPLICATES:], calls, steady=False)
+
+    def with_names_moved(self, calls: int) -> Path:
+        """One more window, in which temporary names have other addresses."""
+        self._discard(_MOVE_NAMES, 0)
+        self._discard(_BEFORE_EACH, 1)
+        return self._dump(_STMT, calls)
 
     def _meter(self, loop: int, calls: int) -> int:
         """Run a window for its raw count alone."""

@@ -7,6 +7,7 @@ general routine must never pass for one: all the work under it would count as no
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 
 from icount.profile.graph import Graph
 
@@ -32,6 +33,13 @@ def miss_routines(graph: Graph) -> dict[str, int]:
     caches |= {name for name, called in callees.items() if called & searches}
     evictions = _private(caches, callees) & freeing
     return dict.fromkeys(searches, _AROUND_A_SEARCH) | dict.fromkeys(evictions, _AROUND_AN_EVICTION)
+
+
+def misses(graph: Graph, routines: Mapping[str, int]) -> int:
+    """How often the cache missed, as far as calls of the search show it."""
+    searches = {"find_name_in_mro", *(n for n in routines if routines[n] == _AROUND_A_SEARCH)}
+    edges = graph.edges.items()
+    return sum(calls for (_, callee), (calls, _) in edges if graph.nodes[callee].name in searches)
 
 
 def _frequent_callees(graph: Graph) -> _Callees:

@@ -26,8 +26,10 @@ _ONE_OUTPUT = "((x + y) * 2 @ y).relu()[0].sum() + torch.zeros(4)\n"
 _WARM_UP_CALLS = 10  # past the point where CPython specialises bytecode
 _SETTLING_WINDOWS = 300
 _TYPE_CACHE_SLOTS = 4096
+_NAME_LENGTHS = (*range(2, 101, 4),) * 2  # eight for each size of block that the type cache takes
 
 _Action = Callable[[], object]
+_ballast: list[str] = []
 
 
 def warm_up(request: Message, channel: Channel) -> None:
@@ -86,7 +88,13 @@ def count(request: Message, channel: Channel) -> None:
     channel.send({"stubs": stubs})
     descriptor = channel.socket.fileno()
     endings: list[_Action] = [valgrind.log_status, valgrind.dump, valgrind.zero]
-    _serve([stmt, before_each, both], endings, descriptor, descriptor)
+    _serve([stmt, before_each, both, _move_names], endings, descriptor, descriptor)
+
+
+def _move_names(calls: int) -> None:
+    """Take the addresses that the statement's temporary names would get next."""
+    for length in _NAME_LENGTHS:
+        _ballast.append("x" * length)
 
 
 def _serve(loops: list[Loop], endings: list[_Action], orders: int, answers: int) -> None:

@@ -38,6 +38,16 @@ def test_work_that_pricing_hides_shows_through_the_raw_count(as_change):
     assert "raw count moved" in case.reason
 
 
+def test_a_temporary_name_costs_the_same_at_an_unlucky_address(counted):
+    def penalty(n):
+        lucky, unlucky = (f"temporary_name[collides={c},n={n}]" for c in (False, True))
+        return count(counted, unlucky) - count(counted, lucky)
+
+    assert penalty(n=0) == pytest.approx(0, abs=5)
+    if counted.environment.counting.allocator == "pymalloc":
+        assert 50 < penalty(n=5000) < 200  # too large to be counted again: the name does collide
+
+
 def test_before_each_stays_out_of_the_count(counted):
     rows = {row.name for row in icount.explain(counted, "restored").rows}
     assert "aten::unsqueeze_" in rows

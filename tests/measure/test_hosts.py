@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 
 NOBODY = 65534
 SYSTEM = "/usr/bin/python3"
-CHOSEN = ("nothing", "add", "add_and_dim", "restored", "first_call", "mlp", "scripted")
+CHOSEN = ("nothing", "add", "add_and_dim", "restored", "first_call", "mlp", "scripted", "hashed")
 OPTIONS = [*(word for id in CHOSEN for word in ("-k", id)), "--max-pairs", "1"]
 
 
@@ -36,6 +36,7 @@ def check(run):
     assert [case.id for case in run.cases if not (case.instructions and case.time)] == []
     count = {case.id: case.instructions.per_call for case in run.cases}
     assert 0 == count["nothing"] < 1.01 * count["add"] < count["add_and_dim"]
+    assert count["hashed"] > 50_000  # a miss of the type cache hashes too, and counts as nothing
     assert "aten::addmm" in {row.name for row in icount.explain(run, "mlp").rows}
 
 

@@ -37,3 +37,25 @@ benchmarks:
       def work():
           return sum(range(10000))
     stmt: work()
+  temporary_name:
+    # A type is found whose lookup takes the name's slot in the type cache, or leaves it alone.
+    params: {collides: [false, true], n: [0, 5000]}
+    setup: |
+      import sys
+      def instance():
+          return type("Owner", (), {"a": None})()
+      def evicts(other):
+          getattr(owner, chosen[0], None), getattr(other, "a")
+          return sys.getrefcount(chosen[0]) == 2
+      owner, stem = instance(), "n" * 90
+      chosen = [stem + "s"]
+      other = next(o for o in iter(instance, None) if evicts(o) == collides)
+    stmt: |
+      chosen.clear()  # the next name takes its address
+      name = stem + "s"
+      getattr(owner, name, None), getattr(other, "a")
+      name = sum(range(n))
+  hashed:
+    setup: |
+      key = type("Key", (), {"__hash__": lambda self: sum(range(1000))})()
+    stmt: hash((key,))
