@@ -63,10 +63,13 @@ def miss_type_cache(request: Message, channel: Channel) -> None:
     An instance takes the path where it is most often inlined.
     """
     instance = type("Plain", (), {"__slots__": (), "nodes": None})()
+    # The cache knows a name by its address. Aligned addresses reach only half of its slots, so
+    # half of these evict another, wherever they lie. Names made one by one could share one address.
+    names = ["NODES".lower() for _ in range(2 * _TYPE_CACHE_SLOTS)]
     valgrind.start_instrumentation()
-    for _ in range(_TYPE_CACHE_SLOTS):
-        getattr(torch._C.Graph, "NODES".lower())  # the cache knows a name by its address
-        getattr(instance, "NODES".lower())
+    for owner in (torch._C.Graph, instance):
+        for _ in range(_TYPE_CACHE_SLOTS):
+            getattr(owner, names.pop())
     valgrind.dump()
 
 
