@@ -108,8 +108,7 @@ class ForkEngine:
                 self._empty_program = answer["program"]
                 if side.build.hides_pymalloc:
                     child.ask("counting.miss_type_cache")
-                    misses = read_callgrind(self._scratch / f"{child.pid}.1")
-                    self._unpriced = miss_routines(misses)
+                    self._unpriced = miss_routines(read_callgrind(self._scratch / f"{child.pid}.1"))
         except (WorkerFailed, InputError) as failure:
             check_scratch(self._scratch)
             said = explained(str(failure), self._log(self._server.pid))
@@ -184,6 +183,8 @@ class ForkEngine:
                     counted = windows.one_at_a_time()
                 else:
                     counted = windows.repeated(calls)
+                if windows.threaded:  # a busy thread would slow the reading
+                    child.close()
                 namer = Namer(self._side.symbols, dict(ready["stubs"]))
                 found = [self._read(dump, namer, counted.calls) for dump in counted.dumps]
                 found.sort(key=lambda window: window.profile.total)
@@ -195,7 +196,7 @@ class ForkEngine:
             except WorkerFailed as failure:
                 raise self._diagnosed(failure, child.pid) from None
             child.close()
-            _note(entry, windows, counted)
+        _note(entry, windows, counted)
         return found
 
     def _uncollided(self, window: _Window, windows: Windows, namer: Namer) -> _Window:
