@@ -13,6 +13,8 @@ from icount.measure import janitor
 
 # Set when icount runs from a hook or an alias. They would aim git at the user's own index and HEAD.
 _AIMED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+# Holds a command back until it can be ended: should icount be killed first, the input just ends.
+_GATE = ("/bin/sh", "-c", 'read -r _ && exec "$@" </dev/null', "icount")
 _GRACE_SECONDS = 2
 _TAIL_BYTES = 3000
 
@@ -27,17 +29,18 @@ def failure_of(command: Sequence[str], folder: Path, environ: Mapping[str, str])
         with contextlib.ExitStack() as running:
             with uninterrupted():  # or the process could start with nobody to end it
                 process = subprocess.Popen(
-                    command,
+                    [*_GATE, *command],
                     cwd=folder,
                     env=environ,
-                    stdin=subprocess.DEVNULL,
+                    stdin=subprocess.PIPE,
                     stdout=log,
                     stderr=log,
                     start_new_session=True,
                 )
                 running.enter_context(janitor.if_killed(session=process.pid))
                 running.callback(_end_group, process)
-            code = process.wait()
+            process.communicate(b"\n")
+            code = process.returncode
         log.seek(max(0, os.fstat(log.fileno()).st_size - _TAIL_BYTES))
         said = log.read().decode(errors="replace").strip()
     return f"{said}\n(exit {code})".strip() if code else None

@@ -4,12 +4,14 @@ import os
 import select
 import signal
 import subprocess
+import sys
 
 import pytest
 
 from harness import ICOUNT, cli
 from icount.git.repository import Repository
 from icount.git.worktrees import worktree
+from icount.measure.procfs import has_ended
 from live import until
 
 AB = ("ab", "benchmarks", "--git", "HEAD~1", "HEAD", "--measure", "time")
@@ -80,6 +82,19 @@ def test_an_interrupt_ends_the_build_and_clears_it_away(busy, tmp_path, number):
     if number == signal.SIGKILL:  # then another process clears up, and git's part comes last
         until(lambda: not (busy.root / ".git/worktrees").exists(), patience=60)
     assert busy.state() == before
+
+
+def test_a_command_never_runs_if_icount_is_killed_before_it_could_be_ended(tmp_path):
+    script = (
+        "import os; from icount.git import commands\n"
+        "def die(session): print(session, flush=True); os.kill(os.getpid(), 9)\n"
+        "commands.janitor.if_killed = die\n"
+        "commands.failure_of(['touch', 'ran'], '.', os.environ)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert done.returncode == -9
+    until(lambda: has_ended(int(done.stdout)), patience=60)
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_worktree_of_the_users_that_is_away_is_not_pruned(repo, tmp_path):
