@@ -39,8 +39,8 @@ _HEAVY_SETUP_SECONDS = 0.015
 # Callgrind slows vector kernels several hundred times, and a count takes a few calls.
 _SLOWDOWN = 5000
 _TRANSLATION_SECONDS = 60
-# Freeing a name costs about 100 instructions, which is 0.1% of a statement of that size.
-_MOST_FOR_A_NAME, _SMALL_STATEMENT = 200, 100_000
+_MOST_FOR_A_NAME = 200  # instructions to free one; it takes about 90
+_SMALL_STATEMENT = 100_000  # instructions a call; beyond, that is under 0.1%
 _RESETS = re.compile(r"\btorch\.(_dynamo|compiler)\.reset\(")
 _EMPTY = Case("", Path(), Snippet("pass", 1), "")
 

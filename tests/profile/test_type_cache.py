@@ -1,4 +1,4 @@
-"""Which routines belong to a miss of the type cache, in the call graphs of real Pythons."""
+"""Which routines belong to a miss of the type cache."""
 
 from itertools import pairwise
 
@@ -7,7 +7,8 @@ import pytest
 from icount.profile.graph import Graph, Node
 from icount.profile.type_cache import miss_routines, misses
 
-# Each line is a chain of calls that every miss makes, outermost first.
+# Each line is a chain of calls that every miss makes, outermost first. The first three
+# are abridged from those builds' profiles; the last is made up, to have nameless stubs.
 DEBIAN_3_11 = """\
 _PyType_Lookup 0x50ebb0 0x4fee40 memcmp
 _PyType_Lookup 0x50ebb0 PyObject_Hash 0x4fe270
