@@ -14,8 +14,8 @@ from pathlib import Path
 import torch
 
 import icount
-from icount.workloads.calls import Call
-from icount.workloads.writing import case_id
+from icount.importers.workloads.calls import Call
+from icount.importers.workloads.writing import case_id
 
 SHRUNK_TO = 20_000
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import icount
-from icount.thresholds import Thresholds
+from icount.metrics import Thresholds
 
 FACTOR = 8
 MOST_GROWTH = 16.0

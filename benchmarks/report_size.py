@@ -17,7 +17,7 @@ from pathlib import Path
 from selenium import webdriver
 
 import icount
-from icount.report.html_report import write_report
+from icount.report.html.page import write_report
 
 RECORDED = Path(__file__).parent.parent / "tests" / "data" / "ab"
 SIZES = (100, 1000)

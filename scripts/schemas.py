@@ -14,15 +14,15 @@ from typing import Any, Literal, get_type_hints
 from pydantic import BaseModel, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
-from icount.breakdown.explanation import Explanation
 from icount.compare.model import RATIOS, Across, CaseComparison, Change, Comparison, Mean, Verdict
 from icount.compare.operators import Ranked
-from icount.diagnosis import Check
-from icount.git.bisection import Bisection, Finding
+from icount.profile.explanation import Explanation
 from icount.results.run import Run
 from icount.suite import definition_schema
 from icount.suite.case import Backward, Mode
-from icount.trends.model import Trends
+from icount.workflows.commits.bisection import Bisection, Finding
+from icount.workflows.doctor import Check
+from icount.workflows.history.model import Trends
 from icount_stats import Estimate
 
 FOLDER = Path(__file__).parents[1] / "docs" / "schemas"

@@ -16,18 +16,16 @@ from typing import NamedTuple
 import engine_files
 import icount
 import tvm_dumps
-from icount.baselines.rows import METRICS, mean_row
-from icount.formats.opbench_csv import is_opbench_csv, with_times
-from icount.formats.recognition import parse
+from icount.importers.workloads.importing import read_calls
+from icount.importers.workloads.planning import Choice, plan
+from icount.metrics import Thresholds
 from icount.profile import codec
 from icount.profile.profile import Profile
-from icount.results.baseline import parse_baseline
-from icount.results.baseline_writing import format_baseline
+from icount.results.baseline import format_baseline, parse_baseline
+from icount.results.formats.opbench_csv import is_opbench_csv, with_times
+from icount.results.opening import parse
 from icount.results.run import Count, Result, Run, Timing
-from icount.thresholds import Thresholds
-from icount.workloads.choice import Choice
-from icount.workloads.planning import plan
-from icount.workloads.reading import read_calls
+from icount.workflows.baselines.rows import METRICS, mean_row
 
 STORED = Path(__file__).parent / "stored"
 

@@ -8,9 +8,9 @@ import icount
 from icount.cli import console, saving
 from icount.cli.options import Judging, Measuring, Resume, Selection, Variables, variables
 from icount.errors import InputError
-from icount.git.ab import run_ab_git
-from icount.results.writing import check_writable
-from icount.sharding import excused
+from icount.files import check_writable
+from icount.measure.shards import excused
+from icount.workflows.commits.ab import run_ab_git
 
 BuildCommand = Annotated[
     str | None,

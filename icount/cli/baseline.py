@@ -2,11 +2,11 @@ from typing import Annotated
 
 import typer
 
-from icount.baselines.update import update_baseline
 from icount.cli import console
 from icount.cli.options import Patterns, Thresholds
 from icount.compare.policy import Gate
 from icount.report.update_table import update_summary, update_table
+from icount.workflows.baselines.update import update_baseline
 
 app = typer.Typer(
     help="Create and update the file that `icount check` compares with.",

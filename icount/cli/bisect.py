@@ -18,9 +18,9 @@ from icount.cli.options import (
     Variables,
     variables,
 )
-from icount.git.bisecting import SearchInterrupted, bisect
 from icount.report.bisect_table import bisect_table
 from icount.report.rendering import as_json
+from icount.workflows.commits.search import SearchInterrupted, bisect
 
 
 def command(

@@ -5,7 +5,7 @@ import typer
 import icount
 from icount.cli import suites
 from icount.cli.options import Python, Variables, seconds, variables
-from icount.workloads.capturing import TIMEOUT
+from icount.importers.workloads.capturing import TIMEOUT
 
 
 def command(

@@ -7,10 +7,6 @@ from typing import Annotated
 import typer
 
 import icount
-from icount import sharding
-from icount.baselines.advice import Advice, Check, advise, as_argument, command_line
-from icount.baselines.checking import scope_of, what_to_measure
-from icount.baselines.target import kind_of_file
 from icount.cli import console, saving
 from icount.cli.options import (
     Judging,
@@ -22,10 +18,20 @@ from icount.cli.options import (
     Variables,
 )
 from icount.cli.run import measured
-from icount.errors import InputError
-from icount.plurals import plural
+from icount.errors import InputError, plural
+from icount.measure import shards
 from icount.report.wording import printable
 from icount.suite.selection import select
+from icount.workflows.baselines.check import (
+    Advice,
+    Check,
+    advise,
+    as_argument,
+    command_line,
+    scope_of,
+    what_to_measure,
+)
+from icount.workflows.baselines.target import kind_of_file
 
 
 def command(
@@ -47,7 +53,7 @@ def command(
     defined, patterns = icount.load_cases(*selection.definitions), selection.patterns or ()
     cases = select(defined, patterns, selection.tag or ())
     whole = _opened(baseline, selection, python, env)
-    part = sharding.take(cases, measuring.shard, measuring.costs)[0]
+    part = shards.take(cases, measuring.shard, measuring.costs)[0]
     old, unselected, _ = scope_of(whole, defined, part, patterns)
     of_all_shards = scope_of(whole, defined, cases, patterns)
     rows = of_all_shards.baseline.cases
@@ -64,7 +70,7 @@ def command(
     finally:
         comparison = judging.compare(old, run)
         if of_all_shards.matched:
-            comparison = sharding.excused(comparison)
+            comparison = shards.excused(comparison)
         if unselected:
             left_out = (
                 f"{plural(unselected, 'case')} of the baseline that -k, --tag or --shard left out"

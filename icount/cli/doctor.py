@@ -6,9 +6,9 @@ import typer
 
 from icount.cli import console
 from icount.cli.options import Python, TableOrJson, Valgrind, Variables, variables
-from icount.diagnosis import diagnose
 from icount.report.columns import Cell, Page
 from icount.report.rendering import as_json
+from icount.workflows.doctor import diagnose
 
 _FORMAT = 1
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "red"}

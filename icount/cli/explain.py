@@ -3,11 +3,11 @@ from typing import Annotated, Literal
 import typer
 
 import icount
-from icount.breakdown.explanation import View
 from icount.cli import console
 from icount.cli.options import Full
 from icount.errors import InputError
-from icount.explaining import export_stacks
+from icount.profile.explanation import View
+from icount.workflows.explain.explaining import export_stacks
 
 
 def command(

@@ -5,9 +5,9 @@ import typer
 
 import icount
 from icount.cli import console
-from icount.formats.exporting import ExportFormat, export_run, why_left_out
+from icount.files import write_atomically
+from icount.results.formats.exporting import ExportFormat, export_run, why_left_out
 from icount.results.outputs import check_replaceable
-from icount.results.writing import write_atomically
 
 
 def command(

@@ -5,14 +5,13 @@ import typer
 
 from icount.cli import console
 from icount.cli.options import Full, Patterns, TableOrJson, Thresholds
-from icount.errors import InputError
-from icount.plurals import plural
-from icount.report.history_plot import MOST_CASES, plot_trends
+from icount.errors import InputError, plural
+from icount.files import check_writable
 from icount.report.history_table import history_table
+from icount.report.plots.history import MOST_CASES, plot_trends
 from icount.report.rendering import as_json
-from icount.results.writing import check_writable
-from icount.trends.finding import find_trends
-from icount.trends.recording import add_to_history, runs_in_history
+from icount.workflows.history.finding import find_trends
+from icount.workflows.history.recording import add_to_history, runs_in_history
 
 app = typer.Typer(
     help="Keep runs by commit, and see trends, change points and drift.",

@@ -5,20 +5,17 @@ from typing import Annotated
 import typer
 
 from icount.cli import console, suites
-from icount.errors import InputError
-from icount.formats.importing import plan_import
-from icount.formats.several_runs import split
-from icount.plurals import plural
-from icount.profile.unpacking import unpacked
-from icount.results.files import decode_any
+from icount.errors import InputError, plural
+from icount.files import decode_any, unpacked
+from icount.importers.tvm.importing import import_tvm
+from icount.importers.tvm.reading import recognises
+from icount.importers.tvm.sizes import parse_dims
+from icount.importers.workloads.importing import find_calls, workload_of
+from icount.importers.workloads.planning import Choice
+from icount.results.formats.importing import plan_import
+from icount.results.formats.several_runs import split
 from icount.results.outputs import is_occupied
 from icount.results.run import Run
-from icount.tvm.importing import import_tvm
-from icount.tvm.reading import recognises
-from icount.tvm.sizes import parse_dims
-from icount.workloads.choice import Choice
-from icount.workloads.importing import workload_of
-from icount.workloads.reading import find_calls
 
 
 def command(

@@ -1,9 +1,9 @@
 import sys
 
-from icount import sharding
 from icount.cli import console
 from icount.cli.options import Costs, Selection, Shard, TableOrJson
-from icount.plurals import plural
+from icount.errors import plural
+from icount.measure import shards
 from icount.report.columns import Cell, Page
 from icount.report.rendering import as_json
 
@@ -14,7 +14,7 @@ def command(
     selection: Selection, shard: Shard = None, costs: Costs = None, format: TableOrJson = "table"
 ) -> None:
     """Check definitions and list their cases. Nothing in them is run."""
-    cases, _, warnings = sharding.take(selection.cases(), shard, costs)
+    cases, _, warnings = shards.take(selection.cases(), shard, costs)
     console.warn(warnings)
     if format == "json":
         listed = [

@@ -5,7 +5,7 @@ import typer
 
 import icount
 from icount.cli import console, saving
-from icount.plurals import plural
+from icount.errors import plural
 
 
 def command(

@@ -13,8 +13,8 @@ from icount.cli import console
 from icount.compare.policy import Gate, Policy
 from icount.compare.runs import Runs
 from icount.errors import InputError
+from icount.metrics import Threshold
 from icount.report.rendering import Format
-from icount.thresholds import Threshold
 
 _DEFAULTS = icount.Options()
 

@@ -19,7 +19,7 @@ from icount.cli.options import (
 from icount.cli.watch import watch as keep_watching
 from icount.errors import InputError
 from icount.measure.options import Progress
-from icount.sharding import is_a_part
+from icount.measure.shards import is_a_part
 
 
 def command(

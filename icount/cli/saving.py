@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import icount
-from icount.baselines.target import kind_of_file
 from icount.cli import console
 from icount.errors import InputError, MeasurementError
 from icount.measure.options import Progress
 from icount.results import journal
 from icount.results.outputs import check_replaceable
+from icount.workflows.baselines.target import kind_of_file
 
 _Measure = Callable[[Sequence[Path], Sequence[icount.Run], Progress], Sequence[icount.Run]]
 """Given the journals, the runs to go on from and where to report: a run for each side."""

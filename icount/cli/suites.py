@@ -10,13 +10,11 @@ import typer
 
 import icount
 from icount.cli import console
-from icount.errors import InputError
-from icount.plurals import plural
-from icount.results.files import read_bytes
+from icount.errors import InputError, plural
+from icount.files import read_bytes, write_atomically
+from icount.importers.tvm import writing as tvm_writing
+from icount.importers.workloads import writing
 from icount.results.outputs import check_replaceable, is_folder, is_occupied
-from icount.results.writing import write_atomically
-from icount.tvm import writing as tvm_writing
-from icount.workloads import writing
 
 _TITLES = (writing.TITLE.encode(), tvm_writing.TITLE.encode())
 

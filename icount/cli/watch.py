@@ -10,8 +10,8 @@ import icount
 from icount.cli import console
 from icount.cli.options import Selection
 from icount.errors import IcountError, InputError
+from icount.measure.watching import Pass, Watch
 from icount.report import wording
-from icount.watching import Pass, Watch
 
 
 def watch(

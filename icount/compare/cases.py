@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from icount.breakdown.causes import Cause, top_causes
+from icount.compare.causes import Cause, top_causes
 from icount.compare.counts import judge_counts
 from icount.compare.matching import Match
 from icount.compare.model import VERDICTS, CaseComparison, Change
@@ -113,13 +113,15 @@ def _judge(old: list[Result], new: list[Result], context: Context) -> dict[str, 
     metrics = {}
     counts = [[r.instructions for r in side if r.instructions] for side in (old, new)]
     if all(counts):
-        threshold = given.instructions or DEFAULT_INSTRUCTIONS
+        threshold = given.get("instructions") or DEFAULT_INSTRUCTIONS
         metrics["instructions"] = judge_counts(counts[0], counts[1], threshold)
     times = [[r.time for r in side if r.time] for side in (old, new)]
     if all(times) and context.pairing:
-        metrics["time"] = judge_interleaved(times[0][0], times[1][0], given.time, context.pairing)
+        metrics["time"] = judge_interleaved(
+            times[0][0], times[1][0], given.get("time"), context.pairing
+        )
     elif all(times):
-        metrics["time"] = judge_separate(times[0], times[1], given.time, context.cases)
+        metrics["time"] = judge_separate(times[0], times[1], given.get("time"), context.cases)
     return metrics
 
 

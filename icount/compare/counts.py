@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from icount.compare.model import Change
+from icount.metrics import Threshold
 from icount.results.run import Count
-from icount.thresholds import Threshold
 from icount_stats import judge_exact
 
 # The heap's layout alone has moved a raw count by 11%.

@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
 
-from icount.breakdown.causes import Cause
+from icount.compare.causes import Cause
+from icount.metrics import METRICS
 from icount.results.run import Result, Run
-from icount.thresholds import METRICS
 from icount_stats import Estimate
 
 Verdict = Literal[
@@ -110,6 +110,11 @@ class CaseComparison:
     new: Result | None = field(default=None, repr=False)
     reference: str | None = None
     """In a comparison within one run, the variant or mode that stands as `old`."""
+
+    @property
+    def changes(self) -> dict[str, Change]:
+        """Of the metrics that both sides have, in the order of METRICS."""
+        return {name: found for name in METRICS if (found := getattr(self, name, None))}
 
     def to_dict(self) -> dict[str, Any]:
         hidden = ("old", "new") if self.reference else ("old", "new", "reference")

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from icount.compare.model import CaseComparison, Change, Comparison
 from icount.compare.summary import stated_weight
 from icount.errors import InputError
+from icount.metrics import METRICS
 from icount.results.comparability import BLINDING_NOTES
 from icount.results.run import last_line
-from icount.thresholds import METRICS
 
 _GENERATED = re.compile(r"(\w+)\.(\w+)(\.\w+)?\[[^\]]*\bcall=")
 
@@ -87,7 +87,7 @@ def rank_operators(comparison: Comparison) -> Ranking:
         LeftOut(id, weights.get(id), f"not measured on either side: {reason}")
         for id, reason in comparison.skipped.items()
     ]
-    ranked = {m: _ranked(comparison.cases, m, skipped) for m in measured or METRICS[:1]}
+    ranked = {m: _ranked(comparison.cases, m, skipped) for m in measured or list(METRICS)[:1]}
     return Ranking(ranked.get("instructions"), ranked.get("time"), comparison)
 
 

@@ -6,9 +6,8 @@ from functools import lru_cache
 from typing import Literal, get_args
 
 from icount.compare.model import VERDICTS
-from icount.errors import InputError
-from icount.plurals import comma_separated, several
-from icount.thresholds import Threshold, Thresholds
+from icount.errors import InputError, comma_separated, several
+from icount.metrics import Threshold, Thresholds
 
 Gate = Literal["counts", "time", "both"]
 

@@ -5,17 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from icount.compare.cases import Context, compare_case
-from icount.compare.cautions import warnings_on
 from icount.compare.matching import Match, match_cases
 from icount.compare.model import VERDICTS, CaseComparison, Comparison
 from icount.compare.policy import Gate, Policy
-from icount.compare.summary import enforce, overall
-from icount.errors import InputError
-from icount.formats import load_runs
-from icount.plurals import plural
+from icount.compare.summary import enforce, overall, warnings_on
+from icount.errors import InputError, plural
+from icount.metrics import Thresholds
 from icount.results.comparability import why_counts_differ
+from icount.results.opening import load_runs
 from icount.results.run import Pairing, Run, last_line
-from icount.thresholds import Thresholds
 
 Runs = Run | str | os.PathLike[str] | Sequence[Run | str | os.PathLike[str]]
 

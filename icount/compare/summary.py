@@ -1,13 +1,17 @@
-"""What the cases of a comparison mean together: which of them fail it, and their mean."""
+"""What the cases of a comparison mean together: which fail it, their mean, and its warnings."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
+from icount.compare.cases import Context
 from icount.compare.model import CaseComparison
-from icount.compare.policy import Policy
-from icount.results.comparability import is_blind
+from icount.compare.policy import DEFAULT_INSTRUCTIONS, Policy
+from icount.errors import plural
+from icount.metrics import METRICS
+from icount.results.comparability import cautions, is_blind, same_code
+from icount.results.run import Run
 from icount.suite import matches
-from icount.thresholds import METRICS
+from icount.suite.faults import first_few
 from icount_stats import Estimate, geometric_mean
 
 
@@ -40,3 +44,53 @@ def overall(cases: list[CaseComparison]) -> dict[str, Estimate]:
             changes, weights, intervals = zip(*rows, strict=True)
             means[metric] = geometric_mean(changes, weights, intervals)
     return means
+
+
+def warnings_on(
+    olds: list[Run], news: list[Run], cases: list[CaseComparison], context: Context
+) -> Iterator[str]:
+    old, new = olds[-1].environment, news[-1].environment
+    yield from cautions(old, new, timed=any(case.time for case in cases))
+    if context.pairing and (warning := same_code(old, new)):
+        yield warning
+    for side, runs in (("old", olds), ("new", news)):
+        yield from _on_repeats(side, runs)
+        for run in runs:
+            yield from run.warnings
+    broken = [c.id for c in cases if c.verdict == "added" and c.old and c.old.status == "failed"]
+    yield from about(broken, "failed on the old side only, and so read as added")
+    lost = [c.id for c in cases if c.verdict == "removed" and c.new]
+    yield from about(lost, "skipped on the new side only, and so not checked")
+    if context.policy.gate == "both":
+        halved = [case.id for case in cases if bool(case.instructions) != bool(case.time)]
+        yield from about(
+            halved, "judged by one metric despite --gate both, as a side lacks the other"
+        )
+    yield from on_unused_patterns(context.policy, cases)
+
+
+def on_unused_patterns(policy: Policy, cases: list[CaseComparison]) -> Iterator[str]:
+    for pattern in policy.accept:
+        if not any(matches(case.id, pattern) for case in cases):
+            yield f"--accept '{pattern}' matches no case"
+
+
+def _on_repeats(side: str, runs: list[Run]) -> Iterator[str]:
+    if len(runs) == 1:
+        return
+    if any(run.environment.torch != runs[0].environment.torch for run in runs):
+        yield f"the {side} runs are of different builds of torch, yet are taken as repeats"
+    exact: dict[str, list[float]] = {}
+    for case in (case for run in runs for case in run.cases):
+        if case.instructions and case.instructions.calls and not case.instructions.spread:
+            exact.setdefault(case.id, []).append(case.instructions.per_call)
+    most = 1 + DEFAULT_INSTRUCTIONS.fraction
+    moved = [name for name, counts in exact.items() if max(counts) > most * min(counts)]
+    yield from about(
+        moved, f"counted differently in the {side} runs, which cannot all be of one build"
+    )
+
+
+def about(names: Sequence[str], remark: str) -> Iterator[str]:
+    if names:
+        yield f"{plural(len(names), 'case')} {remark}: {first_few(names)}"

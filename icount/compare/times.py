@@ -8,9 +8,9 @@ from dataclasses import replace
 import icount_stats as stats
 from icount.compare.model import Change
 from icount.compare.policy import DEFAULT_TIME
-from icount.plurals import plural
+from icount.errors import plural
+from icount.metrics import Threshold
 from icount.results.run import Pairing, Process, Timing
-from icount.thresholds import Threshold
 
 # The estimate is rough, and cases with the same advice share one footnote.
 _ROUND_PAIRS = (60, 100, 200, 500)

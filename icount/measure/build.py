@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from icount.errors import InputError
-from icount.measure import janitor
+from icount.measure.processes import cleanup
 
 WORKER = Path(__file__).parent.parent / "worker"
 
@@ -118,7 +118,7 @@ def _words(text: str, label: str) -> list[str]:
 
 
 def _ask(words: list[str], environ: Mapping[str, str], label: str) -> dict[str, Any]:
-    with janitor.scratch() as scratch:
+    with cleanup.scratch() as scratch:
         answer = scratch / "answer.json"
         try:
             done = subprocess.run(

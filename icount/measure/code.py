@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from icount.measure import host
-from icount.measure.process import Worker
+from icount.measure.processes.worker import Worker
 from icount.measure.side import Side
 
 Stamp = tuple[tuple[str, int, int, int], ...]

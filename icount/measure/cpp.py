@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from icount.errors import MeasurementError
-from icount.measure import host, janitor
+from icount.measure import host
 from icount.measure.code import add_places
 from icount.measure.options import Progress, Step
-from icount.measure.process import Message, WorkerFailed
-from icount.measure.server import Server
+from icount.measure.processes import cleanup
+from icount.measure.processes.server import Server
+from icount.measure.processes.worker import Message, WorkerFailed
 from icount.measure.side import Entry, Side
 from icount.measure.source import for_worker
 from icount.suite import Case, Snippet
@@ -120,9 +121,9 @@ def _compile(
         source = "".join([empty, *map(functions.__getitem__, symbols)])
         try:
             os.makedirs(cache, exist_ok=True)
-            with janitor.scratch(cache) as scratch, server.bare_child() as child:
+            with cleanup.scratch(cache) as scratch, server.bare_child() as child:
                 answer = child.ask(
-                    "toolchain.build", source=source, cache=cache, scratch=str(scratch)
+                    "modes.toolchain.build", source=source, cache=cache, scratch=str(scratch)
                 )
         except OSError as error:
             said = f"cannot keep compiled code in {cache}: {error.strerror}. Set ICOUNT_CACHE"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from icount.git_queries import ask_git
+from icount.git import ask_git
 from icount.results.environment import Git
 
 _SECRET = re.compile("TOKEN|SECRET|PASSW|CREDENTIAL|AUTH(?!OR)|(^|_)(API)?KEY(_|$)", re.IGNORECASE)

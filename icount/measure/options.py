@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from icount.errors import InputError
-from icount.measure import memory
+from icount.measure.processes import memory
 from icount_stats import DEFAULT_MAX_PAIRS, MOST_PAIRS
 
 

@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from icount.measure import janitor, rehearsal
+from icount.measure import rehearsal
 from icount.measure.build import Build
 from icount.measure.options import Options
-from icount.measure.process import Worker, WorkerFailed
-from icount.measure.server import Server
+from icount.measure.processes import cleanup
+from icount.measure.processes.server import Server
+from icount.measure.processes.worker import Worker, WorkerFailed
 from icount.measure.side import Side
 from icount.measure.source import for_worker, with_only
 from icount.suite import Case, Snippet
@@ -86,7 +87,7 @@ def _run_once(child: Worker, case: Case) -> None:
 
 
 def _list(child: Worker, failure: str | None) -> Loaded:
-    with janitor.scratch() as scratch:
+    with cleanup.scratch() as scratch:
         answer = scratch / "answer.json"
         setup, params = (Snippet(_LISTING, 1),), {"answer": str(answer)}
         _run_once(child, Case("", Path(), _NOTHING, "", params=params, setup=setup))

@@ -2,10 +2,10 @@
 
 from dataclasses import asdict
 
-from icount.measure import janitor
 from icount.measure.options import Options, Progress, Step
-from icount.measure.process import Message, WorkerFailed
-from icount.measure.server import Server
+from icount.measure.processes import cleanup
+from icount.measure.processes.server import Server
+from icount.measure.processes.worker import Message, WorkerFailed
 from icount.measure.side import Entry, Side
 
 
@@ -18,7 +18,7 @@ def check_outputs(side: Side, server: Server, options: Options, progress: Progre
     ]
     for done, family in enumerate(families):
         progress(Step(side.stage("checking outputs"), done, len(families), family[0].case.id))
-        with janitor.scratch() as folder:
+        with cleanup.scratch() as folder:
             _check(family, server, options, str(folder / "output"))
 
 
@@ -37,10 +37,10 @@ def _check(family: list[Entry], server: Server, options: Options, file: str) -> 
     for entry in family:
         with entry.guard():
             if first is None:
-                ask(entry, "outputs.keep")
+                ask(entry, "outputs.checking.keep")
                 first = entry
-            elif difference := ask(entry, "outputs.check")["difference"]:
-                if ask(first, "outputs.check")["difference"]:
+            elif difference := ask(entry, "outputs.checking.check")["difference"]:
+                if ask(first, "outputs.checking.check")["difference"]:
                     raise WorkerFailed(
                         f"`same_output`: the output of {first.case.id} differs from one run to the "
                         "next, so nothing can be checked against it. Seed its inputs"

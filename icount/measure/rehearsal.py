@@ -13,8 +13,8 @@ from icount.measure import code, cpp, host
 from icount.measure.build import Build
 from icount.measure.options import Options, Progress, Step
 from icount.measure.outputs import check_outputs
-from icount.measure.process import Worker, WorkerFailed
-from icount.measure.server import LAZY_MODULES, Server, again
+from icount.measure.processes.server import LAZY_MODULES, Server, again
+from icount.measure.processes.worker import Worker, WorkerFailed
 from icount.measure.side import Entry, Side
 from icount.measure.source import compiler, for_worker
 from icount.results.run import last_line
@@ -31,7 +31,7 @@ def native_server(build: Build, counts: bool) -> Server:
     """With `counts` it also imports what a counting worker will, which leaves .pyc files behind:
     a worker that had to compile a module would have another heap, and so other raw counts.
     """
-    modules = ["rehearsal", "describe", *(["counting"] if counts else [])]
+    modules = ["rehearsal", "describe", *(["callgrind.counting"] if counts else [])]
     return Server(build.worker(), build.environment({"PYTHONHASHSEED": "0"}), modules)
 
 
@@ -136,10 +136,10 @@ def _rehearse(
             # No measured call may be the one that waits for the C++ compiler.
             for counting in [True] * options.counts + [False] * options.times:
                 with server.child(case).allow(limit) as first:
-                    first.ask("inductor.aim", counting=counting)
+                    first.ask("modes.inductor.aim", counting=counting)
                     first.ask("rehearsal.rehearse", program=entry.program, **request)
         found = child.allow(limit).ask("rehearsal.rehearse", program=entry.program, **request)
-        if case.mode == "compile" and not child.ask("inductor.graphs")["graphs"]:
+        if case.mode == "compile" and not child.ask("modes.inductor.graphs")["graphs"]:
             entry.notes["not_compiled"] = (
                 "torch.compile found no graph in the statement, so it ran as plain Python"
             )

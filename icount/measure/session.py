@@ -8,14 +8,14 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from icount.errors import MeasurementError
 from icount.measure import code, rehearsal
-from icount.measure.fork_engine import ForkEngine
+from icount.measure.counting.fork_engine import ForkEngine
+from icount.measure.counting.torch_engine import TorchEngine
+from icount.measure.counting.valgrind import find_valgrind
 from icount.measure.options import Options, Progress, Step
+from icount.measure.processes.server import Server
 from icount.measure.resuming import Resumption
-from icount.measure.server import Server
 from icount.measure.side import Entry, Side
-from icount.measure.timing import StoppingRule, time_cases
-from icount.measure.torch_engine import TorchEngine
-from icount.measure.valgrind import find_valgrind
+from icount.measure.timing.rounds import StoppingRule, time_cases
 from icount.results.run import Count
 
 Engine = ForkEngine | TorchEngine

@@ -7,11 +7,21 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from icount.measure.build import Build
-from icount.measure.process import Lost, WorkerFailed
+from icount.measure.processes.worker import Lost, WorkerFailed
 from icount.measure.source import in_users_terms
 from icount.results.environment import Environment
-from icount.results.moments import now
-from icount.results.run import Count, Member, Note, Pairing, Process, Result, Run, Schedule, Timing
+from icount.results.run import (
+    Count,
+    Member,
+    Note,
+    Pairing,
+    Process,
+    Result,
+    Run,
+    Schedule,
+    Timing,
+    now,
+)
 from icount.suite import Case
 from icount_stats import median_interval
 

@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 from typing import Literal
 
-from icount.measure.process import Message
+from icount.measure.processes.worker import Message
 from icount.suite.case import Case, Snippet
 
 _PLACE = re.compile(r'File "<case>", line (\d+)')

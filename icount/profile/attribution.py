@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
+from icount.profile.callgrind import Graph
 from icount.profile.frames import Namer, Stack
-from icount.profile.graph import Graph
 from icount.profile.pricing import Charge, priced_total
 from icount.profile.profile import Profile, settle
 

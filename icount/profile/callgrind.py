@@ -8,13 +8,46 @@ import codecs
 import io
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import BinaryIO, NamedTuple, TextIO
 
 from icount.errors import InputError
-from icount.profile.graph import Graph, Node
-from icount.profile.unpacking import GZIP, MAX_UNPACKED_BYTES, unpacked
+from icount.files import GZIP, MAX_UNPACKED_BYTES, unpacked
+
+
+class Node(NamedTuple):
+    """A function in one context. Callgrind keeps contexts apart only where it is asked to."""
+
+    name: str
+    library: str
+    recursive: bool
+    """Already on the stack, so its inclusive cost is part of an outer call's."""
+    callers: tuple[str, ...]
+    """Innermost first; empty without --separate-callers."""
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Costs are of the first event, which for Callgrind is instructions."""
+
+    totals: dict[str, int]
+    """Every event's total, in the file's order."""
+    nodes: list[Node]
+    own: list[int]
+    """Each node's self cost."""
+    edges: dict[tuple[int, int], list[int]]
+    """(caller, callee) -> [calls, inclusive cost]"""
+
+    @property
+    def event(self) -> str:
+        return next(iter(self.totals))
+
+    @property
+    def total(self) -> int:
+        return self.totals[self.event]
+
 
 MAX_LINE = 16 << 20  # a context of 500 callers, each with a long C++ name, takes a tenth
 MAX_EVENTS = 256  # Callgrind has about twenty

@@ -13,8 +13,8 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from icount.errors import InputError
+from icount.files import TooLarge, inflated
 from icount.profile.profile import Profile
-from icount.profile.unpacking import TooLarge, inflated
 
 MAX_BYTES = 64 << 20  # of each part, unpacked; a ResNet takes under 2 MB
 MAX_DEPTH = 1_000  # Callgrind is asked to follow a tenth of that

@@ -4,8 +4,8 @@ import re
 from functools import lru_cache
 
 from icount.profile.flow import Flow
+from icount.profile.frames import readable
 from icount.profile.profile import Profile
-from icount.profile.symbols import readable
 
 OTHER = "other"
 COMPONENTS = (

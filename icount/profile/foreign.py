@@ -4,10 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from icount.profile.attribution import attribute
-from icount.profile.callgrind import read_callgrind
+from icount.profile.callgrind import Graph, read_callgrind
 from icount.profile.flow import Flow
 from icount.profile.frames import OUTSIDE, Namer, Stack, is_operator
-from icount.profile.graph import Graph
 from icount.profile.profile import Profile
 
 

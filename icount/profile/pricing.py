@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from icount.profile.graph import Graph
+from icount.profile.callgrind import Graph
 
 VERSION = "1"
 """Stored with every count. Any change to this file that moves a count needs a new one."""

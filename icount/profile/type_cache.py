@@ -9,7 +9,7 @@ general routine must never pass for one: all the work under it would count as no
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from icount.profile.graph import Graph
+from icount.profile.callgrind import Graph
 
 # What a caller that inlines the cache spends itself, read from Debian's Python 3.11.
 _AROUND_A_SEARCH, _AROUND_AN_EVICTION = 27, 9

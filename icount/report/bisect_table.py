@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from icount.git.bisection import Bisection, Finding, Move
-from icount.plurals import plural
+from icount.errors import plural
 from icount.report import wording
 from icount.report.columns import VERDICT_STYLES, Cell, Page
+from icount.workflows.commits.bisection import Bisection, Finding, Move
 
 _MOST_ROWS = 10
 _MOST_REASON_LINES = 4

@@ -3,8 +3,8 @@
 from collections import Counter
 from dataclasses import replace
 
-from icount.breakdown.explanation import Explanation, Row, Share
-from icount.plurals import plural
+from icount.errors import plural
+from icount.profile.explanation import Explanation, Row, Share
 from icount.report import wording
 from icount.report.columns import Cell, Page
 

@@ -1,8 +1,8 @@
 """What a comparison found, in words that are the same in every format."""
 
 from icount.compare.model import CaseComparison, Change, Comparison, Ratio
+from icount.metrics import METRICS
 from icount.report.wording import interval, percent, ratio, ratio_interval
-from icount.thresholds import METRICS
 
 _AGAINST_A_REFERENCE = {
     "regressed": "slower",
@@ -24,7 +24,7 @@ def bounds(change: Change, metric: str) -> str:
 
 def metrics(against_reference: object) -> tuple[str, ...]:
     """In the order shown. Between implementations, time leads."""
-    return METRICS[::-1] if against_reference else METRICS
+    return tuple(reversed(METRICS) if against_reference else METRICS)
 
 
 def term(verdict: str, against_reference: object) -> str:

@@ -4,14 +4,14 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
-from icount.plurals import plural
+from icount.errors import plural
+from icount.metrics import METRICS
 from icount.report import wording
 from icount.report.columns import Cell, Page
-from icount.report.excerpts import clipped
-from icount.thresholds import METRICS
-from icount.trends.commits import short
-from icount.trends.drift import MOVED
-from icount.trends.model import CaseTrends, ChangePoint, Trend, Trends
+from icount.report.wording import clipped
+from icount.workflows.history.commits import short
+from icount.workflows.history.levels import MOVED
+from icount.workflows.history.model import CaseTrends, ChangePoint, Trend, Trends
 from icount_stats import MIN_SERIES
 
 _STYLES = {"regressed": "red", "improved": "green"}

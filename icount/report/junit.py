@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from icount.compare.model import CaseComparison, Comparison
 from icount.report import findings, wording
-from icount.report.excerpts import lines_of
+from icount.report.wording import lines_of
 from icount.results.run import last_line
 
 _SUITE = "icount"

@@ -1,10 +1,14 @@
-"""GitHub's Markdown, in which no name or message is ever read as markup."""
+"""A comparison as a pull-request comment, in which no name or message is read as markup."""
 
+import bisect
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
-from icount.report import wording
-from icount.report.excerpts import clipped, lines_of
+from icount.compare.model import CaseComparison, Comparison
+from icount.errors import plural
+from icount.report import findings, wording
+from icount.report.wording import clipped, lines_of
 
 # These keep all of a comment but its rows under GitHub's limit, even at four bytes a character.
 _LONGEST_NAME, _LONGEST_NOTE, _LONGEST_TRACEBACK = 120, 400, 1000
@@ -64,3 +68,132 @@ def prose(text: str) -> str:
 
 def _escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text)
+
+
+# GitHub refuses a comment above 65,536 characters. The rest is room for a CI job's own lines.
+_MOST_BYTES = 60_000
+_MOST_ROWS = _MOST_BYTES // 20  # no row is shorter
+_MOST_WARNINGS, _MOST_TRACEBACKS, _MOST_SKIPPED, _MOST_NOTES = 5, 5, 5, 5
+
+_ORDER = ("regressed", "failed", "improved", "added", "removed", "inconclusive", "unchanged")
+_FOLDED = ("inconclusive", "unchanged")
+
+
+def comparison_markdown(comparison: Comparison) -> str:
+    cases = sorted(comparison.cases, key=_rank)
+    top = head(comparison, [findings.overall(comparison), *findings.ungated(comparison)])
+    tail = [*_tracebacks(cases), *_skipped(comparison.skipped)]
+
+    def comment(rows: int) -> str:
+        blocks = [*top, *_sections(cases[:rows], tail), *_left_out(cases[rows:])]
+        return "\n\n".join(blocks) + "\n"
+
+    def size(rows: int) -> int:
+        return len(comment(rows).encode())
+
+    most = min(len(cases), _MOST_ROWS)
+    if size(most) > _MOST_BYTES:
+        most = bisect.bisect_right(range(1, most), _MOST_BYTES, key=size)
+    return comment(most)
+
+
+def _rank(case: CaseComparison) -> tuple[bool, int]:
+    """The variants of a benchmark stay together."""
+    return not case.fails, 0 if case.reference else _ORDER.index(case.verdict)
+
+
+def _is_folded(case: CaseComparison) -> bool:
+    return case.verdict in _FOLDED and not (case.fails or case.reference)
+
+
+def head(comparison: Comparison, remarks: Sequence[str]) -> list[str]:
+    lines = [f"{findings.tally(comparison)}.", *remarks]
+    warnings = [f"> **Warning:** {prose(text)}" for text in comparison.warnings[:_MOST_WARNINGS]]
+    if more := len(comparison.warnings[_MOST_WARNINGS:]):
+        warnings.append(f"> Left out: {plural(more, 'more warning')}.")
+    summary = " ".join(map(prose, filter(None, lines)))
+    return [f"### icount · {prose(comparison.outcome)}", summary, *warnings]
+
+
+def _sections(cases: Sequence[CaseComparison], tail: list[str]) -> Iterator[str]:
+    yield from _table([case for case in cases if not _is_folded(case)])
+    yield from tail
+    for verdict in _FOLDED:
+        if folded := [case for case in cases if case.verdict == verdict and _is_folded(case)]:
+            yield details(f"{len(folded):,} {verdict}", _table(folded))
+
+
+def _table(cases: Sequence[CaseComparison]) -> Iterator[str]:
+    """With its footnotes."""
+    notes: dict[str, int] = {}
+    rows = [_row(case, notes) for case in cases]
+    if not rows:
+        return
+    change = "ratio" if cases[0].reference else "change"
+    figures = [
+        heading for metric in findings.metrics(cases[0].reference) for heading in (metric, change)
+    ]
+    headings = ["case", "against", "verdict", *figures, "causes"]
+    rules = [":--", ":--", ":--", "--:", "--:", "--:", "--:", ":--"]
+    yield table(headings, rules, rows)
+    if notes:
+        yield "<br>\n".join(f"<sup>{number}</sup> {prose(note)}" for note, number in notes.items())
+
+
+def _row(case: CaseComparison, notes: dict[str, int]) -> list[str]:
+    remarks = findings.remarks(case)[:_MOST_NOTES]
+    marks = ", ".join(str(notes.setdefault(note, len(notes) + 1)) for note in remarks)
+    verdict = f"**{findings.verdict(case)}**" if case.fails else findings.verdict(case)
+    against = name(case.reference) if case.reference else ""
+    cells = [name(case.id), against, f"{verdict} <sup>{marks}</sup>" if marks else verdict]
+    for metric in findings.metrics(case.reference):
+        cells += _metric(case, metric)
+    causes = (
+        name(cause.name) + wording.causes([cause]).removeprefix(cause.name) for cause in case.causes
+    )
+    return [*cells, "<br>".join(causes)]
+
+
+def _metric(case: CaseComparison, metric: str) -> list[str]:
+    change = findings.changes(case).get(metric)
+    if change is None:
+        sides = (side.figure(metric) for side in (case.new, case.old) if side)
+        value = None if case.verdict == "failed" else next(filter(_known, sides), None)
+        return ["" if value is None else wording.figure(metric, value), ""]
+    percent = findings.size(change, metric)
+    if percent and change.gates and change.verdict in ("regressed", "improved"):
+        percent = f"**{percent}**"
+    return [
+        " → ".join(wording.figure(metric, value) for value in (change.old, change.new)),
+        f"{percent} {findings.bounds(change, metric)}".strip(),
+    ]
+
+
+def _known(value: float | None) -> bool:
+    return value is not None
+
+
+def _tracebacks(cases: Sequence[CaseComparison]) -> Iterator[str]:
+    failed = [case for case in cases if case.verdict == "failed"]
+    for case in failed[:_MOST_TRACEBACKS]:
+        yield f"{name(case.id, in_table=False)} failed:\n\n{traceback(case.reason)}"
+    if more := len(failed[_MOST_TRACEBACKS:]):
+        yield f"Left out: the errors of {plural(more, 'more failed case')}."
+
+
+def _skipped(skipped: dict[str, str]) -> Iterator[str]:
+    lines = [
+        f"- {name(id, in_table=False)}: {prose(reason)}"
+        for id, reason in list(skipped.items())[:_MOST_SKIPPED]
+    ]
+    if len(skipped) > len(lines):
+        lines.append(f"- and {len(skipped) - len(lines):,} more")
+    if lines:
+        yield details(f"{len(skipped):,} skipped", ["\n".join(lines)])
+
+
+def _left_out(cases: Sequence[CaseComparison]) -> Iterator[str]:
+    if cases:
+        tally = Counter(findings.term(case.verdict, case.reference) for case in cases)
+        listed = ", ".join(f"{count:,} {verdict}" for verdict, count in tally.items())
+        yield f"Left out to fit a comment: {listed}. `icount report` shows every case."

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import asdict, fields
 
 from icount.compare.operators import Ranked, Ranking, Total
-from icount.plurals import plural
+from icount.errors import plural
 from icount.report import findings, markdown, spreadsheet, wording
 from icount.report.columns import Cell, Page
-from icount.report.comment import head
-from icount.report.comparison_table import conclude
+from icount.report.markdown import head
+from icount.report.tables import conclude
 
 _HEADINGS = ("calls", "old {}", "new {}", "difference", "change", "interval", "cases regressed")
 _MOST_LEFT_OUT = 10

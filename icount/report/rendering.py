@@ -4,22 +4,20 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Literal
 
-from icount.breakdown.explanation import Explanation
 from icount.compare.model import Comparison
 from icount.compare.operators import Ranking
 from icount.errors import InputError
-from icount.report.comment import comparison_markdown
-from icount.report.comparison_table import comparison_table
+from icount.importers.tvm.importing import TvmSuite
+from icount.importers.workloads.model import Workload
+from icount.profile.explanation import Explanation
 from icount.report.explanation_table import explanation_table
 from icount.report.junit import comparison_junit
+from icount.report.markdown import comparison_markdown
 from icount.report.ranking import ranking_csv, ranking_markdown, ranking_table
-from icount.report.run_table import run_table
 from icount.report.spreadsheet import comparison_csv
-from icount.report.tvm_suite_table import tvm_suite_table
-from icount.report.workload_table import workload_table
+from icount.report.suite_tables import tvm_suite_table, workload_table
+from icount.report.tables import comparison_table, run_table
 from icount.results.run import Run
-from icount.tvm.importing import TvmSuite
-from icount.workloads.model import Workload
 
 Format = Literal["table", "json", "markdown", "junit", "csv"]
 Subject = Run | Comparison | Explanation | Ranking | Workload | TvmSuite

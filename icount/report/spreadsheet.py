@@ -4,9 +4,9 @@ import csv
 import io
 
 from icount.compare.model import RATIOS, CaseComparison, Comparison
+from icount.metrics import METRICS
 from icount.report import findings, wording
 from icount.results.run import last_line
-from icount.thresholds import METRICS
 
 _FIELDS = ("old", "new", "change", "low", "high", "verdict")
 _COLUMNS = [

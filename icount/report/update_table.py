@@ -5,11 +5,11 @@ from decimal import Decimal
 
 from rich.cells import cell_len
 
-from icount.baselines.model import Update, UpdatedRow
-from icount.plurals import plural
+from icount.errors import plural
+from icount.metrics import METRICS
 from icount.report import markdown, wording
 from icount.report.columns import WIDEST_COLUMN
-from icount.thresholds import METRICS
+from icount.workflows.baselines.update import Update, UpdatedRow
 
 _TEXT_COLUMNS = 2
 

@@ -1,10 +1,10 @@
-"""Names and figures as text, the same in every format."""
+"""Names, figures and tracebacks as text, the same in every format."""
 
 import math
 import unicodedata
 from collections.abc import Iterable
 
-from icount.breakdown.causes import Cause
+from icount.compare.causes import Cause
 
 _TIME_UNITS = (("s", 10**9), ("ms", 10**6), ("µs", 10**3), ("ns", 1))
 
@@ -81,3 +81,16 @@ def causes(found: Iterable[Cause]) -> str:
         more = f" ({calls})" if cause.delta_calls else ""
         parts.append(f"{cause.name} {amount(cause.delta, signed=True)}{more}")
     return ", ".join(parts)
+
+
+def clipped(text: str, most: int) -> str:
+    """Without its middle: an id ends in its parameters, and a traceback in its exception."""
+    if len(text) <= most:
+        return text
+    start = (most - 1) // 2
+    return f"{text[:start]}…{text[start + 1 - most :]}"
+
+
+def lines_of(text: str) -> str:
+    """Printable, but for its line breaks."""
+    return "\n".join(printable(line.expandtabs()) for line in text.strip("\n").split("\n"))

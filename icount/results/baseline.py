@@ -1,18 +1,24 @@
-"""Reads a baseline: the text file that a gate compares with. docs/baselines.md has the format."""
+"""A baseline: the text file that a gate compares with. The same figures give the same bytes."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
 from icount.errors import InputError
-from icount.results.baseline_lines import Line, read_lines
-from icount.results.baseline_operators import read_tree
+from icount.profile import codec
+from icount.results.baseline_syntax import (
+    Line,
+    read_lines,
+    read_tree,
+    spell_number,
+    spell_text,
+    tree_lines,
+)
 from icount.results.environment import Environment
-from icount.results.ranges import unmeasurable
 from icount.results.reading import too_new
-from icount.results.run import Count, Note, Result, Run, Timing
+from icount.results.run import Count, Note, Result, Run, Timing, unmeasurable
 from icount.suite.faults import quote
 
 FORMAT = 1
@@ -183,3 +189,50 @@ def _figure(entries: dict[str, _Block], key: str) -> float | None:
         return None
     line = entries[key].head
     return line.read_number(line.split()[1], f"'{key}'")
+
+
+def format_baseline(run: Run) -> str:
+    """Git merges two edits that have an untouched line between them.
+
+    Each case therefore starts with a line that holds only its id, and ends with a blank one.
+    """
+    cases = sorted((case for case in run.cases if case.status == "ok"), key=lambda case: case.id)
+    facts = stored_facts(run.environment, cases)
+    lines = [f"icount baseline {FORMAT}", "", "environment"]
+    lines += [f"  {key} {spell_text(value)}" for key, value in facts.items()]
+    for case in cases:
+        lines += ["", f"case {spell_text(case.id)}", *(f"  {line}" for line in case_lines(case))]
+    return "\n".join([*lines, "", "end", ""])
+
+
+def stored_facts(environment: Environment, cases: Sequence[Result]) -> dict[str, str]:
+    """Only what bears on these figures: counts hold on any CPU, and torch is meant to change."""
+    keys = [
+        *COMMON_FACTS,
+        *(COUNTING_FACTS if any(case.instructions for case in cases) else ()),
+        *(TIMING_FACTS if any(case.time for case in cases) else ()),
+    ]
+    known = environment.flattened()
+    return {key: known[key] for key in sorted(keys) if key in known}
+
+
+def case_lines(case: Result) -> Iterator[str]:
+    count = case.instructions
+    if case.definition:
+        yield f"definition {spell_text(case.definition)}"
+    figures = {
+        "instructions": case.figure("instructions"),
+        "raw": count.raw_per_call if count else None,
+        "calls": count.calls if count else None,
+        "spread": count.spread if count and count.spread else None,
+        "time_ns": case.figure("time"),
+    }
+    for key, figure in figures.items():
+        if figure is not None:
+            yield f"{key} {spell_number(figure)}"
+    for note in sorted(case.notes, key=lambda note: note.code):
+        yield f"note {note.code} {spell_text(note.text)}"
+    if count and count.profile:
+        yield "operators"
+        profile = codec.decode(count.profile, case.id, functions=False)
+        yield from (f"  {line}" for line in tree_lines(profile))

@@ -8,19 +8,67 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cache
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import ValidationError
+from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
 from icount.errors import InputError
-from icount.profile.unpacking import MAX_UNPACKED_BYTES, TooLarge, inflated
+from icount.files import MAX_UNPACKED_BYTES, TooLarge, inflated
 from icount.results.comparability import is_blind
+from icount.results.database import damaged, transaction
 from icount.results.environment import Environment
-from icount.results.history_file import damaged, transaction
-from icount.results.history_rows import check_commits, check_figures
-from icount.results.moments import in_utc, now
 from icount.results.reading import as_run, is_run, parse_json
-from icount.results.run import Result, Run
+from icount.results.run import LARGEST, SMALLEST, Result, Run, in_utc, is_measurable, now
+
+
+def _measurable(figure: float) -> float:
+    if not is_measurable(figure):
+        raise ValueError("too small")
+    return figure
+
+
+_Text = str | None
+_Spread = Annotated[float, Field(ge=0, le=LARGEST)]
+_Count = Annotated[_Spread, AfterValidator(_measurable)]
+_Entry = tuple[int, str, str, str, _Text, _Text, _Text, int | None]
+_Figures = tuple[
+    Annotated[str, Field(min_length=1)],
+    Literal["ok", "failed", "skipped"],
+    _Count | None,
+    _Count | None,
+    Annotated[int, Field(ge=1)] | None,
+    _Spread | None,
+    Annotated[float, Field(ge=SMALLEST, le=LARGEST)] | None,
+    _Text,
+    _Text,
+    _Text,
+]
+
+
+def check_commits(rows: list[Any]) -> None:
+    """Raises ValidationError for a row of `History.entries` that icount cannot have written."""
+    _adapters()[0].validate_python(rows)
+
+
+def check_figures(rows: list[Any]) -> None:
+    """The same for the rows of `History.figures`."""
+    _, figures, aliases = _adapters()
+    figures.validate_python(rows)
+    for listed in {row[-1] for row in rows} - {None}:
+        aliases.validate_json(listed)
+
+
+@cache
+def _adapters() -> tuple[TypeAdapter[Any], TypeAdapter[Any], TypeAdapter[Any]]:
+    """Built on first use, so that other commands start without them."""
+    strict = ConfigDict(strict=True, allow_inf_nan=False)
+    return (
+        TypeAdapter(list[_Entry], config=strict),
+        TypeAdapter(list[_Figures], config=strict),
+        TypeAdapter(list[str], config=strict),
+    )
+
 
 MAX_PACKING = 20
 """Beyond MAX_UNPACKED_BYTES, how many times its stored size a run may be. Real ones reach 5."""

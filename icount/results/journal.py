@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from icount.errors import InputError, MeasurementError
+from icount.files import write_atomically
 from icount.results.reading import as_run, parse_json, too_new
 from icount.results.run import Result, Run
-from icount.results.writing import write_atomically
 
 FORMAT = 1
 _START = '{"journal":'

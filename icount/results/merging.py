@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 
-from icount.errors import InputError
-from icount.plurals import plural
+from icount.errors import InputError, plural
 from icount.results import fingerprint
 from icount.results.run import Pairing, Result, Run
 

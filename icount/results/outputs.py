@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from icount.errors import InputError
+from icount.files import check_writable, decode_any
 from icount.results.baseline import TITLE_WITHIN, is_baseline
-from icount.results.files import decode_any
-from icount.results.writing import check_writable
 
 _SQLITE = b"SQLite format 3\0"
 

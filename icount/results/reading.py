@@ -11,8 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from icount.errors import InputError
-from icount.results.ranges import unmeasurable
-from icount.results.run import FORMAT, Run
+from icount.results.run import FORMAT, Run, unmeasurable
 
 MAX_DEPTH = 200
 """Where pydantic's parser stops. What lies deeper could not be written again either."""

@@ -3,15 +3,36 @@
 import os
 import statistics
 from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, timezone
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
 from icount.errors import InputError
+from icount.files import write_atomically
+from icount.metrics import METRICS, Thresholds
 from icount.results.environment import Environment, Record
-from icount.results.writing import write_atomically
-from icount.thresholds import Thresholds
 from icount_stats import MOST_PAIRS
+
+
+def now() -> str:
+    return _spelt(datetime.now(timezone.utc))
+
+
+def in_utc(text: str | None, assumed: timezone | None = timezone.utc) -> str | None:
+    """None where the moment is unknown, as it is for a time with no zone, given or `assumed`."""
+    try:
+        moment = datetime.fromisoformat((text or "").strip().replace("Z", "+00:00"))
+        zone = moment.tzinfo or assumed
+        return _spelt(moment.replace(tzinfo=zone)) if zone else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def _spelt(moment: datetime) -> str:
+    return moment.astimezone(timezone.utc).isoformat(timespec="seconds")
+
 
 FORMAT = 1
 
@@ -57,6 +78,10 @@ class Count(Record):
     profile: str | None = Field(default=None, repr=False)
     """What `explain` reads: see icount.profile.codec."""
 
+    @property
+    def figure(self) -> float:
+        return self.per_call
+
 
 class Process(Record):
     """The blocks that one fresh process timed."""
@@ -89,6 +114,10 @@ class Timing(Record):
     settled: bool | None = None
     schedule: Schedule | None = _optional()
     processes: list[Process] = Field(default_factory=list, repr=False)
+
+    @property
+    def figure(self) -> float:
+        return self.median_ns
 
 
 class Member(Record):
@@ -134,11 +163,15 @@ class Result(Record):
             raise ValueError(f"'{self.id}' is ok, yet has neither `instructions` nor `time`")
         return self
 
+    @property
+    def measurements(self) -> dict[str, Count | Timing]:
+        """Of the metrics that it has, in the order of METRICS."""
+        return {name: found for name in METRICS if (found := getattr(self, name, None))}
+
     def figure(self, metric: str) -> float | None:
-        """The count or the median time, for the metric `instructions` or `time`."""
-        if metric == "time":
-            return self.time.median_ns if self.time else None
-        return self.instructions.per_call if self.instructions else None
+        """The count or the median, for one call."""
+        found: Count | Timing | None = getattr(self, metric, None)
+        return found.figure if found else None
 
     @property
     def states_weight(self) -> bool:
@@ -203,3 +236,43 @@ class Run(Record):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_atomically(path, self.to_json())
+
+
+# Wide enough for a loop that the compiler removed, and for all that Callgrind can count.
+SMALLEST, LARGEST = 1e-12, 1e21
+MOST_CALLS = 2**63 - 1  # what a history can store
+
+
+def is_measurable(figure: float) -> bool:
+    return not figure or SMALLEST <= abs(figure) <= LARGEST
+
+
+def unmeasurable(case: Result) -> str | None:
+    """The words for a message, where the case has a figure that no measurement can be."""
+    key = next(_faulty_keys(case), None)
+    return key and f"{key} is outside the limits of {SMALLEST:g} to {LARGEST:g}: measure it again"
+
+
+def _faulty_keys(case: Result) -> Iterator[str]:
+    count, time = case.instructions, case.time
+    if case.weight > LARGEST:
+        yield "weight"
+    if count:
+        if not is_measurable(count.per_call):
+            yield "instructions.per_call"
+        if not is_measurable(count.raw_per_call or 0):
+            yield "instructions.raw_per_call"
+        if count.spread > LARGEST:
+            yield "instructions.spread"
+        if (count.calls or 1) > MOST_CALLS:
+            yield "instructions.calls"
+        if count.simulated and max(map(abs, count.simulated.values())) > LARGEST:
+            yield "instructions.simulated"
+    if time:
+        for key in ("median_ns", "low_ns", "high_ns"):
+            if not is_measurable(getattr(time, key) or 0):
+                yield f"time.{key}"
+        for process in time.processes:
+            samples = process.samples_ns
+            if min(samples) < SMALLEST or max(samples) > LARGEST or process.calls > MOST_CALLS:
+                yield "time.processes"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from icount.thresholds import Thresholds
+from icount.metrics import Thresholds
 
 Mode = Literal["eager", "script", "compile", "cpp"]
 Backward = bool | Literal["both"]

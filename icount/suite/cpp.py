@@ -9,8 +9,8 @@ from typing import Any
 from icount.suite.case import Snippet
 from icount.suite.faults import Fault
 from icount.suite.nodes import Node, Scalar, Table, check_keys, expected
+from icount.suite.parser import joined_code, not_code
 from icount.suite.snippets import Code
-from icount.suite.yaml_hints import joined_code, not_code
 
 KEYS = ("setup", "before_each", "stmt")
 _SCALARS = {bool: "bool", int: "int64_t", float: "double", str: "std::string"}

@@ -7,12 +7,19 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from icount.errors import InputError
+from icount.metrics import METRICS, Thresholds
 from icount.suite.case import Backward, Mode, Tolerance
-from icount.suite.faults import Fault
-from icount.suite.limits import MAX_ALIASES, MAX_THREADS
-from icount.suite.nodes import Items, Node, Scalar, Table, check_keys, expected, one_or_many
-from icount.suite.values import read_value
-from icount.thresholds import METRICS, Thresholds
+from icount.suite.faults import MAX_ALIASES, MAX_THREADS, Fault
+from icount.suite.nodes import (
+    Items,
+    Node,
+    Scalar,
+    Table,
+    check_keys,
+    expected,
+    one_or_many,
+    read_value,
+)
 
 _MODULE = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 _REQUIREMENT = rf"{_MODULE}(?:\s*(?:>=|<=|==|!=|>|<)\s*[0-9]+(?:\.[0-9]+)*)?"
@@ -113,7 +120,7 @@ def read_timeout(node: Node) -> float:
 def read_threshold(node: Node) -> Thresholds:
     if not isinstance(node, Table):
         return _threshold(node, "")
-    check_keys(node, METRICS)
+    check_keys(node, list(METRICS))
     thresholds = Thresholds()
     for metric, value in node.values.items():
         thresholds = thresholds.over(_threshold(value, f"{metric}="))

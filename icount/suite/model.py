@@ -1,6 +1,6 @@
 """The keys of a definition file, each with its reader, its shape and its description."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Annotated, Any
 
@@ -12,16 +12,69 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core.core_schema import WithDefaultSchema
 
-from icount.suite import fields, schema
+from icount.metrics import METRICS, Thresholds
+from icount.suite import fields
 from icount.suite.case import Backward, Mode, Tolerance
-from icount.suite.cpp import Cpp, read_cpp
-from icount.suite.faults import Fault, quote
-from icount.suite.limits import MAX_THREADS
+from icount.suite.cpp import KEYS, Cpp, read_cpp
+from icount.suite.faults import MAX_THREADS, Fault, quote
+from icount.suite.fields import TOLERANCES
 from icount.suite.nodes import Items, Node, Scalar, Table, expected
 from icount.suite.params import Params, read_params
 from icount.suite.snippets import Code, read_code
-from icount.thresholds import Thresholds
+
+Shape = dict[str, Any]
+TEXT: Shape = {"type": "string"}
+POSITIVE: Shape = {"type": "number", "exclusiveMinimum": 0}
+_THRESHOLD: Shape = {"type": "string", "pattern": r"[0-9.] *(%|[xX]|instr)"}
+
+
+def one_or_many(item: Shape) -> Shape:
+    return {"anyOf": [item, {"type": "array", "items": item}]}
+
+
+def _keys(names: Sequence[str], value: Shape) -> Shape:
+    properties = dict.fromkeys(names, value)
+    return {"type": "object", "properties": properties, "additionalProperties": False}
+
+
+TEXTS = one_or_many(TEXT)
+CPP = _keys(KEYS, TEXT) | {"required": ["stmt"]}
+_NON_NEGATIVE: Shape = {"type": ["number", "string"], "minimum": 0}  # to YAML 1.1, 1e-3 is text
+THRESHOLDS: Shape = {"anyOf": [_THRESHOLD, _keys(list(METRICS), _THRESHOLD)]}
+TOLERANCE: Shape = {"anyOf": [{"type": "boolean"}, _NON_NEGATIVE, _keys(TOLERANCES, _NON_NEGATIVE)]}
+
+
+class ShortForms:
+    """Tells editors that a variant may be only a statement, and `variants` only a list of names."""
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
+        variant = {"anyOf": [handler(schema)["additionalProperties"], {"type": ["string", "null"]}]}
+        return {
+            "description": "Implementations of the same work, by name, which are timed together.",
+            "anyOf": [
+                {"type": "object", "additionalProperties": variant},
+                {"type": "array", "items": TEXT},
+            ],
+        }
+
+
+class _EditorSchema(GenerateJsonSchema):
+    """Leaves out the defaults, which are internal values, and the titles, which repeat the keys."""
+
+    def default_schema(self, schema: WithDefaultSchema) -> JsonSchemaValue:
+        return self.generate_inner(schema["schema"])
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def for_editors(model: type[BaseModel]) -> Shape:
+    schema = model.model_json_schema(schema_generator=_EditorSchema)
+    return {"$schema": _EditorSchema.schema_dialect, **schema}
+
 
 _PYTHON_ONLY = ("setup", "before_each", "context", "modes", "backward")
 
@@ -29,7 +82,7 @@ _PYTHON_ONLY = ("setup", "before_each", "context", "modes", "backward")
 class _Key:
     """An annotation that gives a field its reader, and its entry in the JSON Schema."""
 
-    def __init__(self, read: Callable[[Any], Any], shape: schema.Shape, description: str) -> None:
+    def __init__(self, read: Callable[[Any], Any], shape: Shape, description: str) -> None:
         self._reader = PlainValidator(read)
         self._schema = WithJsonSchema({"description": description, **shape})
 
@@ -41,7 +94,7 @@ class _Key:
 
 
 def _code(key: str, description: str) -> _Key:
-    return _Key(partial(read_code, key), schema.TEXT, description)
+    return _Key(partial(read_code, key), TEXT, description)
 
 
 class _Section(BaseModel):
@@ -82,16 +135,16 @@ class _Implementation(_Section):
         tuple[Mode, ...],
         _Key(
             fields.read_modes,
-            schema.one_or_many({"enum": list(fields.MODES)}),
+            one_or_many({"enum": list(fields.MODES)}),
             "How the statement is run; eager unless given.",
         ),
     ] = ("eager",)
-    tags: Annotated[tuple[str, ...], _Key(fields.read_tags, schema.TEXTS, "Labels for --tag.")] = ()
+    tags: Annotated[tuple[str, ...], _Key(fields.read_tags, TEXTS, "Labels for --tag.")] = ()
     timeout: Annotated[
         float | None,
         _Key(
             fields.read_timeout,
-            {"anyOf": [schema.POSITIVE, schema.TEXT]},
+            {"anyOf": [POSITIVE, TEXT]},
             "The longest that one measurement may take: 30, 30s or 2m.",
         ),
     ] = None
@@ -99,15 +152,13 @@ class _Implementation(_Section):
         tuple[str, ...],
         _Key(
             fields.read_requires,
-            schema.TEXTS,
+            TEXTS,
             "Skip unless the build has: cuda, scipy, torch>=2.5.",
         ),
     ] = ()
     aliases: Annotated[
         tuple[Scalar, ...],
-        _Key(
-            fields.read_aliases, schema.TEXTS, "Former names or ids; {n} stands for the value of n."
-        ),
+        _Key(fields.read_aliases, TEXTS, "Former names or ids; {n} stands for the value of n."),
     ] = ()
 
 
@@ -116,9 +167,7 @@ class Variant(_Implementation):
 
     imports: Annotated[
         tuple[str, ...],
-        _Key(
-            fields.read_imports, schema.TEXTS, "Modules for this variant, which is skipped without."
-        ),
+        _Key(fields.read_imports, TEXTS, "Modules for this variant, which is skipped without."),
     ] = ()
 
     @classmethod
@@ -141,7 +190,7 @@ class Benchmark(_Implementation):
         Params,
         _Key(
             read_params,
-            schema.one_or_many({"type": "object"}),
+            one_or_many({"type": "object"}),
             "Variables: lists of values to cross, or a list of rows.",
         ),
     ] = Params()
@@ -149,7 +198,7 @@ class Benchmark(_Implementation):
         tuple[int, ...],
         _Key(
             fields.read_threads,
-            schema.one_or_many({"type": "integer", "minimum": 1, "maximum": MAX_THREADS}),
+            one_or_many({"type": "integer", "minimum": 1, "maximum": MAX_THREADS}),
             "Threads for torch and BLAS; 1 unless given.",
         ),
     ] = (1,)
@@ -157,19 +206,19 @@ class Benchmark(_Implementation):
         tuple[Backward, ...],
         _Key(
             fields.read_backward,
-            schema.one_or_many({"enum": [False, True, "both"]}),
+            one_or_many({"enum": [False, True, "both"]}),
             "false is the forward pass, true the backward pass alone, both the two.",
         ),
     ] = (False,)
     cpp: Annotated[
         Cpp | None,
-        _Key(read_cpp, schema.CPP, "The same in C++ against libtorch, as one more case."),
+        _Key(read_cpp, CPP, "The same in C++ against libtorch, as one more case."),
     ] = None
     threshold: Annotated[
         Thresholds,
         _Key(
             fields.read_threshold,
-            schema.THRESHOLDS,
+            THRESHOLDS,
             "The largest change that does not matter: 1%, 1.3x or 20instr.",
         ),
     ] = Thresholds()
@@ -177,18 +226,18 @@ class Benchmark(_Implementation):
         bool, _Key(fields.read_flag, {"type": "boolean"}, "Measure the first call.")
     ] = False
     weight: Annotated[
-        float, _Key(fields.read_weight, schema.POSITIVE, "Each case's share in a suite's summary.")
+        float, _Key(fields.read_weight, POSITIVE, "Each case's share in a suite's summary.")
     ] = 1.0
-    variants: Annotated[dict[str, Variant], schema.ShortForms()] = {}
+    variants: Annotated[dict[str, Variant], ShortForms()] = {}
     variants_from: Annotated[
         str | None,
-        _Key(fields.read_name, schema.TEXT, "The parameter whose values are the variants."),
+        _Key(fields.read_name, TEXT, "The parameter whose values are the variants."),
     ] = None
     same_output: Annotated[
         Tolerance | None,
         _Key(
             fields.read_tolerance,
-            schema.TOLERANCE,
+            TOLERANCE,
             "Fail a variant whose output is not the first's.",
         ),
     ] = None
@@ -245,11 +294,11 @@ class Definitions(_Section):
 
     imports: Annotated[
         tuple[str, ...],
-        _Key(fields.read_imports, schema.TEXTS, "Modules loaded once, and in scope like torch."),
+        _Key(fields.read_imports, TEXTS, "Modules loaded once, and in scope like torch."),
     ] = ()
     path: Annotated[
         tuple[Scalar, ...],
-        _Key(fields.read_path, schema.TEXTS, "Folders added to sys.path, relative to this file."),
+        _Key(fields.read_path, TEXTS, "Folders added to sys.path, relative to this file."),
     ] = ()
     setup: Annotated[
         Code | None, _code("setup", "Unmeasured Python, run before each benchmark's own setup.")
@@ -268,4 +317,4 @@ class Definitions(_Section):
 
 def definition_schema() -> dict[str, Any]:
     """The JSON Schema of a definition file, for editors. The loader checks more than it can."""
-    return schema.for_editors(Definitions)
+    return for_editors(Definitions)

@@ -8,11 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from icount.suite.faults import Fault, quote
-from icount.suite.ids import format_value
-from icount.suite.limits import MAX_ID_LENGTH, MAX_PARAMS
-from icount.suite.nodes import Items, Node, Table, expected, one_or_many
-from icount.suite.values import read_value
+from icount.suite.faults import MAX_ID_LENGTH, MAX_PARAMS, Fault, quote
+from icount.suite.identity import format_value
+from icount.suite.nodes import Items, Node, Table, expected, one_or_many, read_value
 
 # These share the brackets of an id with the parameters.
 _RESERVED = ("threads", "mode", "backward", "variant")

@@ -24,8 +24,10 @@ class _Finder:
     """Always compiles the worker's modules: whether a .pyc exists must not move a count."""
 
     def find_spec(self, name: str, target: object = None) -> importlib.machinery.ModuleSpec | None:
-        file = f"{_HERE}/{name.rpartition('.')[2]}.py"
-        if not os.path.exists(file):
+        place = _HERE + name.removeprefix(PACKAGE).replace(".", "/")
+        if os.path.exists(file := f"{place}/__init__.py"):
+            sys.path_importer_cache[place] = self
+        elif not os.path.exists(file := f"{place}.py"):
             return None
         return importlib.util.spec_from_file_location(name, file, loader=_Source(name, file))
 

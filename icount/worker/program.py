@@ -13,8 +13,9 @@ from typing import Any
 
 import torch
 
-from . import blas, compiling, devices, libtorch, statement
+from . import blas, compiling, devices
 from .compiling import FILENAME
+from .modes import libtorch, statement
 
 _MODULE = "__icount_case__"
 _FIRST_CALLS = 4  # TorchScript profiles a graph, optimises it, and then does so for its backward

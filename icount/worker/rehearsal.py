@@ -10,7 +10,8 @@ from functools import partial
 
 import torch
 
-from . import blas, devices, drift, op_stubs
+from . import blas, devices, drift
+from .callgrind import op_stubs
 from .channel import Channel, Message
 from .program import Loop, Program
 

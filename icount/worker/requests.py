@@ -37,7 +37,7 @@ def main() -> None:
 def _answer(request: Message, channel: Channel) -> Message:
     """Call `module.function`. Modules load on demand, so a missing torch is an answer too."""
     try:
-        module, function = request["do"].split(".")
+        module, function = request["do"].rsplit(".", 1)
         handler: Callable[[Message, Channel], Message | None] = getattr(
             importlib.import_module(f".{module}", __package__), function
         )

@@ -13,8 +13,9 @@ from typing import Any
 import torch
 import tvm
 
-from . import replay, tvm_library
-from .tvm_source import Source
+from . import replay
+from .tvm import library
+from .tvm.source import Source
 
 NOTES: dict[str, str] = {}
 """By code. The trial of a case hands them to its result."""
@@ -45,11 +46,11 @@ class Module:
         module = self._source.parse(name, constants)
         if self._source.doubts:
             NOTES["tvm_as_written"] = "; ".join(dict.fromkeys(self._source.doubts))
-        library = tvm_library.load(module, self._target)
+        built = library.load(module, self._target)
         if isinstance(module[name], tvm.relax.Function):
-            self._machine = tvm.relax.VirtualMachine(library, tvm.cpu())
+            self._machine = tvm.relax.VirtualMachine(built, tvm.cpu())
             return self._machine[name]
-        return library[name]
+        return built[name]
 
     def note(self, *texts: str) -> None:
         """What the import had to assume."""

@@ -49,5 +49,5 @@ def test_core_runs_from_an_installed_copy(source, tmp_path):
         [venv / "bin/icount", "list", "core", "--format", "json"], cwd=tmp_path, text=True
     )
     assert listed.count(str(packages / "icount/definitions")) >= 100
-    assert (packages / "icount/worker/harness.h").exists()
+    assert (packages / "icount/worker/modes/harness.h").exists()
     assert {case.status for case in icount.load_run(tmp_path / "run.json").cases} == {"ok"}

@@ -22,7 +22,7 @@ class How(NamedTuple):
 
 
 AS_TYPED = How()
-ENDLESS = How(not_run="it never ends; tests/recovery/test_watch.py runs it")
+ENDLESS = How(not_run="it never ends; tests/measure/recovery/test_watch.py runs it")
 CHEAP = How(cheap=True)
 OTHER_FIGURES = How(same_output=False)
 
@@ -67,7 +67,7 @@ PLAN: dict[str, dict[str, How]] = {
     },
     "recovery.md": {"icount run": TIMED_ONCE},
     "scale.md": {
-        "10.0.0.1": How(not_run="tests/scale/test_cluster.py starts such a cluster on loopback"),
+        "10.0.0.1": How(not_run="tests/measure/test_cluster.py starts such a cluster on loopback"),
         "icount run": TIMED_ONCE,
     },
     "statistics.md": {"calibrate.py": How(plus="--suites 200")},

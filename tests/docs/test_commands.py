@@ -21,8 +21,8 @@ from docs import project
 from docs.pages import PAGES, steps
 from docs.plan import PLAN, How
 from harness import RECORDED, Outcome, cli
-from icount import running
 from icount.cli import app
+from icount.measure import running
 
 MEASURES = re.compile(
     r"^icount (run|ab|check|bisect|capture|doctor)\b|icount\.(run|run_ab\w*|bisect|capture)\("

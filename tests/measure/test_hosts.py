@@ -14,7 +14,7 @@ import pytest
 
 import icount
 from harness import ROOT, cli
-from icount.measure.server import Server
+from icount.measure.processes.server import Server
 
 pytestmark = pytest.mark.slow
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from icount.measure.side import Entry
-from icount.measure.timing import _record
+from icount.measure.timing.rounds import _record
 from icount.suite import Case, Snippet
 
 

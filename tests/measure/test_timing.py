@@ -8,7 +8,7 @@ import pytest
 
 import icount
 from harness import ICOUNT, cli
-from icount.measure.valgrind import fixed_addresses
+from icount.measure.counting.valgrind import fixed_addresses
 
 pytestmark = pytest.mark.slow
 

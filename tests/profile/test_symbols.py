@@ -1,7 +1,7 @@
 import pytest
 
 from icount.profile.components import component
-from icount.profile.symbols import readable
+from icount.profile.frames import readable
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from icount.profile.graph import Graph, Node
+from icount.profile.callgrind import Graph, Node
 from icount.profile.type_cache import miss_routines, misses
 
 # Each line is a chain of calls that every miss makes, outermost first. The first three

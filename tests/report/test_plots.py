@@ -3,9 +3,9 @@ import pytest
 
 from harness import result, run_of
 from icount import InputError, compare_runs, explain
-from icount.report.entries import entries_of
-from icount.report.figures import figure_bytes, save_figure
-from icount.report.plots import plots_of
+from icount.report.case_views import entries_of
+from icount.report.plots.figures import figure_bytes, save_figure
+from icount.report.plots.selection import plots_of
 from icount.results.run import Process, Result, Timing
 
 

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from icount.metrics import Threshold, Thresholds
 from icount.suite import Case, Snippet
-from icount.thresholds import Threshold, Thresholds
 
 Load = Callable[..., list[Case]]
 Refusal = Callable[..., str]
@@ -51,7 +51,7 @@ def test_every_key_reaches_the_case(load: Load, tmp_path: Path) -> None:
         tags=("short", "no", "010"),
         weight=2.5,
         aliases=("plus_4",),
-        thresholds=Thresholds(Threshold(20, "instr"), Threshold(1.3, "x")),
+        thresholds=Thresholds(instructions=Threshold(20, "instr"), time=Threshold(1.3, "x")),
     )
 
 
@@ -70,7 +70,9 @@ def test_a_timeout_is_read_in_seconds(bench: Load, text: str, seconds: float) ->
 
 def test_a_lone_threshold_holds_for_both_metrics(bench: Load) -> None:
     percent = Threshold(3, "%")
-    assert bench("stmt: x\nthreshold: 3%")[0].thresholds == Thresholds(percent, percent)
+    assert bench("stmt: x\nthreshold: 3%")[0].thresholds == Thresholds(
+        instructions=percent, time=percent
+    )
 
 
 def test_own_keys_outrank_merged_ones_and_earlier_merges_later_ones(load: Load) -> None:

@@ -3,7 +3,7 @@ from collections.abc import Callable
 import pytest
 
 from icount.suite import Case, load_cases
-from icount.suite.limits import MAX_FILE_BYTES
+from icount.suite.faults import MAX_FILE_BYTES
 
 Load = Callable[..., list[Case]]
 Refusal = Callable[..., str]

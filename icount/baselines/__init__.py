@@ -1,1 +1,0 @@
-"""The life of a baseline: what a gate compares with it, and how it is brought up to date."""

@@ -1,0 +1,1 @@
+"""Outside descriptions of work: operator logs and captures, TVM modules, TensorRT engines."""

@@ -1,0 +1,1 @@
+"""TensorRT engines, from the files that trtexec writes."""

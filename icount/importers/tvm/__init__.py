@@ -1,0 +1,1 @@
+"""TVMScript and Relax modules, read without TVM and turned into suites."""

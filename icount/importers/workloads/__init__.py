@@ -1,0 +1,1 @@
+"""The operator calls of a real model, from logs or a capture, as a suite."""

@@ -1,0 +1,167 @@
+"""Which stretches of a case are counted. Each window ends in one Callgrind dump."""
+
+import contextlib
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from icount.errors import InputError, MeasurementError
+from icount.measure.processes import procfs
+from icount.measure.processes.worker import Worker, WorkerFailed
+from icount.profile.callgrind import stated_total
+
+# The loops and endings that worker/counting.py offers.
+_STMT, _BEFORE_EACH, _BOTH, _MOVE_NAMES = range(4)
+_LOG_STATUS, _DUMP, _ZERO = range(3)
+
+_LENGTHS = ((300_000, 16), (30_000_000, 2))  # (instructions a call, calls a window); beyond, 1
+_WARM_CALLS = 8  # after which CPython has specialised the bytecode
+# Wide enough that the heap's layout never decides which window counts; a JIT at work exceeds it.
+_AGREEMENT = 0.05
+_HARNESS_SLACK = 500
+_MOST_WINDOWS = 4
+_REPLICATES = 3
+_QUIET_SECONDS = 10.0
+_LEAST_FREE_BYTES = 1 << 20
+_COUNTER_RANGE = 1 << 64  # switching instrumentation off and on leaves the counter about to wrap
+_THREAD_COUNT = re.compile(r"^events-\d+: (\d+)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Counted:
+    dumps: list[Path]
+    calls: int
+    steady: bool = True
+
+
+class Windows:
+    def __init__(self, child: Worker, scratch: Path) -> None:
+        self._child = child
+        self._scratch = scratch
+        self._log = scratch / f"{child.pid}.log"
+        self._dumps: list[Path] = []
+        self._metered = 0
+        self.threaded = False
+        self.busy = False
+        """A thread was still at work when a window had to end."""
+
+    @classmethod
+    @contextlib.contextmanager
+    def of(cls, child: Worker, scratch: Path) -> Iterator["Windows"]:
+        windows = cls(child, scratch)
+        try:
+            yield windows
+        except InputError as error:
+            raise windows._no_profile(f"Callgrind left no usable profile: {error}") from None
+        finally:
+            for file in (*windows._dumps, windows._log):
+                file.unlink(missing_ok=True)
+
+    def cold(self) -> Counted:
+        self._discard(_BEFORE_EACH, 1)
+        return Counted([self._dump(_STMT, 1)], 1)
+
+    def one_at_a_time(self) -> Counted:
+        """For a statement whose `before_each` must stay out of the count."""
+        self._meter(_BOTH, 0)
+        if _length(self._meter(_BOTH, 1)) > 1:
+            self._meter(_BOTH, _WARM_CALLS)
+        dumps = []
+        for _ in range(_REPLICATES):
+            self._discard(_BEFORE_EACH, 1)
+            dumps.append(self._dump(_STMT, 1))
+        totals = list(map(stated_total, dumps))
+        return Counted(dumps, 1, steady=_agree(min(totals), max(totals)))
+
+    def repeated(self, calls: int | None = None) -> Counted:
+        """Go on until two windows agree."""
+        self._meter(_STMT, 0)
+        previous = self._meter(_STMT, 1)
+        calls = calls or _length(previous)
+        if calls > 1:
+            self._meter(_STMT, _WARM_CALLS)
+            previous = self._meter(_STMT, calls)
+        self._discard(_STMT, 0)
+        dumps = []
+        for _ in range(_MOST_WINDOWS):
+            dumps.append(self._dump(_STMT, calls))
+            total = stated_total(dumps[-1])
+            if _agree(total, previous):
+                more = range(_REPLICATES - 1 if self.threaded else 0)
+                return Counted([dumps[-1], *(self._dump(_STMT, calls) for _ in more)], calls)
+            previous = total
+        return Counted(dumps[-_REPLICATES:], calls, steady=False)
+
+    def with_names_moved(self, calls: int) -> Path:
+        """One more window, in which temporary names have other addresses."""
+        self._discard(_MOVE_NAMES, 0)
+        self._discard(_BEFORE_EACH, 1)
+        return self._dump(_STMT, calls)
+
+    def _meter(self, loop: int, calls: int) -> int:
+        """Run a window for its raw count alone."""
+        self._window(loop, calls, _LOG_STATUS)
+        try:
+            log = self._log.read_text(errors="replace")
+        except OSError:
+            log = ""
+        counts = _THREAD_COUNT.findall(log.rpartition("instrumentation: on")[2])
+        if not counts:
+            raise self._no_profile("Callgrind logged no count")
+        before, self._metered = self._metered, sum(map(int, counts))
+        return (self._metered - before) % _COUNTER_RANGE
+
+    def _discard(self, loop: int, calls: int) -> None:
+        self._window(loop, calls, _ZERO)
+        self._metered = 0
+
+    def _dump(self, loop: int, calls: int) -> Path:
+        self._window(loop, calls, _DUMP)
+        dump = self._scratch / f"{self._child.pid}.{len(self._dumps) + 1}"
+        if not dump.exists():
+            raise self._no_profile("Callgrind wrote no profile")
+        self._dumps.append(dump)
+        stated_total(dump)  # raises if it is cut off
+        self._metered = 0
+        return dump
+
+    def _window(self, loop: int, calls: int, ending: int) -> None:
+        child = self._child
+        child.order(loop, calls)
+        child.answer()
+        if len(procfs.threads(child.pid)) > 1:
+            self.threaded = True
+            self.busy = self.busy or not procfs.wait_until_quiet(child.pid, _QUIET_SECONDS)
+        child.order(ending, 0)
+        child.answer()
+
+    def _no_profile(self, symptom: str) -> WorkerFailed:
+        """Raises where no later case could fare better."""
+        check_scratch(self._scratch)
+        return WorkerFailed(
+            f"{symptom}. A script that stands in for Valgrind must pass its options on unchanged, "
+            "and a case must neither replace its process nor clear the temporary folder"
+        )
+
+
+def check_scratch(scratch: Path) -> None:
+    """Valgrind does not say when it cannot write."""
+    if not scratch.is_dir():
+        raise MeasurementError(
+            f"Callgrind's folder {scratch} has been removed: set TMPDIR to one that nothing clears"
+        )
+    if shutil.disk_usage(scratch).free < _LEAST_FREE_BYTES:
+        raise MeasurementError(
+            f"the disk of {scratch.parent} is full, so Callgrind cannot write its profiles: "
+            "free some space, or set TMPDIR to another disk"
+        )
+
+
+def _agree(one: int, other: int) -> bool:
+    return abs(one - other) <= _AGREEMENT * one + _HARNESS_SLACK
+
+
+def _length(instructions: int) -> int:
+    return next((calls for most, calls in _LENGTHS if instructions <= most), 1)

@@ -1,0 +1,196 @@
+"""A build with torch loaded once, from which every case gets a fresh process.
+
+    root (torch) -> a parent for each set of `path` and `imports` -> a child for each case
+
+A parent holds only what its own cases asked for, so selecting other cases moves no count.
+"""
+
+import re
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from icount.measure import host
+from icount.measure.processes.worker import Lost, Worker, WorkerFailed
+from icount.measure.source import compiler
+from icount.suite.case import Case
+
+T = TypeVar("T")
+
+_RESTARTS = 2
+_IMPORT_SECONDS = 1800  # a debug build of torch under Valgrind takes minutes
+_DYNAMO, _SHAPES = LAZY_MODULES = ("torch._dynamo", "torch.fx.experimental.symbolic_shapes")
+"""torch imports these on first use: seconds, and far more under Valgrind."""
+_NEEDS_DYNAMO = re.compile(r"\boptim\b")
+
+
+class Preload(NamedTuple):
+    """What the parent of a case loads. Cases with equal ones share a parent."""
+
+    path: tuple[str, ...]
+    imports: tuple[str, ...]
+    cold: bool
+    compiler: str | None
+    backward: bool
+
+    @classmethod
+    def of(cls, case: Case) -> "Preload":
+        imports = case.imports
+        backward = bool(case.backward) and not case.cold and compiler(case) != "inductor"
+        setup = () if case.cold or case.mode == "cpp" else case.setup
+        if any(_NEEDS_DYNAMO.search(part.source) for part in setup):
+            imports = tuple(dict.fromkeys([*imports, _DYNAMO]))
+        elif backward:
+            imports = tuple(dict.fromkeys([*imports, _SHAPES]))
+        return cls(tuple(map(str, case.path)), imports, case.cold, compiler(case), backward)
+
+
+class NotLoaded(WorkerFailed):
+    """A parent failed before it was ready."""
+
+    def __init__(self, text: str, pid: int) -> None:
+        super().__init__(text)
+        self.pid = pid
+
+
+class Server:
+    """A parent that has died is started again when it is next needed."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        environ: Mapping[str, str],
+        modules: Sequence[str],
+        prepare: Callable[[Worker, Preload], None] | None = None,
+        *,
+        launching: Callable[[], AbstractContextManager[object]] = nullcontext,
+    ) -> None:
+        """Start importing torch and the worker's `modules`, without waiting for it."""
+        self._command, self._environ, self._modules = command, environ, modules
+        self._prepare, self._launching = prepare, launching
+        self._parents: dict[Preload, Worker | WorkerFailed] = {}
+        self._lock = threading.RLock()
+        self._closed = False
+        self.cap = 0
+        """The bytes that a case may take; 0 is no limit."""
+        self.before_restart: Callable[[], None] = lambda: None
+        self._launch()
+
+    def _launch(self) -> None:
+        with self._launching():
+            self._root = Worker.launch(self._command, self._environ).allow(_IMPORT_SECONDS)
+        self._root.tell("loading.start", modules=self._modules)
+        self.pid = self._root.pid
+        self._started = False
+
+    def __enter__(self) -> "Server":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._closed = True
+        self._root.close()
+
+    def unload(self, only_failed: bool) -> None:
+        """Forget the `imports`, and keep torch."""
+        with self._lock:
+            for preload, parent in list(self._parents.items()):
+                if isinstance(parent, Worker):
+                    if only_failed:
+                        continue
+                    parent.close()
+                del self._parents[preload]
+
+    def wait(self) -> None:
+        """Wait until torch is loaded."""
+        with self._lock:
+            again(self._start)
+
+    def _start(self) -> None:
+        if self._started and not self._root.alive:
+            self._restarting(self._root)
+            self._launch()
+            if self._closed:  # by another thread, meanwhile
+                self._root.close()
+        if not self._started:
+            try:
+                self._root.answer()
+                self._root.become_parent()
+            except WorkerFailed as failure:
+                self._started = self._root.killed
+                raise Lost(*failure.args) if self._root.killed else failure from None
+            self._started = True
+
+    def _restarting(self, dead: Worker) -> None:
+        if self._closed:
+            raise WorkerFailed("the run has ended")
+        dead.close()
+        self.before_restart()
+
+    def bare_child(self) -> Worker:
+        """A process with torch and nothing of the user's."""
+
+        def fork() -> Worker:
+            self.wait()
+            return self._root.fork(Path("/"))
+
+        return again(fork).allow(_IMPORT_SECONDS)
+
+    def child(self, case: Case) -> Worker:
+        """A process that is ready for the case's set-up, in the folder of its definition."""
+        return again(lambda: self.parent(case).fork(case.file.parent)).cap(self.cap)
+
+    def parent(self, case: Case) -> Worker:
+        preload = Preload.of(case)
+        with self._lock:
+            parent = self._parents.get(preload)
+            if isinstance(parent, Worker) and not parent.alive:
+                self._restarting(parent)
+                parent = None
+            if parent is None:
+                try:
+                    parent = again(lambda: self._load(preload))
+                except WorkerFailed as failure:
+                    parent = failure
+                self._parents[preload] = parent
+        if isinstance(parent, WorkerFailed):
+            raise parent.with_traceback(None)
+        return parent
+
+    def _load(self, preload: Preload) -> Worker:
+        parent = self.bare_child()
+        stage = "the compiler"
+        try:
+            if preload.compiler == "script":
+                parent.ask("modes.statement.load_torchscript")
+            if preload.compiler == "inductor":
+                counting = "callgrind.counting" in self._modules
+                parent.ask("modes.inductor.load", cache=host.cache_root(), counting=counting)
+            if "tvm" in preload.imports:
+                parent.ask("cache.announce", cache=host.cache_root())
+            stage = "`imports`"
+            parent.ask("loading.load", path=preload.path, imports=preload.imports)
+            if self._prepare:
+                self._prepare(parent, preload)
+            parent.become_parent()
+        except WorkerFailed as failure:
+            parent.close()
+            text = f"while loading {stage}:\n{failure}"
+            lost = parent.killed or isinstance(failure, Lost)
+            raise Lost(text) if lost else NotLoaded(text, parent.pid) from None
+        return parent
+
+
+def again(action: Callable[[], T]) -> T:
+    """Repeat an action under which a warm parent died. What keeps killing it fails in the end."""
+    for _ in range(_RESTARTS):
+        with suppress(Lost):
+            return action()
+    try:
+        return action()
+    except Lost as failure:
+        raise WorkerFailed(f"{failure}, {_RESTARTS + 1} times over") from None

@@ -1,0 +1,252 @@
+"""One worker process, seen from the supervisor: requests, deadlines, and how it died."""
+
+import array
+import contextlib
+import json
+import os
+import select
+import signal
+import socket
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from icount.measure.processes import cleanup, memory, procfs
+from icount.measure.processes.sweeper import end_session
+
+_TAIL = 4000
+
+
+def log_tail(log: IO[bytes]) -> str:
+    try:
+        size = os.fstat(log.fileno()).st_size
+        text = os.pread(log.fileno(), 4 * _TAIL, max(0, size - 4 * _TAIL))
+    except (OSError, ValueError):
+        return ""
+    lines = text.decode(errors="replace").partition("\nExtension modules:")[0].splitlines()
+    theirs = [line for line in lines if "/icount/worker/" not in line]
+    return "\n".join(theirs).strip()[-_TAIL:]
+
+
+def cause(status: int | None) -> str:
+    """`status` is a wait status, or None for a process that has not ended."""
+    if status is None:
+        return "the process stopped answering"
+    if not os.WIFSIGNALED(status):
+        return f"the process exited with code {os.WEXITSTATUS(status)} before it had finished"
+    number = os.WTERMSIG(status)
+    name = next((s.name for s in signal.Signals if s == number), f"signal {number}")
+    return f"killed by {name} ({signal.strsignal(number)})"
+
+
+def was_killed(status: int | None) -> bool:
+    """Somebody ended it, as the kernel does for memory. A crash is the process's own doing."""
+    ended = status is not None and os.WIFSIGNALED(status) and os.WTERMSIG(status)
+    return ended in (signal.SIGKILL, signal.SIGTERM)
+
+
+Message = dict[str, Any]
+
+_POLL_SECONDS = memory.LOOK_SECONDS
+_FORK_SECONDS = 120
+
+
+class WorkerFailed(Exception):
+    """The worker raised, died or ran out of time. The text is for the user."""
+
+
+class Lost(WorkerFailed):
+    """The warm parent has died, which is no fault of the case."""
+
+
+class Worker:
+    """A process in a group of its own, which ends when this is closed."""
+
+    def __init__(self, channel: socket.socket, log: IO[bytes], pid: int) -> None:
+        self.pid = pid
+        self.killed = False
+        """Its last request failed because somebody ended it, as the kernel does for memory."""
+        self._channel = channel
+        self._log = log
+        self._received = b""
+        self._deadline = self._limit = float("inf")
+        self._closed = threading.Lock()
+        self._handoff: socket.socket | None = None
+        self._children: set[Worker] = set()
+        self._forking = threading.RLock()
+        self._parent: Worker | None = None
+        self._process: subprocess.Popen[bytes] | None = None
+        self._insured = contextlib.ExitStack()
+        self._cap: memory.Cap | None = None
+
+    @classmethod
+    def launch(cls, command: Sequence[str], environ: Mapping[str, str]) -> "Worker":
+        ours, theirs = socket.socketpair()
+        log = tempfile.TemporaryFile()  # noqa: SIM115
+        with theirs:
+            process = subprocess.Popen(
+                command,
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=log,
+                env=environ,
+                cwd="/",
+                start_new_session=True,
+            )
+        worker = cls(ours, log, process.pid)
+        worker._process = process
+        worker._insured.enter_context(cleanup.if_killed(session=process.pid))
+        return worker
+
+    def __enter__(self) -> "Worker":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def allow(self, seconds: float) -> "Worker":
+        """Give everything from now on this long in all."""
+        self._limit, self._deadline = seconds, time.monotonic() + seconds
+        return self
+
+    def cap(self, size: int) -> "Worker":
+        """Stop it once it holds this many bytes more than now. 0 is no limit."""
+        self._cap = memory.Cap(self.pid, size) if size else None
+        return self
+
+    @property
+    def alive(self) -> bool:
+        """Whether it and its forebears run. A child outlasts its parent by only a moment."""
+        ended = self._closed.locked() or procfs.has_ended(self.pid)
+        return not ended and (self._parent is None or self._parent.alive)
+
+    def ask(self, do: str, **fields: Any) -> Message:
+        self.tell(do, **fields)
+        return self.answer()
+
+    def tell(self, do: str, descriptors: Sequence[int] = (), **fields: Any) -> None:
+        body = json.dumps({"do": do, **fields}).encode()
+        with contextlib.suppress(OSError):  # a dead worker is found out by `answer`
+            socket.send_fds(self._channel, [len(body).to_bytes(4, "little")], descriptors)
+            self._channel.sendall(body)
+
+    def order(self, *numbers: int) -> None:
+        """Send raw integers, which a worker can read without allocating."""
+        with contextlib.suppress(OSError):
+            self._channel.sendall(array.array("i", numbers))
+
+    def answer(self) -> Message:
+        while b"\n" not in self._received:
+            self._receive()
+        line, _, self._received = self._received.partition(b"\n")
+        try:
+            message = dict(json.loads(line))
+        except (ValueError, TypeError):
+            raise WorkerFailed("wrote to icount's own channel") from None
+        if "error" in message:
+            raise WorkerFailed(message["error"])
+        return message
+
+    def become_parent(self) -> None:
+        """From now on the process only forks."""
+        self._handoff, theirs = socket.socketpair()
+        with theirs:
+            self.tell("serve", [theirs.fileno()])
+        self.answer()
+        # The first fork settles the allocator; those after it all see the same memory.
+        self.fork(Path("/")).close()
+
+    def fork(self, folder: Path) -> "Worker":
+        """A copy of this parent, working in `folder`."""
+        assert self._handoff is not None
+        ours, theirs = socket.socketpair()
+        child = Worker(ours, tempfile.TemporaryFile(), self.pid)  # noqa: SIM115
+        with self._forking, theirs:
+            try:
+                where = os.open(folder, os.O_RDONLY)
+                try:
+                    descriptors = [theirs.fileno(), child._log.fileno(), where]
+                    socket.send_fds(self._handoff, [b"."], descriptors)
+                finally:
+                    os.close(where)
+                self.order(0)
+                child.allow(_FORK_SECONDS)
+                while len(child._received) < 4:
+                    child._receive()
+            except (OSError, WorkerFailed) as error:
+                child._release()
+                procfs.exit_status(self.pid)  # waits a moment, in case it is dying
+                kind = WorkerFailed if self.alive else Lost
+                raise kind(f"the warm parent could not fork: {error}") from None
+            (child.pid,), child._received = array.array("i", child._received), b""
+            child._parent = self
+            self._children.add(child)
+        return child
+
+    def signal(self, number: signal.Signals) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.pid, number)
+
+    def close(self) -> None:
+        """End the process and all that it started. Safe from any thread, and more than once."""
+        if not self._closed.acquire(blocking=False):
+            return
+        for child in list(self._children):
+            child.close()
+        self.signal(signal.SIGKILL)
+        if self._parent:
+            self._parent._children.discard(self)
+            self._parent.order(self.pid)
+        if self._process:
+            end_session(self.pid)
+            self._process.wait()
+        self._insured.close()
+        self._release()
+
+    def _release(self) -> None:
+        for resource in (self._channel, self._handoff, self._log):
+            if resource:
+                resource.close()
+
+    def _receive(self) -> None:
+        poll = select.poll()
+        try:
+            poll.register(self._channel, select.POLLIN)
+            # A process that the case started may hold the channel open, so look as well.
+            while not poll.poll(_POLL_SECONDS * 1000):
+                if procfs.has_ended(self.pid):
+                    raise EOFError
+                if time.monotonic() > self._deadline:
+                    raise WorkerFailed(self._overdue())
+                self._watch_memory()
+            data = self._channel.recv(1 << 16)
+            if not data:
+                raise EOFError
+        except (EOFError, OSError, ValueError):
+            epitaph = self._epitaph()
+            if self._parent and not self._parent.alive:
+                raise Lost("its warm parent died") from None
+            raise WorkerFailed(epitaph) from None
+        self._received += data
+        self._watch_memory()
+
+    def _watch_memory(self) -> None:
+        if self._cap and self._cap.exceeded():
+            self.signal(signal.SIGKILL)
+            raise WorkerFailed(self._cap.complaint)
+
+    def _overdue(self) -> str:
+        self.signal(signal.SIGABRT)  # a rehearsal's fault handler then says where it stood
+        procfs.exit_status(self.pid)
+        where = log_tail(self._log).partition("Fatal Python error: Aborted")[2].strip()
+        cause = f"timed out after {self._limit:.3g} s; raise `timeout` if it needs more"
+        return f"{where}\n{cause}".strip()
+
+    def _epitaph(self) -> str:
+        status = procfs.exit_status(self.pid)
+        self.killed = was_killed(status)
+        return f"{log_tail(self._log)}\n{cause(status)}".strip()

@@ -1,0 +1,1 @@
+"""Times cases in rounds of fresh processes, until a rule says enough."""

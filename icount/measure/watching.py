@@ -1,0 +1,153 @@
+"""The edit loop: keeps torch warm, and measures again whatever an edit has changed."""
+
+import itertools
+import os
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from icount.errors import IcountError, InputError, MeasurementError
+from icount.measure import code
+from icount.measure.build import locate
+from icount.measure.options import Options, Progress
+from icount.measure.session import Session, parts
+from icount.measure.side import Side
+from icount.measure.timing import stopping
+from icount.measure.timing.rounds import default_budget, time_cases
+from icount.results.run import Run
+from icount.suite import Case
+from icount.suite.discovery import find_files
+
+_POLL_SECONDS = 0.05
+_CODE_POLLS = 20  # looking at all of torch's files takes some 50 ms
+# Python tells an edit by the whole second, and a build writes one file after another.
+_CODE_RESTS_SECONDS = 1.1
+_IN_A_TRACEBACK = re.compile(r'File "(/[^"\n]+\.py)"')
+
+
+class Pass(NamedTuple):
+    run: Run
+    """Every case, as it now stands."""
+    measured: frozenset[str]
+    """The ids of those that this pass measured."""
+
+
+class Watch:
+    def __init__(
+        self,
+        definitions: Sequence[str],
+        load: Callable[[], Sequence[Case]],
+        python: str | None,
+        env: Mapping[str, str],
+        options: Options,
+        progress: Progress,
+    ) -> None:
+        self._definitions, self._load = definitions, load
+        self._options, self._progress = options, progress
+        self._build = locate(python, env)
+        self._session = Session(options, progress)
+        self._side = Side(self._build, [])
+        self._measured: dict[str, object] = {}
+        """For each case that `_side` has a result of, what decided that result."""
+        self._stamps: dict[str, code.Stamp] = {}
+
+    def close(self) -> None:
+        self._session.close()
+
+    def passes(self) -> Iterator[Pass | IcountError | str]:
+        """For ever: results, faults that an edit may mend, and why all is measured again."""
+        files = self._files()
+        yield self._measure(self._load())
+        while True:
+            files, places = self._await_change(files)
+            if places:
+                yield f"{places[0]} changed: measuring every case again"
+                self._forget(torch_too=self._session.holds(places))
+            try:
+                yield self._measure(self._load())
+            except (InputError, MeasurementError) as error:
+                if isinstance(error, MeasurementError):
+                    self._forget(torch_too=True)
+                yield error
+
+    def _forget(self, *, torch_too: bool) -> None:
+        self._side, self._measured = Side(self._build, []), {}
+        if torch_too:
+            self._session.close()
+            self._session = Session(self._options, self._progress)
+        else:
+            self._session.unload()
+
+    def _measure(self, cases: Sequence[Case]) -> Pass:
+        old, side = self._side, Side(self._build, cases)
+        edited = {case.family for case in cases if self._measured.get(case.id) != _gist(case)}
+        for case in cases:
+            if case.family not in edited:
+                side.entries[case.id].restore(old.entries[case.id].result())
+        (part,) = parts([side], edited)
+        self._session.count([part])
+        if self._options.times:
+            budget = default_budget([entry.case for entry in part.entries.values()], 1)
+            enough = stopping.until_precise(side, self._options)
+            time_cases(
+                [part], enough, self._options.budget or budget, self._options, self._progress
+            )
+            stopping.note_unsettled(part, self._options)
+        side.facts["imports"] |= old.facts.get("imports", {})
+        code.of(side).update(code.of(old))
+        # A module that fails to load is in no list of what is loaded.
+        reasons = (entry.reason or "" for entry in part.entries.values())
+        self._follow(code.of(side), _IN_A_TRACEBACK.findall("\n".join(reasons)))
+        self._side = side
+        self._measured = {
+            case.id: _gist(case)
+            for case in cases
+            if "ModuleNotFoundError" not in (side.entries[case.id].reason or "")
+        }
+        if len(self._measured) < len(cases):  # so that the next edit looks for the module again
+            self._session.unload(only_failed=True)
+        return Pass(side.run(True), frozenset(part.entries))
+
+    def _follow(self, digests: Mapping[str, str], files: Iterable[str]) -> None:
+        new = {place: code.stamp(place) for place in {*digests, *files} - self._stamps.keys()}
+        overtaken = code.changed({place: digests[place] for place in new.keys() & digests})
+        self._stamps |= new | dict.fromkeys(overtaken, ())
+
+    def _files(self) -> object:
+        try:
+            states = ((file, os.stat(file)) for file in find_files(self._definitions))
+            return [(file, s.st_size, s.st_mtime_ns, s.st_ino) for file, s in states]
+        except (InputError, OSError):  # an editor may be replacing one
+            return None
+
+    def _await_change(self, files: object) -> tuple[object, list[str]]:
+        """The definitions' new state, and the places whose code has changed."""
+        polls, before = itertools.count(), files
+        while True:
+            time.sleep(_POLL_SECONDS)
+            now = self._files()
+            if now == before and (now != files or next(polls) % _CODE_POLLS == 0):
+                places = self._changed_code()
+                if places or now != files:
+                    return self._files(), places
+            before = now  # an editor that is still writing gets another moment
+
+    def _changed_code(self) -> list[str]:
+        """Returns once the files have come to rest."""
+        found: list[str] = []
+        while True:
+            now = {place: code.stamp(place) for place in self._stamps}
+            changed = [place for place in now if now[place] != self._stamps[place]]
+            if not changed:
+                return found
+            self._stamps, found = now, [*found, *changed]
+            time.sleep(_CODE_RESTS_SECONDS)
+
+
+def _gist(case: Case) -> object:
+    """All that decides a result. Tags, thresholds and line numbers do not."""
+    return (
+        *(case.definition_hash, case.file.parent, case.path, case.imports, case.requires),
+        *(case.timeout, case.same_output, case.family),
+    )

@@ -1,0 +1,157 @@
+"""What is measured, and thresholds on it as users write them: `1%`, `1.3x`, `20instr`, `time=5%`.
+
+To add a metric, add a row to METRICS and something that measures it.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from icount.errors import InputError
+
+MAX_AMOUNT = 1e18
+
+_FORM = re.compile(r"(\d+(?:\.\d*)?|\.\d+)\s*(%|x|instr)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """The largest change that does not matter, in either direction."""
+
+    amount: float
+    unit: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Threshold":
+        match = _FORM.fullmatch(text.strip())
+        if not match:
+            bare = re.fullmatch(r"[\d.]+", text.strip())
+            cause = "has no unit" if bare else "is not understood"
+            raise InputError(f"threshold '{text}' {cause}: write it like 1%, 1.3x or 20instr")
+        threshold = cls(float(match[1]), match[2].lower())
+        if threshold.amount > MAX_AMOUNT:
+            raise InputError(f"a threshold is over the limit of {MAX_AMOUNT:.0e}: write it like 1%")
+        if threshold.unit == "x" and threshold.amount < 1:
+            raise InputError(
+                f"threshold '{text}' is below 1x: a factor holds both ways, so 1.3x means "
+                "1.3 times slower or faster"
+            )
+        return threshold
+
+    @property
+    def absolute(self) -> bool:
+        return self.unit == "instr"
+
+    @property
+    def fraction(self) -> float:
+        """0.3 for both `30%` and `1.3x`. An absolute threshold has none."""
+        if self.absolute:
+            raise ValueError(f"{self} is not relative")
+        return self.amount / 100 if self.unit == "%" else self.amount - 1
+
+    def __str__(self) -> str:
+        return f"{self.amount:.15f}".rstrip("0").rstrip(".") + self.unit
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    """One kind of cost of one call. Less is better."""
+
+    name: str
+    """Its key in every file, and its name in options."""
+    unit: str
+    """`instructions`, `ns`, `bytes`, or the plural of whatever it counts."""
+    exact: bool
+    """An exact metric is stored as a `Count`, and a sampled one as a `Timing`."""
+    threshold: Threshold
+    """The default."""
+    must_match: tuple[str, ...] = ()
+    """The facts of the environment that two sides must share for it to be compared."""
+    moved_by: tuple[str, ...] = ()
+    """The facts that only deserve a warning where they differ."""
+    headline: bool = False
+    """Tables always show it, and a threshold that names no metric is for it."""
+
+
+INSTRUCTIONS = Metric(
+    name="instructions",
+    unit="instructions",
+    exact=True,
+    threshold=Threshold(1, "%"),
+    must_match=("arch", "counting.engine", "counting.pricing", "counting.dispatch"),
+    moved_by=("libc", "python.version", "python.compiler", "counting.allocator", "valgrind"),
+    headline=True,
+)
+TIME = Metric(
+    name="time",
+    unit="ns",
+    exact=False,
+    threshold=Threshold(2, "%"),
+    moved_by=("libc", "python.version", "python.compiler", "cpu", "timing_dispatch"),
+    headline=True,
+)
+METRICS = {metric.name: metric for metric in (INSTRUCTIONS, TIME)}
+"""In the order in which they are shown."""
+
+_SYNONYMS = {"counts": INSTRUCTIONS.name}
+
+
+class Thresholds(Mapping[str, Threshold]):
+    """The threshold of each metric for which somebody gave one."""
+
+    def __init__(self, **given: Threshold) -> None:
+        self._given = {name: given[name] for name in METRICS if name in given}
+
+    @classmethod
+    def parse(cls, texts: str | Iterable[str]) -> "Thresholds":
+        """Read `1%` (the headline metrics) or `time=5%` (one, which outranks the former)."""
+        shared: dict[str, Threshold] = {}
+        own: dict[str, Threshold] = {}
+        for text in [texts] if isinstance(texts, str) else texts:
+            for part in re.split(r",(?!\d)|(?<!\d),", text):  # `1,5%` is a mistake, not a list
+                typed, equals, value = part.rpartition("=")
+                name = typed.strip().lower()
+                metric = METRICS.get(_SYNONYMS.get(name, name))
+                if equals and metric is None:
+                    known = " or ".join(f"{name}=" for name in METRICS)
+                    raise InputError(f"threshold '{part}' names no metric: use {known}")
+                threshold = Threshold.parse(value)
+                if metric is None:
+                    fit = (m for m in METRICS.values() if m.headline and _fits(threshold, m))
+                    shared = {each.name: threshold for each in fit}
+                elif _fits(threshold, metric):
+                    own[metric.name] = threshold
+                else:
+                    raise InputError(f"a {name} threshold cannot be {threshold}: use % or x")
+        return cls(**(shared | own))
+
+    def of(self, metric: Metric) -> Threshold:
+        """The one that was given, or else the default."""
+        return self.get(metric.name, metric.threshold)
+
+    def over(self, fallback: "Thresholds") -> "Thresholds":
+        """These thresholds, with their gaps filled from `fallback`."""
+        return Thresholds(**{**fallback, **self})
+
+    def __getitem__(self, name: str) -> Threshold:
+        return self._given[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._given)
+
+    def __len__(self) -> int:
+        return len(self._given)
+
+    def __hash__(self) -> int:
+        return hash(str(self))
+
+    def __repr__(self) -> str:
+        return f"Thresholds({self})"
+
+    def __str__(self) -> str:
+        """What `parse` reads back; empty where there is no threshold."""
+        return ",".join(f"{name}={value}" for name, value in self.items())
+
+
+def _fits(threshold: Threshold, metric: Metric) -> bool:
+    return not threshold.absolute or metric.unit == "instructions"

@@ -1,0 +1,170 @@
+"""`write_report`: one HTML file that works offline, and its plots as pictures."""
+
+import base64
+import hashlib
+import os
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Literal, NamedTuple, get_args
+
+import jinja2
+from markupsafe import Markup, escape
+from matplotlib.figure import Figure
+
+from icount.compare.model import Comparison
+from icount.errors import InputError, plural
+from icount.files import check_writable, write_atomically
+from icount.report import findings, wording
+from icount.report.case_views import Entry, Spread
+from icount.report.plots.costs import COMPONENT_COLORS
+from icount.report.plots.figures import SIDE_COLORS, figure_bytes
+from icount.report.plots.selection import Plot
+from icount.report.wording import lines_of
+from icount.results.run import Run
+
+_FOLDER = Path(__file__).with_name("templates")
+_SCRIPTS = ("flame.js", "table.js")
+_STYLES = ("page.css", "case.css")
+_FIRST_ROWS = 25
+
+
+class Fact(NamedTuple):
+    name: str
+    values: list[str | None]
+    differs: bool
+
+
+def html_page(subject: Run | Comparison, entries: list[Entry], plots: list[Plot]) -> str:
+    comparison = subject if isinstance(subject, Comparison) else None
+    runs = {"": subject} if isinstance(subject, Run) else {"old": subject.old, "new": subject.new}
+    across = comparison and comparison.across
+    if across:
+        runs = {"": runs["new"]}
+    script = _joined(_SCRIPTS)
+    return (
+        _templates()
+        .get_template("report.html")
+        .render(
+            comparison=comparison,
+            across=across,
+            runs=runs,
+            warnings=subject.warnings,
+            entries=entries,
+            tally=Counter(entry.state for entry in entries),
+            metrics=[
+                m for m in findings.metrics(across) if any(e.figure(m) is not None for e in entries)
+            ],
+            uncertain=_with_intervals(entries),
+            plots=plots,
+            facts=_facts(list(runs.values())),
+            first_rows=_FIRST_ROWS,
+            style=_joined(_STYLES),
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+    )
+
+
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_FOLDER),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals.update(
+        wording=wording,
+        findings=findings,
+        plural=plural,
+        component_colors=COMPONENT_COLORS,
+        side_colors=SIDE_COLORS,
+    )
+    templates.filters.update(svg=_inline_svg, prose=_prose, outline=_outline)
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return templates
+
+
+def _joined(names: tuple[str, ...]) -> Markup:
+    return Markup("\n".join((_FOLDER / name).read_text(encoding="utf-8") for name in names))
+
+
+def _printable(value: object) -> object:
+    plain = isinstance(value, str) and not isinstance(value, Markup)
+    return lines_of(str(value)) if plain and not str(value).isprintable() else value
+
+
+def _with_intervals(entries: list[Entry]) -> set[str]:
+    changes = (item for entry in entries for item in entry.changes.items())
+    return {metric for metric, change in changes if wording.interval(change.low, change.high)}
+
+
+def _facts(runs: list[Run]) -> list[Fact]:
+    """The differences first. A side that says nothing of its environment differs in nothing."""
+    sides = [run.environment.flattened() for run in runs]
+    names = dict.fromkeys(name for side in sides for name in side)
+    facts = [
+        Fact(name, [s.get(name) for s in sides], len({s.get(name) for s in sides if s}) > 1)
+        for name in names
+    ]
+    return sorted(facts, key=lambda fact: not fact.differs)
+
+
+def _inline_svg(figure: Figure) -> Markup:
+    """Sized by the page, and without the ids of groups, which each plot would repeat."""
+    text = figure_bytes(figure, "svg").decode()
+    opening = re.search(r'<svg [^>]*(viewBox="[^"]*")[^>]*>', text)
+    assert opening is not None
+    body = re.sub(r'<g id="[^"]*"', "<g", text[opening.end() :])
+    return Markup(f"<svg {opening[1]}>" + re.sub(r"<style.*?</style>", "", body, flags=re.DOTALL))
+
+
+def _prose(text: str) -> Markup:
+    """icount's own messages put commands between backticks."""
+    escaped = str(escape(wording.printable(text)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escaped))
+
+
+def _outline(spread: Spread) -> str:
+    """A histogram as an SVG path: one unit wide for each bin, and 100 high."""
+    return "M0 100" + "".join(f"V{100 - round(100 * h)}h1" for h in spread.heights) + "V100z"
+
+
+PlotFormat = Literal["png", "svg"]
+
+
+def write_report(
+    subject: Run | Comparison,
+    path: str | os.PathLike[str],
+    *,
+    plots: str | os.PathLike[str] | None = None,
+    plot_format: PlotFormat = "png",
+) -> list[Path]:
+    """Write the page to `path`, and each plot into the folder `plots`. Returns those files."""
+    if not isinstance(subject, Run | Comparison):
+        raise InputError(
+            f"a report is of a Run or a Comparison, not of a {type(subject).__name__}: "
+            "see load_run and compare_runs"
+        )
+    if plot_format not in get_args(PlotFormat):
+        raise InputError(f"plot_format must be png or svg, not '{plot_format}'")
+    check_writable(path)
+    if plots is not None:
+        check_writable(Path(plots, f"components.{plot_format}"))
+
+    # matplotlib takes longer to import than all the rest of icount.
+    from icount.report.case_views import entries_of
+    from icount.report.plots.figures import save_figure
+    from icount.report.plots.selection import plots_of
+
+    entries = entries_of(subject)
+    drawn = plots_of(entries)
+    write_atomically(path, html_page(subject, entries, drawn))
+    written = [Path(path)]
+    if plots is not None:
+        for plot in drawn:
+            written.append(Path(plots, f"{plot.name}.{plot_format}"))
+            save_figure(plot.figure, written[-1])
+    return written

@@ -1,0 +1,1 @@
+"""Other tools' results, one module a format."""

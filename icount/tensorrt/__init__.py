@@ -1,1 +1,0 @@
-"""TensorRT engines, from the files that trtexec writes. See docs/tensorrt.md."""

@@ -1,1 +1,0 @@
-"""TVMScript and Relax modules, read without TVM and turned into suites. See docs/tvm.md."""

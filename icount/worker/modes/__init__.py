@@ -1,0 +1,1 @@
+"""Runs a statement as TorchScript, through torch.compile, backwards or as C++."""

@@ -1,0 +1,1 @@
+"""`same_output`: whether the variants of a benchmark compute the same."""

@@ -1,0 +1,1 @@
+"""Parses and builds the TVM modules that generated suites name."""

@@ -1,0 +1,1 @@
+"""What users do with measurements: check, baselines, commits, history and explain."""

@@ -1,0 +1,257 @@
+"""`bisect`: finds the commit that moved a count."""
+
+import contextlib
+import os
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from icount.compare.causes import Cause, top_causes
+from icount.compare.model import Comparison
+from icount.compare.policy import Policy
+from icount.compare.runs import compare_runs
+from icount.errors import IcountError, InputError
+from icount.measure.build import locate
+from icount.measure.options import Options, Progress
+from icount.measure.running import Python
+from icount.measure.session import Session
+from icount.profile import codec
+from icount.results.run import Run, last_line
+from icount.suite import Case
+from icount.workflows.commits.bisection import Bisection, Finding, Kind, Move
+from icount.workflows.commits.repository import Commit, Repository
+from icount.workflows.commits.staging import Stage, repository_of
+
+Counter = Callable[[Commit, Collection[str]], Run]
+"""Counts the cases with these ids at a commit. Raises IcountError where it cannot."""
+
+
+class Ledger:
+    def __init__(self, count: Counter, ids: Collection[str], threshold: Sequence[str]) -> None:
+        self._count, self._threshold = count, threshold
+        self._comparisons: dict[tuple[Commit, Commit], Comparison] = {}
+        self.ids = ids
+        """The cases to count at further commits."""
+        self.runs: dict[Commit, Run] = {}
+        self.skipped: dict[Commit, str] = {}
+        self.interrupted = False
+
+    def visit(self, commit: Commit) -> None:
+        self.runs[commit] = self._count(commit, self.ids)
+
+    def usable(self, commit: Commit, id: str) -> bool:
+        """Whether the case has a count at this commit. After Ctrl-C nothing more is measured."""
+        if commit not in self.runs and commit not in self.skipped and not self.interrupted:
+            try:
+                self.visit(commit)
+            except IcountError as error:
+                self.skipped[commit] = str(error)
+            except KeyboardInterrupt:
+                self.interrupted = True
+        if commit not in self.runs:
+            return False
+        result = self.runs[commit][id]
+        if result.instructions is None:
+            self.skipped.setdefault(commit, f"{id} {result.status}: {last_line(result.reason)}")
+        return result.instructions is not None
+
+    def comparison(self, old: Commit, new: Commit) -> Comparison:
+        if (old, new) not in self._comparisons:
+            self._comparisons[old, new] = compare_runs(
+                self.runs[old], self.runs[new], threshold=self._threshold, gate="counts"
+            )
+        return self._comparisons[old, new]
+
+    def move(self, old: Commit, new: Commit, id: str) -> Move:
+        change = self.comparison(old, new)[id].instructions
+        assert change is not None
+        return Move(id, change.old, change.new, change.change, change.verdict)
+
+    def explained(self, old: Commit, new: Commit, id: str) -> Move:
+        """The move with its causes, which for a fall are what became cheaper."""
+        move = self.move(old, new, id)
+        counts = [self.runs[commit][id].instructions for commit in (old, new)]
+        profiles = [codec.decode(c.profile, id, functions=False) for c in counts if c and c.profile]
+        if len(profiles) < 2:
+            return move
+        if move.new > move.old:
+            return replace(move, causes=top_causes(*profiles))
+        fell = top_causes(*reversed(profiles))
+        return replace(move, causes=tuple(Cause(c.name, -c.delta, 0 - c.delta_calls) for c in fell))
+
+
+# A stretch that holds this much of a change is where it happened, even if drift the other way
+# keeps it under the threshold. Even drift gives each half a half.
+_MOST = 2 / 3
+
+
+class _Stretch(NamedTuple):
+    kind: Kind
+    line: tuple[Commit, ...]
+    """From the commit before it to its last."""
+
+
+def search(
+    repository: Repository,
+    line: Sequence[Commit],
+    ids: Collection[str],
+    count: Counter,
+    threshold: Sequence[str] = (),
+) -> Bisection:
+    """Account for every case that differs between the ends of `line`."""
+    good, bad = line[0], line[-1]
+    ledger = Ledger(count, ids, threshold)
+    ledger.visit(good)
+    ledger.visit(bad)
+    ends = ledger.comparison(good, bad)
+    cases = [ledger.move(good, bad, case.id) for case in ends.cases if case.instructions]
+    ledger.ids = [move.id for move in cases if _moved(move)]
+    found: dict[_Stretch, list[Move]] = defaultdict(list)
+    for id in ledger.ids:
+        for stretch in _Search(repository, ledger, id).account(tuple(line)):
+            found[stretch].append(ledger.explained(stretch.line[0], stretch.line[-1], id))
+    unsearched = [
+        f"{case.id} was not searched: {last_line(case.reason)}"
+        for case in ends.cases
+        if case.verdict not in ("regressed", "improved", "unchanged")
+    ]
+    unsearched += [f"{id} was not searched: {reason}" for id, reason in ends.skipped.items()]
+    return Bisection(
+        good,
+        bad,
+        tuple(cases),
+        tuple(Finding(kind, line[1:], tuple(moves)) for (kind, line), moves in found.items()),
+        {
+            commit: {case.id: case.instructions.per_call for case in run.cases if case.instructions}
+            for commit, run in ledger.runs.items()
+        },
+        ledger.skipped,
+        (*ends.warnings, *unsearched),
+        not ledger.interrupted,
+    )
+
+
+class _Search:
+    """For one case. Every half that moved is opened, so a second step hides behind no first."""
+
+    def __init__(self, repository: Repository, ledger: Ledger, id: str) -> None:
+        self._repository, self._ledger, self._id = repository, ledger, id
+
+    def account(self, line: tuple[Commit, ...]) -> list[_Stretch]:
+        """The steps along a line whose ends differ, and the drift between them."""
+        found, rest = [], 0
+        for low, high in self._steps(line, 0, len(line) - 1):
+            found += self._drift(line[rest : low + 1])
+            if high - low > 1:
+                found.append(_Stretch("range", line[low : high + 1]))
+            else:
+                found += self._inside(line[low], line[high])
+            rest = high
+        return found + self._drift(line[rest:])
+
+    def _steps(self, line: Sequence[Commit], low: int, high: int) -> Iterator[tuple[int, int]]:
+        """The stretches that moved and cannot be split."""
+        whole = self._move(line[low], line[high])
+        usable = (i for i in _spread(low, high) if self._ledger.usable(line[i], self._id))
+        middle = next(usable, None)
+        if middle is None:
+            if _moved(whole):
+                yield low, high
+            return
+        for start, end in ((low, middle), (middle, high)):
+            half = self._move(line[start], line[end])
+            if _moved(half) or _holds_most(half, whole):
+                yield from self._steps(line, start, end)
+
+    def _drift(self, line: tuple[Commit, ...]) -> list[_Stretch]:
+        drifted = len(line) > 1 and _moved(self._move(line[0], line[-1]))
+        return [_Stretch("drift", line)] if drifted else []
+
+    def _inside(self, parent: Commit, commit: Commit) -> list[_Stretch]:
+        """A merge is to blame only for what none of its branches did by itself."""
+        whole = self._move(parent, commit)
+        for other in commit.parents:
+            base = self._repository.merge_base(parent.id, other)
+            if base is None or base.id == other:
+                continue
+            tip = self._repository.commit(other)
+            if all(self._ledger.usable(end, self._id) for end in (base, tip)):
+                branch = self._move(base, tip)
+                if _moved(branch) and _holds_most(branch, whole):
+                    return self.account(tuple(self._repository.line(base, tip)))
+        return [_Stretch("commit", (parent, commit))]
+
+    def _move(self, old: Commit, new: Commit) -> Move:
+        return self._ledger.move(old, new, self._id)
+
+
+def _moved(move: Move) -> bool:
+    return move.verdict in ("regressed", "improved")
+
+
+def _holds_most(part: Move, whole: Move) -> bool:
+    return whole.new != whole.old and (part.new - part.old) / (whole.new - whole.old) >= _MOST
+
+
+def _spread(low: int, high: int) -> Iterator[int]:
+    """The middle, then the quarters and so on: the neighbours of a broken commit often are too."""
+    pending = deque([(low, high)])
+    while pending:
+        start, end = pending.popleft()
+        if end - start > 1:
+            middle = (start + end) // 2
+            yield middle
+            pending += [(start, middle), (middle, end)]
+
+
+class SearchInterrupted(KeyboardInterrupt):
+    """Ctrl-C after both ends were measured. `bisection` holds the ranges that were left."""
+
+    def __init__(self, bisection: Bisection) -> None:
+        super().__init__()
+        self.bisection = bisection
+
+
+def bisect(
+    cases: Sequence[Case],
+    good: str,
+    bad: str = "HEAD",
+    *,
+    build: str | None = None,
+    repo: str | os.PathLike[str] | None = None,
+    python: Python = None,
+    env: Mapping[str, str] | None = None,
+    threshold: str | Iterable[str] = (),
+    options: Options | None = None,
+    progress: Progress | None = None,
+) -> Bisection:
+    """Find the commits after `good`, up to `bad`, that moved a count by more than `threshold`.
+
+    Nothing is timed. The other arguments are those of `run_ab_git`. An end that cannot be built
+    raises; a commit between them is skipped.
+    """
+    options = replace(options or Options(), measure="counts")
+    if options.shard or options.scheduler:
+        raise InputError("a bisection runs on one machine: leave out `shard` and `scheduler`")
+    report = progress or (lambda step: None)
+    thresholds = [threshold] if isinstance(threshold, str) else list(threshold)
+    Policy.parse(thresholds)
+    found = repository_of(cases, repo)
+    line = found.line(found.commit(good), found.commit(bad))
+    stage = Stage(found, locate(python, env), build, options, report)
+    with contextlib.closing(stage), Session(options, report) as warm:
+
+        def count(commit: Commit, ids: Collection[str]) -> Run:
+            with stage.side(commit, [case for case in cases if case.id in ids]) as side:
+                if side.build is stage.shared:
+                    warm.count([side])
+                else:
+                    with Session(options, report) as alone:
+                        alone.count([side])
+                return side.run(True)
+
+        bisection = search(found, line, {case.id for case in cases}, count, thresholds)
+    if not bisection.complete:
+        raise SearchInterrupted(bisection)
+    return bisection

@@ -1,0 +1,186 @@
+"""From a commit to a side that is shown, before any measuring, to run that commit's code."""
+
+import contextlib
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from icount.errors import InputError
+from icount.measure.build import Build
+from icount.measure.code import WORKTREE_NAME
+from icount.measure.counting.valgrind import find_valgrind
+from icount.measure.options import Options, Progress, Step
+from icount.measure.origins import Loaded, Probe
+from icount.measure.resuming import refusal
+from icount.measure.running import checked
+from icount.measure.side import Side
+from icount.measure.source import with_only
+from icount.results.environment import Environment, Git
+from icount.results.fingerprint import Difference
+from icount.results.run import Pairing, Run
+from icount.suite import Case, Snippet
+from icount.workflows.commits import copies
+from icount.workflows.commits.copies import Copy, Stray, digest
+from icount.workflows.commits.repository import Commit, Repository, worktree
+
+
+class CommitSide(Side):
+    def __init__(
+        self,
+        build: Build,
+        cases: Sequence[Case],
+        name: str,
+        commit: Commit,
+        folder: Path,
+        own: dict[str, Path],
+        command: str | None,
+    ) -> None:
+        """`own` holds the modules and libraries that the cases load from the commit's copy."""
+        super().__init__(build, cases, name)
+        self._commit, self._folder = commit, folder
+        self.built = hashlib.sha256(repr((commit.id, command)).encode()).hexdigest()[:16]
+        packages: dict[str, dict[str, Path]] = defaultdict(dict)
+        for module in sorted(own):
+            packages[module.partition(".")[0]][module] = own[module]
+        packages.pop("torch", None)  # gigabytes, and recorded anyway
+        self._origins = {
+            top: {"file": str(next(iter(files.values()))), "digest": digest(files)}
+            for top, files in packages.items()
+        }
+
+    def take_over(self, earlier: Run) -> Run:
+        """An earlier run of this commit, with its worktree's paths turned into this one's."""
+        git = earlier.environment.git
+        if git != Git(commit=self._commit.id):
+            then = git.commit[:12] if git else "unknown"
+            raise refusal(self.name, [Difference(f"it was {then}, and is {self._commit}", True)])
+        text = WORKTREE_NAME.sub(self._folder.name, earlier.environment.model_dump_json())
+        return earlier.model_copy(update={"environment": Environment.model_validate_json(text)})
+
+    def run(self, complete: bool, pairing: Pairing | None = None) -> Run:
+        """Also records the packages that only `setup` or `stmt` imports."""
+        self.facts["git"] = Git(commit=self._commit.id)
+        imports = self.facts.setdefault("imports", {})
+        for name, origin in self._origins.items():
+            imports[name] = origin | imports.get(name, {}) | {"digest": origin["digest"]}
+        return super().run(complete, pairing)
+
+
+class Stage:
+    """Checks out, builds and proves one commit after another."""
+
+    def __init__(
+        self,
+        repository: Repository,
+        build: Build,
+        command: str | None,
+        options: Options,
+        progress: Progress,
+    ) -> None:
+        if options.counts:
+            find_valgrind(options.valgrind)  # now, not after a long build
+        self._repository, self._build, self._command = repository, build, command
+        self._options, self._progress = options, progress
+        self._probe: Probe | None = None
+        self._separate = False
+        self.shared, self._roots = copies.without_checkout(build, repository.root)
+        """The build of all sides that can share one torch, and the folders that go on a side's
+        path, relative to its copy.
+        """
+
+    def close(self) -> None:
+        if self._probe:
+            self._probe.close()
+            self._probe = None
+
+    @contextlib.contextmanager
+    def side(self, commit: Commit, cases: Sequence[Case], name: str = "") -> Iterator[CommitSide]:
+        self._progress(Step("checking out", detail=str(commit)))
+        with worktree(self._repository, commit) as folder:
+            copy = Copy(self._repository, commit, folder)
+            copy.borrow(cases)
+            if self._command:
+                self._progress(Step("building", detail=str(commit)))
+                copies.run_command(self._command, self._build, commit, copy)
+            self._progress(Step("checking imports", detail=str(commit)))
+            yield self._proven(commit, copy, cases, name or commit.short)
+
+    def _proven(self, commit: Commit, copy: Copy, cases: Sequence[Case], name: str) -> CommitSide:
+        """Put folders of the copy on the path until no code of the repository is from elsewhere."""
+        roots = [copy.folder / root for root in self._roots]
+        roots += filter(None, [copy.root_of("torch")])
+        separate = (
+            self._separate
+            or any((root / "torch/__init__.py").exists() for root in roots)
+            or copies.moves_libraries(self._build, copy)
+        )
+        while True:
+            build = copies.for_copy(self._build, copy, roots) if separate else self.shared
+            placed = [_placed(case, copy, roots) for case in cases]
+            found = self._loaded(build, placed)
+            strays = [copy.strays(loaded) for loaded in found]
+            wanted = [stray.root for group in strays for stray in group]
+            wanted += [copy.root_of(loaded.missing) for loaded in found if loaded.missing]
+            if new := [root for root in dict.fromkeys(wanted) if root and root not in roots]:
+                roots += new
+            elif not separate and any(s.root and "." not in s.name for g in strays for s in g):
+                separate = True  # perhaps torch itself imports it, before any `path` applies
+            else:
+                break
+        tracked = self._repository.files() if any(strays) else set()
+        for index, group in enumerate(strays):
+            if group:
+                placed[index] = _barred(placed[index], group, commit, copy, tracked)
+        own = {module: file for loaded in found for module, file in copy.own(loaded).items()}
+        if not own and not any(strays) and not all(loaded.failure for loaded in found):
+            raise InputError(
+                f"no case runs any code of {commit}, so both sides would be the same. Name your "
+                f"package under `imports`, and its folder in {self._repository.root} under `path`"
+            )
+        self._roots, self._separate = [root.relative_to(copy.folder) for root in roots], separate
+        return CommitSide(build, placed, name, commit, copy.folder, own, self._command)
+
+    def _loaded(self, build: Build, cases: Sequence[Case]) -> list[Loaded]:
+        if self._probe is None or self._probe.build is not build:
+            self.close()
+            self._probe = Probe(build, self._options)
+        return [self._probe.loaded(case) for case in cases]
+
+
+def _placed(case: Case, copy: Copy, roots: Sequence[Path]) -> Case:
+    return replace(case, path=tuple(dict.fromkeys([*map(copy.counterpart, case.path), *roots])))
+
+
+def _barred(
+    case: Case, strays: Sequence[Stray], commit: Commit, copy: Copy, tracked: set[str]
+) -> Case:
+    """A case that needs a module which came later fails, as it would have. Other strays raise."""
+    for stray in strays:
+        if not copy.lacks(stray.file, tracked):
+            raise InputError(
+                f"{case.id} would not run the code of {commit}: it loads {stray.name} from "
+                f"{stray.file}. {_way_out(stray, tracked, copy)}"
+            )
+    error = ModuleNotFoundError(f"{commit.short} has no module {strays[0].name}")
+    return with_only(replace(case, imports=()), Snippet(f"raise {error!r}", case.stmt.line))
+
+
+def _way_out(stray: Stray, tracked: set[str], copy: Copy) -> str:
+    if copy.is_untracked(stray.file, tracked):
+        return (
+            "Git does not track that file: commit it, or have --build make it in the worktree, "
+            "and load it through `path` or relative to your package"
+        )
+    return (
+        "Something outranks `path`: stop the case from changing sys.path, or uninstall the "
+        "package from this Python"
+    )
+
+
+def repository_of(cases: Sequence[Case], given: str | os.PathLike[str] | None) -> Repository:
+    """The given one, else that of the working folder, else that of the definitions."""
+    folders = [Path.cwd(), checked(cases)[0].file.parent]
+    return Repository.holding(folders if given is None else [Path(given)])

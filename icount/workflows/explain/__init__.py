@@ -1,0 +1,1 @@
+"""Where the cost went: rows that add up, or their difference."""

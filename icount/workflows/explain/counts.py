@@ -1,0 +1,232 @@
+"""A case, a suite or a Callgrind file as rows that add up, or as a difference."""
+
+import difflib
+import os
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from icount import files
+from icount.errors import InputError, MeasurementError
+from icount.files import read_bytes
+from icount.profile import codec
+from icount.profile.explanation import Explanation, Row
+from icount.profile.foreign import profile_of_file
+from icount.profile.profile import Profile
+from icount.profile.rows import By, Figures, figures
+from icount.results.baseline import is_baseline
+from icount.results.comparability import why_counts_differ, why_not_comparable
+from icount.results.opening import load_run
+from icount.results.run import Result, Run
+from icount.suite import matches
+
+Source = Run | str | os.PathLike[str]
+
+HEAD_BYTES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Part:
+    """A case or a Callgrind file. A suite's profiles are decoded one at a time."""
+
+    name: str
+    weight: float
+    origin: Result | Profile
+
+    def profile(self, *, functions: bool = True) -> Profile:
+        if isinstance(self.origin, Profile):
+            return self.origin
+        count = self.origin.instructions
+        assert count is not None
+        assert count.profile is not None
+        profile = codec.decode(count.profile, self.name, functions=functions)
+        return replace(profile, events=count.simulated or {})
+
+
+def open_source(source: Source) -> Run | Profile:
+    if isinstance(source, Run):
+        return source
+    start = roughly(read_head(source))
+    stored = start.startswith("{") or is_baseline(start)
+    return load_run(source) if stored else profile_of_file(Path(source))
+
+
+def keeps_weights(source: Source) -> bool:
+    return isinstance(source, Run) or not is_baseline(roughly(read_head(source)))
+
+
+def roughly(head: bytes) -> str:
+    """Enough of UTF-8 or UTF-16 to tell a format by."""
+    return head.translate(None, b"\0\xef\xbb\xbf\xfe\xff").lstrip().decode(errors="replace")
+
+
+def read_head(path: str | os.PathLike[str]) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read(HEAD_BYTES)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def read_whole(path: str) -> bytes:
+    """A file that is no run and no Callgrind file, unpacked. Its text is held several times."""
+    if os.path.isfile(path) and os.path.getsize(path) > files.MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"{path} is no run and no Callgrind file, and any other is held to the limit of "
+            f"{files.MAX_UNPACKED_BYTES >> 20} MiB"
+        )
+    return files.unpacked(read_bytes(path), path)
+
+
+def has_profile(result: Result) -> bool:
+    return result.instructions is not None and result.instructions.profile is not None
+
+
+def parts(source: Run | Profile, case: str | None) -> list[Part]:
+    """The one case with this id; else those that it matches as a pattern, each with its weight."""
+    if isinstance(source, Profile):
+        return [Part("", 1.0, source)]
+    exact = [result for result in source.cases if result.id == case]
+    chosen = exact or [r for r in source.cases if case is None or matches(r.id, case)]
+    if not chosen:
+        ids = [result.id for result in source.cases]
+        near = difflib.get_close_matches(case or "", ids, 3, 0.4) or ids[:5]
+        raise InputError(f"the run has no case '{case}'. It has {', '.join(near) or 'none'}")
+    found = [Part(r.id, 1.0 if exact else r.weight, r) for r in chosen if has_profile(r)]
+    if found:
+        return found
+    first = chosen[0]
+    if all(result.status != "ok" for result in chosen):
+        raise MeasurementError(f"'{first.id}' has no profile. It {_fate(first)}: {first.reason}")
+    raise InputError(
+        f"{f'{case!r}' if case else 'the run'} has no profile: only counts on the fork engine "
+        "have one. Measure it with --measure counts"
+    )
+
+
+def _fate(result: Result) -> str:
+    return "failed" if result.status == "failed" else "was skipped"
+
+
+_ESTIMATED = (
+    "this file does not keep operators apart by their callers, so `self` is an estimate. For exact "
+    "figures record it with --separate-callers500='at::_ops::*'"
+)
+
+
+@dataclass
+class _Sum:
+    rows: dict[str, Figures] = field(default_factory=lambda: defaultdict(Figures))
+    events: dict[str, float] = field(default_factory=dict)
+    total: float = 0.0
+    unit: str = ""
+    exact: bool = True
+
+
+def explain_counts(
+    source: Source, case: str | None = None, *, against: Source | None = None, by: By | None = None
+) -> Explanation:
+    """Break down a case of a run, a whole run weighted by `weight`, or a Callgrind file.
+
+    `by` defaults to `op`, or to `function` for a file that holds no operator.
+    """
+    new = open_source(source)
+    if isinstance(new, Profile) and case is not None:
+        raise InputError(f"{source} is a Callgrind file, which has no cases: leave out '{case}'")
+    by = by or ("function" if isinstance(new, Profile) and not any(new.stacks) else "op")
+    new_parts, old_parts = parts(new, case), None
+    warnings: list[str] = []
+    old = None if against is None else open_source(against)
+    if old is not None:
+        old_parts, new_parts = _paired(old, new, new_parts, case, warnings)
+    elif isinstance(new, Run) and case is None and len(new_parts) < len(new.cases):
+        warnings.append(f"{len(new.cases) - len(new_parts)} cases without a profile are left out")
+    if len(new_parts) > 1 and not keeps_weights(source):
+        if isinstance(old, Run) and old_parts and against is not None and keeps_weights(against):
+            weights = [old[part.name].weight for part in old_parts]
+            old_parts, new_parts = (
+                [replace(part, weight=weight) for part, weight in zip(side, weights, strict=True)]
+                for side in (old_parts, new_parts)
+            )
+        else:
+            warnings.append("a baseline keeps no `weight`, so each case counts once")
+    after = _add_up(new_parts, by)
+    before = None if old_parts is None else _add_up(old_parts, by)
+    if before and before.unit != after.unit:
+        raise InputError(f"one side counts {before.unit} and the other {after.unit}")
+    exact = by != "op" or (after.exact and (before is None or before.exact))
+    return Explanation(
+        by,
+        after.unit,
+        after.total,
+        _rows(after, before),
+        tuple(part.name for part in new_parts if part.name),
+        before.total if before else None,
+        exact,
+        after.events,
+        before.events if before else None,
+        tuple(warnings if exact else [*warnings, _ESTIMATED]),
+    )
+
+
+def _paired(
+    old: Run | Profile,
+    new: Run | Profile,
+    chosen: list[Part],
+    case: str | None,
+    warnings: list[str],
+) -> tuple[list[Part], list[Part]]:
+    if isinstance(old, Profile) and isinstance(new, Profile):
+        return parts(old, None), chosen
+    if isinstance(old, Profile) or isinstance(new, Profile):
+        raise InputError(
+            "a run's counts are priced and for one call, and a Callgrind file's are neither: "
+            "give two runs or two files"
+        )
+    if cause := why_counts_differ(old.environment, new.environment):
+        warnings.append(f"the counts are not comparable: {cause}")
+    known = {part.name: part for part in parts(old, None)}
+    pairs = []
+    for part in chosen:
+        assert isinstance(part.origin, Result)
+        other = next((known[n] for n in (part.name, *part.origin.aliases) if n in known), None)
+        if other:
+            assert isinstance(other.origin, Result)
+            if cause := why_not_comparable(other.origin, part.origin):
+                warnings.append(f"{part.name}: {cause}")
+            pairs.append((Part(other.name, part.weight, other.origin), part))
+    if not pairs:
+        raise MeasurementError(f"the old run has no profile of {case or 'any of these cases'}")
+    lone = len(chosen) - len(pairs) + (0 if case else max(0, len(known) - len(pairs)))
+    if lone:
+        warnings.append(f"{lone} cases with a profile on only one side are left out")
+    return [before for before, _ in pairs], [after for _, after in pairs]
+
+
+def _add_up(chosen: list[Part], by: By) -> _Sum:
+    found = _Sum()
+    for part in chosen:
+        profile = part.profile(functions=by != "op")
+        if by != "op" and profile.total and not profile.functions:
+            raise InputError(f"a baseline keeps only operators: give a run to see it by {by}")
+        found.total += part.weight * profile.total / profile.repeats
+        found.unit, found.exact = profile.unit, found.exact and profile.exact
+        for event, amount in profile.events.items():
+            found.events[event] = found.events.get(event, 0.0) + part.weight * amount
+        for name, row in figures(profile, by).items():
+            so_far = zip(found.rows[name], row, strict=True)
+            found.rows[name] = Figures(*(a + part.weight * b for a, b in so_far))
+    return found
+
+
+def _rows(after: _Sum, before: _Sum | None) -> tuple[Row, ...]:
+    rows = []
+    for name in sorted({*after.rows, *(before.rows if before else ())}):
+        new = after.rows[name]
+        if before:
+            old = before.rows[name]
+            deltas = (new.own - old.own, new.calls - old.calls, new.inclusive - old.inclusive)
+            rows.append(Row(name, *new, *deltas))
+        else:
+            rows.append(Row(name, *new))
+    return tuple(sorted(rows, key=lambda row: (-abs(row.delta or 0), -row.self)))

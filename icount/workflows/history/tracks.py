@@ -1,0 +1,158 @@
+"""One case's figures over the commits of a history, through renames, in comparable stretches."""
+
+import json
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
+
+from icount.compare.matching import match_cases
+from icount.results.comparability import own_threshold, why_counts_differ, why_not_comparable
+from icount.results.environment import Environment
+from icount.results.history import Figures
+from icount.results.run import Count, Result, Run
+
+BASELINE = -1
+"""The baseline's place among the commits, so that renames carry it along as well."""
+
+Measured = tuple[Figures, Environment]
+
+
+@dataclass
+class Track:
+    id: str
+    results: dict[int, list[Measured]]
+    """By the place of their commit; the last measured comes last."""
+    former_ids: list[str] = field(default_factory=list)
+    aliases: set[str] = field(default_factory=set)
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return self.id, *self.former_ids
+
+    @property
+    def threshold(self) -> str | None:
+        """The case's own at its newest commit, or else in the baseline, as in a comparison."""
+        newest = self.results[max(self.results)]
+        return own_threshold(self.results.get(BASELINE, newest)[-1][0], newest[-1][0])
+
+
+def follow(runs: Iterable[tuple[int, Environment, Sequence[Figures]]]) -> list[Track]:
+    """The cases of runs that are each given with the place of their commit."""
+    results: dict[str, dict[int, list[Measured]]] = defaultdict(dict)
+    aliases = defaultdict(set)
+    for place, environment, cases in runs:
+        for case in cases:
+            results[case.id].setdefault(place, []).append((case, environment))
+            if case.aliases:
+                aliases[case.id].add(case.aliases)
+    by_end = defaultdict(list)
+    for id, found in results.items():
+        names = {name for listed in aliases[id] for name in json.loads(listed)}
+        by_end[max(found)].append(Track(id, found, aliases=names))
+    # From the newest back, so that a chain of renames ends up under today's id.
+    tracks: dict[str, Track] = {}
+    for end in sorted(by_end, reverse=True):
+        ended = {track.id: track for track in by_end[end]}
+        for match in match_cases([_names(ended)], [_names(tracks)]) if tracks else ():
+            if match.old and match.new:
+                old, heir = ended[match.old[0].id], tracks[match.new[0].id]
+                if old.results.keys().isdisjoint(heir.results):  # else they are two cases
+                    heir.results |= old.results
+                    heir.aliases |= {old.id, *old.aliases}
+                    heir.former_ids.append(ended.pop(old.id).id)
+        tracks |= ended
+    return list(tracks.values())
+
+
+def _names(tracks: dict[str, Track]) -> Run:
+    cases = [Result(id=t.id, status="skipped", aliases=sorted(t.aliases)) for t in tracks.values()]
+    return Run(cases=cases)
+
+
+class Point(NamedTuple):
+    place: int
+    value: float
+    """The median over the commit's runs."""
+    spread: float
+    """How far apart those runs, or the windows of one count, lay."""
+    figures: Figures
+    environment: Environment
+
+    def as_count(self) -> Count:
+        raw, calls = self.figures.raw, self.figures.calls
+        return Count(per_call=self.value, spread=self.spread, raw_per_call=raw, calls=calls)
+
+
+def values_of(points: Sequence[Point]) -> list[float]:
+    return [point.value for point in points]
+
+
+class Reader:
+    """Reads one metric off tracks, and asks about each two environments only once."""
+
+    def __init__(self, metric: str, baselines: Sequence[Run]) -> None:
+        self.metric = metric
+        figures = (case.figure(metric) for run in baselines for case in run.cases)
+        self.has_baseline = any(figure is not None for figure in figures)
+        self.mixed: dict[str, int] = {}
+        """Each reason for which runs of one commit were not comparable, with such a commit."""
+        self._asked: dict[tuple[int, int], str | None] = {}
+
+    def points(self, track: Track) -> list[Point]:
+        """A commit at which the case has no figure has no point."""
+        found: list[Point] = []
+        timed = self.metric == "time"
+        for place in sorted(track.results):
+            first = len(found)
+            for case, where in track.results[place]:
+                value = case.time_ns if timed else case.instructions
+                if value is not None:
+                    spread = 0.0 if timed else case.spread or 0.0
+                    found.append(Point(place, value, spread, case, where))
+            if len(found) > first + 1:
+                found[first:] = [self._merged(found[first:])]
+        return found
+
+    def stretches(self, points: Sequence[Point]) -> list[tuple[str | None, list[Point]]]:
+        """Each stretch, after the reason why it does not continue the one before."""
+        found: list[tuple[str | None, list[Point]]] = []
+        witnesses: dict[tuple[bool, ...], Point] = {}
+        for _, alike in groupby(points, lambda p: (p.figures.definition, id(p.environment))):
+            point, *rest = alike
+            reason = next(
+                filter(None, (self.why_apart(w, point) for w in witnesses.values())), None
+            )
+            if reason or not found:
+                found.append((reason, []))
+                witnesses = {}
+            found[-1][1].extend((point, *rest))
+            # Imported results say little and so agree with anything: they must not hide a break.
+            where = point.environment
+            witnesses[not point.figures.definition, not where.counting, not where.arch] = point
+        return found
+
+    def why_apart(self, old: Point, new: Point) -> str | None:
+        if old.figures.definition != new.figures.definition:
+            sides = (
+                Result(id=p.figures.id, status="skipped", definition=p.figures.definition)
+                for p in (old, new)
+            )
+            if reason := why_not_comparable(*sides):
+                return reason
+        if self.metric == "time":
+            return None
+        key = id(old.environment), id(new.environment)
+        if key not in self._asked:
+            self._asked[key] = why_counts_differ(old.environment, new.environment)
+        return self._asked[key]
+
+    def _merged(self, runs: Sequence[Point]) -> Point:
+        reasons = [self.why_apart(run, runs[-1]) for run in runs]
+        self.mixed.update((reason, runs[-1].place) for reason in reasons if reason)
+        runs = [run for run, reason in zip(runs, reasons, strict=True) if not reason]
+        values = [run.value for run in runs]
+        spread = max(max(values) - min(values), *(run.spread for run in runs))
+        return runs[-1]._replace(value=statistics.median(values), spread=spread)

@@ -1,1 +1,0 @@
-"""The operator calls of a real model, from logs or a capture, as a suite. See docs/workloads.md."""
