@@ -23,7 +23,8 @@ from icount.report.rendering import render
 from icount.results.formats.exporting import export_run
 from icount.results.opening import load_run
 from icount.results.run import Result, Run
-from icount.suite import Case, load_cases
+from icount.suite.case import Case
+from icount.suite.loader import load_cases
 from icount.workflows.baselines.update import Update, update_baseline
 from icount.workflows.commits.ab import run_ab_git
 from icount.workflows.commits.bisection import Bisection

@@ -10,8 +10,8 @@ from icount.errors import plural
 from icount.metrics import METRICS
 from icount.results.comparability import cautions, is_blind, same_code
 from icount.results.run import Run
-from icount.suite import matches
 from icount.suite.faults import first_few
+from icount.suite.selection import matches
 from icount_stats import Estimate, geometric_mean
 
 

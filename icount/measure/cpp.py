@@ -17,7 +17,7 @@ from icount.measure.processes.server import Server
 from icount.measure.processes.worker import Message, WorkerFailed
 from icount.measure.side import Entry, Side
 from icount.measure.source import for_worker
-from icount.suite import Case, Snippet
+from icount.suite.case import Case, Snippet
 from icount.suite.cpp import constant
 
 _EMPTY = Case("", Path(), Snippet("// nothing, and so no case's symbol", 1), "", mode="cpp")

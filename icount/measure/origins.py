@@ -15,7 +15,7 @@ from icount.measure.processes.server import Server
 from icount.measure.processes.worker import Worker, WorkerFailed
 from icount.measure.side import Side
 from icount.measure.source import for_worker, with_only
-from icount.suite import Case, Snippet
+from icount.suite.case import Case, Snippet
 
 # Run as a second case in the process of the first. Lazy modules are not asked for attributes.
 _LISTING = """\

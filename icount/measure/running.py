@@ -21,7 +21,7 @@ from icount.results import fingerprint
 from icount.results.environment import Environment
 from icount.results.journal import Journal
 from icount.results.run import Pairing, Run, Shard
-from icount.suite import Case
+from icount.suite.case import Case
 
 
 class Keeper:

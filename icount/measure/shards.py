@@ -13,7 +13,7 @@ from icount.errors import InputError
 from icount.results.merging import merge
 from icount.results.opening import load_run
 from icount.results.run import Result, Run, Shard
-from icount.suite import Case
+from icount.suite.case import Case
 
 Path = str | os.PathLike[str]
 

@@ -22,7 +22,7 @@ from icount.results.run import (
     Timing,
     now,
 )
-from icount.suite import Case
+from icount.suite.case import Case
 from icount_stats import median_interval
 
 _UNREACHED = "the run was interrupted first"

@@ -16,7 +16,7 @@ from icount.measure.side import Side
 from icount.measure.timing import stopping
 from icount.measure.timing.rounds import default_budget, time_cases
 from icount.results.run import Run
-from icount.suite import Case
+from icount.suite.case import Case
 from icount.suite.discovery import find_files
 
 _POLL_SECONDS = 0.05

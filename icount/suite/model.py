@@ -12,8 +12,6 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
-from pydantic_core.core_schema import WithDefaultSchema
 
 from icount.metrics import METRICS, Thresholds
 from icount.suite import fields
@@ -59,21 +57,6 @@ class ShortForms:
                 {"type": "array", "items": TEXT},
             ],
         }
-
-
-class _EditorSchema(GenerateJsonSchema):
-    """Leaves out the defaults, which are internal values, and the titles, which repeat the keys."""
-
-    def default_schema(self, schema: WithDefaultSchema) -> JsonSchemaValue:
-        return self.generate_inner(schema["schema"])
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
-
-def for_editors(model: type[BaseModel]) -> Shape:
-    schema = model.model_json_schema(schema_generator=_EditorSchema)
-    return {"$schema": _EditorSchema.schema_dialect, **schema}
 
 
 _PYTHON_ONLY = ("setup", "before_each", "context", "modes", "backward")
@@ -313,8 +296,3 @@ class Definitions(_Section):
         if not node.values:
             raise Fault(node.line, "there are none: add one like `add: {stmt: x + y}`")
         return node.values
-
-
-def definition_schema() -> dict[str, Any]:
-    """The JSON Schema of a definition file, for editors. The loader checks more than it can."""
-    return for_editors(Definitions)

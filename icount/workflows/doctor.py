@@ -18,7 +18,7 @@ from icount.measure.options import Options, Progress
 from icount.measure.running import run
 from icount.report import wording
 from icount.results.run import Run
-from icount.suite import Case, Snippet
+from icount.suite.case import Case, Snippet
 
 _FAST_VALGRIND = (3, 27)  # the oldest that was measured to be fast; 3.19 is not
 _OLD_VALGRIND_COST = (

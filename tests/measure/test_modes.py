@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import icount
-from icount.suite import matches
+from icount.suite.selection import matches
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")]
 

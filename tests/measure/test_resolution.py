@@ -7,7 +7,7 @@ import pytest
 
 from icount.measure.side import Entry
 from icount.measure.timing.rounds import _record
-from icount.suite import Case, Snippet
+from icount.suite.case import Case, Snippet
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from icount.errors import InputError
-from icount.suite import Case, load_cases
+from icount.suite.case import Case
+from icount.suite.loader import load_cases
 
 
 @pytest.fixture

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from icount.suite import Case, Snippet, load_cases
+from icount.suite.case import Case, Snippet
+from icount.suite.loader import load_cases
 
 Load = Callable[..., list[Case]]
 Refusal = Callable[..., str]

@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 import pytest
 
-from icount.suite import Case
+from icount.suite.case import Case
 
 Load = Callable[..., list[Case]]
 Refusal = Callable[..., str]

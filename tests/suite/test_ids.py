@@ -3,7 +3,7 @@ from typing import Any
 
 import pytest
 
-from icount.suite import Case
+from icount.suite.case import Case
 
 Load = Callable[..., list[Case]]
 Refusal = Callable[..., str]

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from icount.metrics import Threshold, Thresholds
-from icount.suite import Case, Snippet
+from icount.suite.case import Case, Snippet
 
 Load = Callable[..., list[Case]]
 Refusal = Callable[..., str]

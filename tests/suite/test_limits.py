@@ -2,8 +2,9 @@ from collections.abc import Callable
 
 import pytest
 
-from icount.suite import Case, load_cases
+from icount.suite.case import Case
 from icount.suite.faults import MAX_FILE_BYTES
+from icount.suite.loader import load_cases
 
 Load = Callable[..., list[Case]]
 Refusal = Callable[..., str]

@@ -4,7 +4,9 @@ from typing import Any
 
 import pytest
 
-from icount.suite import Case, load_cases, matches
+from icount.suite.case import Case
+from icount.suite.loader import load_cases
+from icount.suite.selection import matches
 
 Load = Callable[..., list[Case]]
 Refusal = Callable[..., str]

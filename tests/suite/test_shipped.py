@@ -10,7 +10,9 @@ import yaml
 
 import icount
 from harness import cli, result, saved
-from icount.suite import Case, definition_schema, load_cases
+from icount.suite import definition_schema
+from icount.suite.case import Case
+from icount.suite.loader import load_cases
 
 ROOT = Path(__file__).resolve().parents[2]
 CORE = ROOT / "definitions" / "core"

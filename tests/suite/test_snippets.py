@@ -3,7 +3,7 @@ from collections.abc import Callable
 import pytest
 import yaml
 
-from icount.suite import Case, Snippet
+from icount.suite.case import Case, Snippet
 
 Load = Callable[..., list[Case]]
 Refusal = Callable[..., str]

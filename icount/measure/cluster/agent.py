@@ -15,7 +15,7 @@ from icount.measure.session import Session
 from icount.measure.side import Side
 from icount.measure.timing.rounds import StoppingRule, time_cases
 from icount.results.run import Result, Run, last_line
-from icount.suite import Case
+from icount.suite.case import Case
 
 _WATCH_SECONDS = 1.0
 

@@ -20,7 +20,7 @@ from icount.results import fingerprint
 from icount.results.environment import Environment
 from icount.results.fingerprint import Difference
 from icount.results.run import Run, last_line
-from icount.suite import Case, Snippet
+from icount.suite.case import Case, Snippet
 
 
 def probes(cases: Sequence[Case]) -> list[Case]:

@@ -31,7 +31,7 @@ from icount.profile.profile import Profile
 from icount.profile.type_cache import miss_routines, misses
 from icount.results.environment import Counting
 from icount.results.run import Count
-from icount.suite import Case, Snippet
+from icount.suite.case import Case, Snippet
 
 # Switching instrumentation off makes Valgrind translate everything again, which takes a second.
 # Leaving it on makes Python some 300 times slower.

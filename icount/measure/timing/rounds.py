@@ -23,7 +23,7 @@ from icount.measure.processes.worker import Worker, WorkerFailed
 from icount.measure.side import Entry, Side
 from icount.measure.source import compiler
 from icount.results.run import Process
-from icount.suite import Case
+from icount.suite.case import Case
 
 # By the number of sides, as (seconds, seconds a case). They let small cases reach a verdict.
 _BUDGETS = {1: (30, 1), 2: (90, 5)}

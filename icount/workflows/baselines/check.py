@@ -15,7 +15,8 @@ from icount.compare.policy import Gate
 from icount.errors import InputError
 from icount.results.comparability import why_counts_differ
 from icount.results.run import Result, Run
-from icount.suite import Case, matches
+from icount.suite.case import Case
+from icount.suite.selection import matches
 from icount.workflows.baselines.rows import GATED, KINDS, is_renamed, kind_of, metrics_of
 from icount.workflows.baselines.target import Kind
 

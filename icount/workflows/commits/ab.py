@@ -10,7 +10,7 @@ from icount.measure.build import locate
 from icount.measure.options import Options, Progress
 from icount.measure.running import File, Python, interleave
 from icount.results.run import Run
-from icount.suite import Case
+from icount.suite.case import Case
 from icount.workflows.commits.repository import Commit, Repository
 from icount.workflows.commits.staging import Stage, repository_of
 

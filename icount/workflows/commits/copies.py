@@ -12,7 +12,7 @@ from pathlib import Path, PurePath
 from icount.errors import InputError, MeasurementError
 from icount.measure.build import WORKER, Build
 from icount.measure.origins import Loaded
-from icount.suite import Case
+from icount.suite.case import Case
 from icount.workflows.commits import commands
 from icount.workflows.commits.repository import Commit, Repository
 

@@ -18,7 +18,7 @@ from icount.measure.running import Python
 from icount.measure.session import Session
 from icount.profile import codec
 from icount.results.run import Run, last_line
-from icount.suite import Case
+from icount.suite.case import Case
 from icount.workflows.commits.bisection import Bisection, Finding, Kind, Move
 from icount.workflows.commits.repository import Commit, Repository
 from icount.workflows.commits.staging import Stage, repository_of

@@ -21,7 +21,7 @@ from icount.measure.source import with_only
 from icount.results.environment import Environment, Git
 from icount.results.fingerprint import Difference
 from icount.results.run import Pairing, Run
-from icount.suite import Case, Snippet
+from icount.suite.case import Case, Snippet
 from icount.workflows.commits import copies
 from icount.workflows.commits.copies import Copy, Stray, digest
 from icount.workflows.commits.repository import Commit, Repository, worktree

@@ -18,7 +18,7 @@ from icount.results.baseline import is_baseline
 from icount.results.comparability import why_counts_differ, why_not_comparable
 from icount.results.opening import load_run
 from icount.results.run import Result, Run
-from icount.suite import matches
+from icount.suite.selection import matches
 
 Source = Run | str | os.PathLike[str]
 
