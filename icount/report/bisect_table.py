@@ -11,13 +11,14 @@ _MOST_ROWS = 10
 _MOST_REASON_LINES = 4
 
 
-def bisect_table(bisection: Bisection, *, color: bool = False) -> str:
+def bisect_table(bisection: Bisection, *, color: bool = False, full: bool = False) -> str:
     page = Page(color)
     page.line(f"From {bisection.good} to {bisection.bad}:", "bold")
     changed = [move for move in bisection.cases if move.verdict != "unchanged"]
     quiet = len(bisection.cases) - len(changed)
-    _moves(page, changed if quiet > _MOST_ROWS else bisection.cases)
-    if quiet > _MOST_ROWS:
+    folded = not full and quiet > _MOST_ROWS
+    _moves(page, changed if folded else bisection.cases)
+    if folded:
         page.line(f"{quiet:,} unchanged cases are not shown.", "dim")
     for finding in bisection.findings:
         page.gap()

@@ -1,8 +1,9 @@
-"""`render`: one way in to every text format."""
+"""`render`: one way in to every text format. To print one more type, add a row to `_WRITERS`."""
 
 import json
-from collections.abc import Callable, Mapping
-from typing import Literal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from icount.compare.model import Comparison
 from icount.compare.operators import Ranking
@@ -10,58 +11,91 @@ from icount.errors import InputError
 from icount.importers.tvm.importing import TvmSuite
 from icount.importers.workloads.model import Workload
 from icount.profile.explanation import Explanation
+from icount.report.bisect_table import bisect_table
 from icount.report.explanation_table import explanation_table
+from icount.report.history_table import history_table
 from icount.report.junit import comparison_junit
+from icount.report.listings import (
+    cases_document,
+    cases_table,
+    checks_document,
+    checks_table,
+    tvm_suite_table,
+    workload_table,
+)
 from icount.report.markdown import comparison_markdown
 from icount.report.ranking import ranking_csv, ranking_markdown, ranking_table
 from icount.report.spreadsheet import comparison_csv
-from icount.report.suite_tables import tvm_suite_table, workload_table
 from icount.report.tables import comparison_table, run_table
+from icount.report.update_table import update_table
 from icount.results.run import Run
+from icount.suite import Case
+from icount.workflows.baselines.update import Update
+from icount.workflows.commits.bisection import Bisection
+from icount.workflows.doctor import Check
+from icount.workflows.history.model import Trends
 
 Format = Literal["table", "json", "markdown", "junit", "csv"]
-Subject = Run | Comparison | Explanation | Ranking | Workload | TvmSuite
+Subject = (
+    Run | Comparison | Explanation | Ranking | Workload | TvmSuite | Update | Bisection | Trends
+)
 
-_COMPARISON_FORMATS: dict[str, Callable[[Comparison], str]] = {
-    "markdown": comparison_markdown,
-    "junit": comparison_junit,
-    "csv": comparison_csv,
-}
-_RANKING_FORMATS: dict[str, Callable[[Ranking], str]] = {
-    "markdown": ranking_markdown,
-    "csv": ranking_csv,
+
+def _json(subject: Any) -> str:
+    return as_json(subject.to_dict())
+
+
+@dataclass(frozen=True)
+class _Writers:
+    table: Callable[..., str]
+    """Takes `color` and `full`."""
+    others: Mapping[Format, Callable[[Any], str]] = field(default_factory=lambda: {"json": _json})
+
+
+_WRITERS: dict[object, _Writers] = {
+    Run: _Writers(run_table, {"json": Run.to_json}),
+    Comparison: _Writers(
+        comparison_table,
+        {
+            "json": _json,
+            "markdown": comparison_markdown,
+            "junit": comparison_junit,
+            "csv": comparison_csv,
+        },
+    ),
+    Ranking: _Writers(
+        ranking_table, {"json": _json, "markdown": ranking_markdown, "csv": ranking_csv}
+    ),
+    Explanation: _Writers(explanation_table),
+    Workload: _Writers(workload_table),
+    TvmSuite: _Writers(tvm_suite_table),
+    Update: _Writers(lambda update, **_: update_table(update), {"markdown": update_table}),
+    Bisection: _Writers(bisect_table),
+    Trends: _Writers(history_table),
+    (list, Case): _Writers(cases_table, {"json": lambda cases: as_json(cases_document(cases))}),
+    (list, Check): _Writers(checks_table, {"json": lambda found: as_json(checks_document(found))}),
 }
 
 
 def render(
-    subject: Subject,
+    subject: Subject | Sequence[Case] | Sequence[Check],
     format: Format = "table",
     *,
     color: bool = False,
     full: bool = False,
 ) -> str:
     """What the commands print. A long table folds its least interesting rows unless `full`."""
-    if format == "json":
-        return subject.to_json() if isinstance(subject, Run) else as_json(subject.to_dict())
+    kind: object = type(subject)
+    if isinstance(subject, list | tuple):
+        kind = list, type(subject[0]) if subject else Case
+    if kind not in _WRITERS:
+        raise InputError(f"render takes what icount returns, not a {type(subject).__name__}")
+    writers = _WRITERS[kind]
     if format == "table":
-        if isinstance(subject, Run):
-            return run_table(subject, color=color)
-        if isinstance(subject, Explanation):
-            return explanation_table(subject, color=color, full=full)
-        if isinstance(subject, Ranking):
-            return ranking_table(subject, color=color, full=full)
-        if isinstance(subject, Workload):
-            return workload_table(subject, color=color, full=full)
-        if isinstance(subject, TvmSuite):
-            return tvm_suite_table(subject, color=color, full=full)
-        return comparison_table(subject, color=color, full=full)
-    if isinstance(subject, Comparison) and format in _COMPARISON_FORMATS:
-        return _COMPARISON_FORMATS[format](subject)
-    if isinstance(subject, Ranking) and format in _RANKING_FORMATS:
-        return _RANKING_FORMATS[format](subject)
-    others = {Comparison: [*_COMPARISON_FORMATS], Ranking: [*_RANKING_FORMATS]}
-    known = ["table", "json", *others.get(type(subject), [])]
-    raise InputError(f"format must be one of {', '.join(known)}")
+        return writers.table(subject, color=color, full=full)
+    if format not in writers.others:
+        raise InputError(f"format must be one of {', '.join(['table', *writers.others])}")
+    return writers.others[format](subject)
 
 
 def as_json(document: Mapping[str, object]) -> str:

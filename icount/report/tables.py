@@ -10,7 +10,7 @@ from icount.results.run import Result, Run, Timing
 _HEADINGS = ["case", ">instructions", ">raw", ">time", ">within", ">processes", "notes"]
 
 
-def run_table(run: Run, *, color: bool = False) -> str:
+def run_table(run: Run, *, color: bool = False, full: bool = False) -> str:
     page = Page(color)
     page.table(_HEADINGS, [_row(case, page) for case in run.cases])
     page.footnotes()

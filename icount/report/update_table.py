@@ -63,7 +63,7 @@ def _figures(metric: str, values: Sequence[float | None]) -> list[str]:
     if metric == "instructions":
         return ["" if value is None else wording.amount(value) for value in values]
     least = min(value for value in values if value)
-    unit, size = wording.time_unit(least)
+    unit, size = wording.multiple("ns", least)
     # Means often end in a 5, which a binary fraction would round up or down by chance.
     return [f"{Decimal(value) / size:,.2f} {unit}" if value else "" for value in values]
 

@@ -3,10 +3,15 @@
 import math
 import unicodedata
 from collections.abc import Iterable
+from decimal import Decimal
 
 from icount.compare.causes import Cause
+from icount.metrics import INSTRUCTIONS, METRICS, TIME
 
-_TIME_UNITS = (("s", 10**9), ("ms", 10**6), ("µs", 10**3), ("ns", 1))
+MULTIPLES = {
+    "ns": (("s", 10**9), ("ms", 10**6), ("µs", 10**3), ("ns", 1)),
+    "bytes": (("GB", 10**9), ("MB", 10**6), ("kB", 10**3), ("B", 1)),
+}
 
 
 def printable(text: str) -> str:
@@ -29,30 +34,47 @@ def amount(value: float, *, signed: bool = False) -> str:
     return f"{value:{'+' if signed else ''},.{digits}f}"
 
 
-def time_unit(nanoseconds: float) -> tuple[str, int]:
-    """The largest that this time fills, and its size in nanoseconds."""
-    return next((unit for unit in _TIME_UNITS if nanoseconds >= unit[1]), _TIME_UNITS[-1])
+def multiple(unit: str, value: float) -> tuple[str, int]:
+    """The largest multiple of `ns` or `bytes` that this value fills, and its size."""
+    multiples = MULTIPLES[unit]
+    return next((found for found in multiples if value >= found[1]), multiples[-1])
 
 
 def duration(nanoseconds: float) -> str:
-    unit, size = time_unit(nanoseconds / 0.9995)  # what rounds to 1,000 takes the next unit
-    value = nanoseconds / size
-    return f"{value:,.{2 if value < 9.995 else 1 if value < 99.95 else 0}f} {unit}"
+    return _scaled("ns", nanoseconds)
+
+
+def _scaled(unit: str, value: float) -> str:
+    """To three digits."""
+    name, size = multiple(unit, value / 0.9995)  # what rounds to 1,000 takes the next multiple
+    value /= size
+    if name == "B":
+        return f"{_tally(value)} B"
+    return f"{value:,.{2 if value < 9.995 else 1 if value < 99.95 else 0}f} {name}"
+
+
+def _tally(value: float) -> str:
+    """What happens once in a thousand calls must not read as never."""
+    return f"{Decimal(f'{value:.2g}'):f}" if 0 < value < 0.01 else amount(value)
 
 
 def figure(metric: str, value: float) -> str:
-    return duration(value) if metric == "time" else amount(value)
+    """A time or a size has its unit. What is counted goes without, beside the metric's name."""
+    unit = METRICS[metric].unit
+    if unit in MULTIPLES:
+        return _scaled(unit, value)
+    return amount(value) if unit == "instructions" else _tally(value)
 
 
-def percent(change: float | None, metric: str = "instructions") -> str:
-    """Counts are good for one more digit than times."""
+def percent(change: float | None, metric: str = INSTRUCTIONS.name) -> str:
+    """An exact metric is good for one more digit than a sampled one."""
     if change is None:
         return ""
-    digits = 1 if metric == "time" else 2
+    digits = 2 if METRICS[metric].exact else 1
     return f"{change:+,.{digits}%}" if round(change * 100, digits) else f"{0:.{digits}%}"
 
 
-def interval(low: float | None, high: float | None, metric: str = "time") -> str:
+def interval(low: float | None, high: float | None, metric: str = TIME.name) -> str:
     if low is None or high is None or low == high:
         return ""
     return f"[{percent(low, metric)}, {percent(high, metric)}]"

@@ -1,6 +1,8 @@
-"""The suites that `import` and `capture` write, for the terminal."""
+"""What icount lists without comparing: cases, imported suites, and the checks of `doctor`."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
 
 from icount.errors import plural
 from icount.importers.tvm.importing import TvmSuite
@@ -8,9 +10,60 @@ from icount.importers.workloads.model import Fate, Workload
 from icount.importers.workloads.writing import case_id
 from icount.report.columns import Cell, Page
 from icount.report.wording import clipped
+from icount.suite import Case
+from icount.workflows.doctor import Check
 
-_MOST_CALLS, _MOST_MODELS = 3, 10
+_FORMAT = 1
+_MOST_CALLS, _MOST_MODELS, _MOST_CASES = 3, 10, 20
 _LONGEST_CALL = 160
+_CHECK_STYLES = {"ok": "green", "warning": "yellow", "failed": "red"}
+
+
+def cases_table(cases: Sequence[Case], *, color: bool = False, full: bool = False) -> str:
+    rows = []
+    for case in cases:
+        first, *rest = case.stmt.source.strip().split("\n")
+        stmt = f"{first} ..." if rest else first
+        rows.append([Cell(case.id), Cell(" ".join(case.tags), "dim"), Cell(stmt)])
+    page = Page(color)
+    page.table(["case", "tags", "stmt"], rows)
+    return str(page)
+
+
+def cases_document(cases: Sequence[Case]) -> dict[str, object]:
+    listed = [
+        {
+            "id": case.id,
+            "file": str(case.file),
+            "line": case.stmt.line,
+            "stmt": case.stmt.source,
+            "threads": case.threads,
+            "mode": case.mode,
+            "variant": case.variant,
+            "family": case.family,
+            "backward": case.backward,
+            "tags": case.tags,
+            "weight": case.weight,
+        }
+        for case in cases
+    ]
+    return {"format": _FORMAT, "cases": listed}
+
+
+def checks_table(checks: Sequence[Check], *, color: bool = False, full: bool = False) -> str:
+    rows: list[list[Cell] | Cell] = []
+    for check in checks:
+        first, *rest = check.finding.split("\n")
+        status = Cell(check.status, _CHECK_STYLES[check.status])
+        rows.append([Cell(check.name), status, Cell(first)])
+        rows += [Cell(f"    {line}") for line in rest]
+    page = Page(color)
+    page.table(["check", "status", "finding"], rows)
+    return str(page)
+
+
+def checks_document(checks: Sequence[Check]) -> dict[str, object]:
+    return {"format": _FORMAT, "checks": [asdict(check) for check in checks]}
 
 
 def workload_table(workload: Workload, *, color: bool = False, full: bool = False) -> str:
@@ -47,9 +100,6 @@ def workload_table(workload: Workload, *, color: bool = False, full: bool = Fals
 def _percent(part: int, whole: int) -> str:
     """Rounded down, so that only the whole is 100%."""
     return f"{1000 * part // whole / 10:.1f}%"
-
-
-_MOST_CASES = 20
 
 
 def tvm_suite_table(suite: TvmSuite, *, color: bool = False, full: bool = False) -> str:
