@@ -6,10 +6,13 @@ To add a metric, add a row to METRICS and something that measures it.
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 from icount.errors import InputError
 
 MAX_AMOUNT = 1e18
+
+_T = TypeVar("_T")
 
 _FORM = re.compile(r"(\d+(?:\.\d*)?|\.\d+)\s*(%|x|instr)", re.IGNORECASE)
 
@@ -94,6 +97,20 @@ METRICS = {metric.name: metric for metric in (INSTRUCTIONS, TIME)}
 """In the order in which they are shown."""
 
 _SYNONYMS = {"counts": INSTRUCTIONS.name}
+
+
+def metrics_named(word: str) -> list[str]:
+    """What a word of `--gate` or `--measure` stands for: a group of metrics, or one."""
+    groups = {"counts": [name for name in METRICS if name != TIME.name], "both": list(METRICS)}
+    if word not in groups and word not in METRICS:
+        known = ", ".join(dict.fromkeys(["counts", TIME.name, "both", *METRICS]))
+        raise InputError(f"gate '{word}' names no metric: use {known}")
+    return groups.get(word, [word])
+
+
+def by_metric(found: Mapping[str, _T]) -> dict[str, _T | None]:
+    """The keys of a JSON document: every headline metric, and another only where it is found."""
+    return {name: found.get(name) for name, m in METRICS.items() if m.headline or name in found}
 
 
 class Thresholds(Mapping[str, Threshold]):

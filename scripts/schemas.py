@@ -8,6 +8,7 @@ output. All allow further keys, which a later icount may add within a format ver
 
 import dataclasses
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, get_type_hints
 
@@ -16,6 +17,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from icount.compare.model import RATIOS, Across, CaseComparison, Change, Comparison, Mean, Verdict
 from icount.compare.operators import Ranked
+from icount.metrics import METRICS, Metric
 from icount.profile.explanation import Explanation
 from icount.results.run import Run
 from icount.suite import definition_schema
@@ -60,13 +62,19 @@ def _by_name(item: Any) -> Any:
 
 
 def _by_metric(title: str, value: Any) -> Any:
-    return _object(title, instructions=value | None, time=value | None)
+    return _object(title, **_metric_keys(lambda _: value | None))
+
+
+def _metric_keys(kind: Callable[[Metric], Any]) -> dict[str, Any]:
+    """A metric that is not a headline one may be missing."""
+    return {name: kind(m) if m.headline else (kind(m), None) for name, m in METRICS.items()}
 
 
 def _comparison() -> Any:
     ratios: dict[str, Any] = dict.fromkeys(RATIOS, float | None)
     change = _like(Change, **{key: (kind, None) for key, kind in ratios.items()}) | None
-    case = _like(CaseComparison, "old", "new", old_id=str | None, instructions=change, time=change)
+    changes = _metric_keys(lambda _: change)
+    case = _like(CaseComparison, "old", "new", "changes", old_id=str | None, **changes)
     across = _like(Across, means=_by_name(_like(Mean, "time", **ratios)))
     return _like(
         Comparison,

@@ -38,7 +38,9 @@ def judge_ratio(reference: Result, result: Result, policy: Policy) -> CaseCompar
     else:
         notes = dict.fromkeys(note.text for note in (*reference.notes, *result.notes))
         judged = CaseComparison(result.id, "inconclusive", _UNTIMED, notes=tuple(notes))
-    return replace(judged, instructions=_counts(reference, result), old=reference, new=result)
+    counts = _counts(reference, result)
+    changes = ({"instructions": counts} if counts else {}) | judged.changes
+    return replace(judged, changes=changes, old=reference, new=result)
 
 
 def _by_time(reference: Result, result: Result, policy: Policy) -> CaseComparison:
@@ -55,7 +57,7 @@ def _by_time(reference: Result, result: Result, policy: Policy) -> CaseCompariso
         time = Change(time.old, time.new, "inconclusive", "not judged", time.change, gates=True)
         time = replace(time, reason=_APART)
         judged = replace(judged, verdict="inconclusive", reason=_APART)
-    return replace(judged, time=Ratio(**vars(time)))
+    return replace(judged, changes={"time": Ratio(**vars(time))})
 
 
 def _as_side(result: Result, id: str, processes: list[Process]) -> Result:

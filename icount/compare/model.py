@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
 
 from icount.compare.causes import Cause
-from icount.metrics import METRICS
+from icount.metrics import INSTRUCTIONS, TIME, by_metric
 from icount.results.run import Result, Run
 from icount_stats import Estimate
 
@@ -96,9 +96,8 @@ class CaseComparison:
     id: str
     verdict: Verdict
     reason: str
-    instructions: Change | None = None
-    time: Change | None = None
-    """In nanoseconds."""
+    changes: dict[str, Change] = field(default_factory=dict)
+    """Of the metrics that both sides have, in the order of METRICS."""
     causes: tuple[Cause, ...] = ()
     notes: tuple[str, ...] = ()
     comparable: bool = True
@@ -112,19 +111,27 @@ class CaseComparison:
     """In a comparison within one run, the variant or mode that stands as `old`."""
 
     @property
-    def changes(self) -> dict[str, Change]:
-        """Of the metrics that both sides have, in the order of METRICS."""
-        return {name: found for name in METRICS if (found := getattr(self, name, None))}
+    def instructions(self) -> Change | None:
+        return self.changes.get(INSTRUCTIONS.name)
+
+    @property
+    def time(self) -> Change | None:
+        """In nanoseconds."""
+        return self.changes.get(TIME.name)
 
     def to_dict(self) -> dict[str, Any]:
-        hidden = ("old", "new") if self.reference else ("old", "new", "reference")
         return {
-            **{key: value for key, value in vars(self).items() if key not in hidden},
-            "old_id": self.old.id if self.old else None,
-            "instructions": self.instructions and self.instructions.to_dict(),
-            "time": self.time and self.time.to_dict(),
+            "id": self.id,
+            "verdict": self.verdict,
+            "reason": self.reason,
+            **by_metric({name: change.to_dict() for name, change in self.changes.items()}),
             "causes": [vars(cause) for cause in self.causes],
             "notes": list(self.notes),
+            "comparable": self.comparable,
+            "accepted": self.accepted,
+            "fails": self.fails,
+            **({"reference": self.reference} if self.reference else {}),
+            "old_id": self.old.id if self.old else None,
         }
 
 
@@ -164,10 +171,7 @@ class Comparison:
             "exit_code": self.exit_code,
             "outcome": self.outcome,
             "tally": self.tally,
-            "overall": {
-                metric: self.overall[metric]._asdict() if metric in self.overall else None
-                for metric in METRICS
-            },
+            "overall": by_metric({name: mean._asdict() for name, mean in self.overall.items()}),
             **({"across": self.across.to_dict()} if self.across else {}),
             "warnings": list(self.warnings),
             "skipped": self.skipped,

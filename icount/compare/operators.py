@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from icount.compare.model import CaseComparison, Change, Comparison
 from icount.compare.summary import stated_weight
 from icount.errors import InputError
-from icount.metrics import METRICS
-from icount.results.comparability import BLINDING_NOTES
+from icount.metrics import INSTRUCTIONS, METRICS, TIME, by_metric
+from icount.results.notes import blinding_notes
 from icount.results.run import last_line
 
 _GENERATED = re.compile(r"(\w+)\.(\w+)(\.\w+)?\[[^\]]*\bcall=")
@@ -53,9 +53,8 @@ class Ranked:
 
 @dataclass(frozen=True)
 class Ranking:
-    instructions: Ranked | None
-    time: Ranked | None
-    """In nanoseconds."""
+    metrics: dict[str, Ranked]
+    """In the order of METRICS."""
     comparison: Comparison = field(repr=False)
 
     @property
@@ -63,13 +62,18 @@ class Ranking:
         return self.comparison.warnings
 
     @property
-    def metrics(self) -> dict[str, Ranked]:
-        return {metric: ranked for metric in METRICS if (ranked := getattr(self, metric))}
+    def instructions(self) -> Ranked | None:
+        return self.metrics.get(INSTRUCTIONS.name)
+
+    @property
+    def time(self) -> Ranked | None:
+        """In nanoseconds."""
+        return self.metrics.get(TIME.name)
 
     def to_dict(self) -> dict[str, Any]:
         """What `--group-by op --format json` prints."""
         ranked = {metric: asdict(ranked) for metric, ranked in self.metrics.items()}
-        return {**self.comparison.to_dict(), "operators": dict.fromkeys(METRICS) | ranked}
+        return {**self.comparison.to_dict(), "operators": by_metric(ranked)}
 
 
 class _Term(NamedTuple):
@@ -80,15 +84,15 @@ class _Term(NamedTuple):
 def rank_operators(comparison: Comparison) -> Ranking:
     """Rank by weight times difference. A weight is the new side's, or else the old side's."""
     results = [*comparison.old.cases, *comparison.new.cases]
-    measured = [m for m in METRICS if any(getattr(case, m) for case in comparison.cases)]
-    measured = measured or [m for m in METRICS if any(getattr(r, m) for r in results)]
+    measured = [m for m in METRICS if any(m in case.changes for case in comparison.cases)]
+    measured = measured or [m for m in METRICS if any(m in r.measurements for r in results)]
     weights = {result.id: result.weight for result in results if result.states_weight}
     skipped = [
         LeftOut(id, weights.get(id), f"not measured on either side: {reason}")
         for id, reason in comparison.skipped.items()
     ]
     ranked = {m: _ranked(comparison.cases, m, skipped) for m in measured or list(METRICS)[:1]}
-    return Ranking(ranked.get("instructions"), ranked.get("time"), comparison)
+    return Ranking(ranked, comparison)
 
 
 def operator_of(id: str) -> str:
@@ -110,7 +114,7 @@ def _ranked(cases: Sequence[CaseComparison], metric: str, skipped: Sequence[Left
                 "give a run that icount saved as JSON for at least one side"
             )
         else:
-            terms[operator_of(case.id)].append(_Term(weight, getattr(case, metric)))
+            terms[operator_of(case.id)].append(_Term(weight, case.changes[metric]))
     rows = [_total(name, group) for name, group in terms.items()]
     return Ranked(
         tuple(sorted(rows, key=lambda row: (-row.delta, -row.new, row.name))),
@@ -120,15 +124,15 @@ def _ranked(cases: Sequence[CaseComparison], metric: str, skipped: Sequence[Left
 
 
 def _why_left_out(case: CaseComparison, metric: str) -> str | None:
-    change: Change | None = getattr(case, metric)
+    change = case.changes.get(metric)
     if case.verdict == "failed":
         return f"failed on the new side: {last_line(case.reason)}"
     if change is None:
         return case.reason if case.verdict in ("added", "removed") else f"a side has no {metric}"
     if change.change is None and change.method == "not judged":
         return change.reason or "not judged"
-    notes = (note for side in (case.new, case.old) if side for note in side.notes)
-    return next((note.text for note in notes if note.code in BLINDING_NOTES[metric]), None)
+    sides = filter(None, (case.new, case.old))
+    return next((note.text for side in sides for note in blinding_notes(side, metric)), None)
 
 
 def _total(name: str, terms: Sequence[_Term]) -> Total:

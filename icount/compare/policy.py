@@ -3,16 +3,30 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, get_args
 
 from icount.compare.model import VERDICTS
-from icount.errors import InputError, comma_separated, several
-from icount.metrics import Threshold, Thresholds
+from icount.errors import InputError, Texts, comma_separated, several
+from icount.metrics import METRICS, Threshold, Thresholds, metrics_named
 
-Gate = Literal["counts", "time", "both"]
+Gate = str
+"""Words joined by commas: `counts`, `time`, `both`, or the names of metrics."""
 
 DEFAULT_INSTRUCTIONS = Threshold(1, "%")
 DEFAULT_TIME = Threshold(2, "%")
+
+
+def parse_gate(given: Texts | None) -> Gate | None:
+    """Read what `--gate` was given, once or several times. None where that was nothing."""
+    words = comma_separated(given or ())
+    for word in words:
+        metrics_named(word)
+    return ",".join(words) or None
+
+
+def gated_metrics(gate: Gate | None) -> list[str]:
+    """The metrics that a gate, or a value of `--measure`, names. In the order of METRICS."""
+    named = {name for word in comma_separated(gate or ()) for name in metrics_named(word)}
+    return [name for name in METRICS if name in named]
 
 
 @dataclass(frozen=True)
@@ -26,16 +40,15 @@ class Policy:
     def parse(
         cls,
         threshold: str | Iterable[str] = (),
-        gate: Gate | None = None,
+        gate: Texts | None = None,
         fail_on: str | Iterable[str] = (),
         accept: str | Iterable[str] = (),
     ) -> "Policy":
-        if gate is not None and gate not in get_args(Gate):
-            raise InputError(f"gate must be counts, time or both, not '{gate}'")
+        chosen = parse_gate(gate)
         verdicts = set(comma_separated(fail_on))
         for unknown in sorted(verdicts.difference(VERDICTS)):
             raise InputError(f"--fail-on '{unknown}' is no verdict: use {', '.join(VERDICTS)}")
-        return cls(Thresholds.parse(threshold), gate, frozenset(verdicts), several(accept))
+        return cls(Thresholds.parse(threshold), chosen, frozenset(verdicts), several(accept))
 
     def given(self, own: str | None) -> Thresholds:
         """The thresholds that somebody chose for a case: its own, else the command line's."""

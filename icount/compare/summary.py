@@ -36,7 +36,7 @@ def overall(cases: list[CaseComparison]) -> dict[str, Estimate]:
         rows = [
             (change.change, weight or 1.0, (change.low, change.high))
             for case in cases
-            if (change := getattr(case, metric)) and change.change is not None
+            if (change := case.changes.get(metric)) and change.change is not None
             if (weight := stated_weight(case)) != 0 and change.change > -1
             if not any(side and is_blind(side, metric) for side in (case.old, case.new))
         ]

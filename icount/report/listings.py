@@ -10,7 +10,7 @@ from icount.importers.workloads.model import Fate, Workload
 from icount.importers.workloads.writing import case_id
 from icount.report.columns import Cell, Page
 from icount.report.wording import clipped
-from icount.suite import Case
+from icount.suite.case import Case
 from icount.workflows.doctor import Check
 
 _FORMAT = 1

@@ -29,7 +29,7 @@ from icount.report.spreadsheet import comparison_csv
 from icount.report.tables import comparison_table, run_table
 from icount.report.update_table import update_table
 from icount.results.run import Run
-from icount.suite import Case
+from icount.suite.case import Case
 from icount.workflows.baselines.update import Update
 from icount.workflows.commits.bisection import Bisection
 from icount.workflows.doctor import Check

@@ -5,13 +5,14 @@ import statistics
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timezone
+from functools import cache
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, TypeAdapter, model_validator
 
 from icount.errors import InputError
 from icount.files import write_atomically
-from icount.metrics import METRICS, Thresholds
+from icount.metrics import METRICS, Thresholds, metrics_named
 from icount.results.environment import Environment, Record
 from icount_stats import MOST_PAIRS
 
@@ -48,6 +49,15 @@ def _optional() -> Any:
 def _checked_threshold(text: str) -> str:
     try:
         Thresholds.parse(text)
+    except InputError as error:
+        raise ValueError(str(error)) from None
+    return text
+
+
+def _checked_gate(text: str) -> str:
+    try:
+        for word in text.split(","):
+            metrics_named(word)
     except InputError as error:
         raise ValueError(str(error)) from None
     return text
@@ -120,6 +130,12 @@ class Timing(Record):
         return self.median_ns
 
 
+@cache
+def _reader(exact: bool) -> TypeAdapter[Any]:
+    """Of measurements by name, so that a fault's place includes the metric."""
+    return TypeAdapter(dict[str, Count] if exact else dict[str, Timing])
+
+
 class Member(Record):
     """A case's place among those that differ only in their variant and mode."""
 
@@ -130,7 +146,10 @@ class Member(Record):
 
 
 class Result(Record):
-    """One case of a run. Only a case whose status is `ok` has figures."""
+    """One case of a run. Only a case whose status is `ok` has figures.
+
+    Any further metric is a key like `instructions` or `time`, present only where it was measured.
+    """
 
     id: str = Field(min_length=1)
     status: Literal["ok", "failed", "skipped"] = "ok"
@@ -152,15 +171,21 @@ class Result(Record):
 
     @model_validator(mode="before")
     @classmethod
-    def _a_failure_is_never_a_number(cls, fields: Any) -> Any:
-        if isinstance(fields, dict) and fields.get("status", "ok") != "ok":
-            return {**fields, "instructions": None, "time": None}
+    def _read_metrics(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        fields = dict(fields)
+        for name, metric in METRICS.items():
+            found = fields.pop(name, None)
+            if found is not None and fields.get("status", "ok") == "ok":
+                fields |= _reader(metric.exact).validate_python({name: found})
         return fields
 
     @model_validator(mode="after")
     def _a_success_has_figures(self) -> "Result":
-        if self.status == "ok" and self.instructions is None and self.time is None:
-            raise ValueError(f"'{self.id}' is ok, yet has neither `instructions` nor `time`")
+        if self.status == "ok" and not self.measurements:
+            names = " nor ".join(f"`{name}`" for name in METRICS)
+            raise ValueError(f"'{self.id}' is ok, yet has neither {names}")
         return self
 
     @property
@@ -190,7 +215,7 @@ class Pairing(Record):
     """How many cases share the false-alarm rate."""
     max_pairs: int = Field(ge=1, le=MOST_PAIRS)
     threshold: Annotated[str, AfterValidator(_checked_threshold)] | None = None
-    gate: Literal["counts", "time", "both"] | None = None
+    gate: Annotated[str, AfterValidator(_checked_gate)] | None = None
     """With `threshold`, what the A/B was given. `compare` falls back on them."""
 
 

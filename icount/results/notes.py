@@ -1,0 +1,149 @@
+"""Every note that a measurement can carry: what it says, the way out, and what it does to verdicts.
+
+To add a note, add a row to NOTES and call `make_note` where it is found.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from icount.metrics import METRICS
+from icount.results.run import Note, Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoteKind:
+    code: str
+    text: str
+    """A template for `str.format`, as is `way_out`."""
+    way_out: str = ""
+    blinds: Literal["exact", "sampled", None] = None
+    """The metrics that cannot be trusted, under it, to show that nothing got worse."""
+    rise_stands_on: Literal["old", "new", None] = None
+    """Where it is on this side alone, it can only hide a rise, so a regression still counts."""
+    doubts_improvement: str | None = None
+    """Why an improvement is inconclusive, where only the new side has the note."""
+    fails_if_new: bool = False
+    """A case that the old side measured has failed if the new side has the note."""
+    timing: Literal["any process", "all processes", None] = None
+    """What of a timing it describes. Such a note is shown only where a time gates.
+
+    One on all processes is worked out again when a run ends, and cancels out of a ratio.
+    """
+
+    def blinds_metric(self, metric: str) -> bool:
+        return self.blinds == ("exact" if METRICS[metric].exact else "sampled")
+
+
+_KINDS = (
+    NoteKind(
+        code="child_process",
+        text="a child process does some of the work, and its instructions are not counted",
+        way_out="Judge this case by time",
+        blinds="exact",
+        rise_stands_on="new",
+    ),
+    NoteKind(
+        code="busy_thread",
+        text="a thread never came to rest, so the count includes as much of its work as chance "
+        "had it do",
+        way_out="Stop the thread, or judge this case by time",
+        blinds="exact",
+    ),
+    NoteKind(
+        code="background_thread",
+        text="a thread of its own outlives the statement. Work that it puts off can be missed",
+        way_out="wait for it in `stmt`",
+        doubts_improvement="the new side leaves a thread running, to which the work may have moved",
+    ),
+    NoteKind(
+        code="unsteady",
+        text="its calls differ in cost, so the count is that of a typical stretch",
+        way_out="Give each call the same input with `before_each`",
+    ),
+    NoteKind(code="main_thread_only", text="--engine torch counts only the main thread"),
+    NoteKind(
+        code="device",
+        text="it runs on a GPU, whose work cannot be counted",
+        way_out="Judge it by time",
+    ),
+    NoteKind(
+        code="undeclared_cuda",
+        text="it reached for CUDA without `requires: cuda`: {error}",
+        fails_if_new=True,
+    ),
+    NoteKind(
+        code="drift",
+        text="the statement drifts as it repeats: {drift}",
+        way_out="Restore its input in `before_each`",
+        blinds="sampled",
+    ),
+    NoteKind(
+        code="below_resolution",
+        text="its time lies below the resolution of the clock and loop",
+        way_out="trust its count, or give the statement more work",
+        blinds="sampled",
+        rise_stands_on="old",
+        timing="any process",
+    ),
+    NoteKind(
+        code="oversubscribed",
+        text="its {threads} threads were timed on {cores} cores",
+        way_out="use a larger machine",
+        timing="any process",
+    ),
+    NoteKind(
+        code="unsettled",
+        text="its time did not settle to within {percent:g}%",
+        way_out="raise {limit}, or use a quieter machine",
+        timing="all processes",
+    ),
+    NoteKind(
+        code="two_modes",
+        text="its processes fall into a faster and a slower group",
+        timing="all processes",
+    ),
+    NoteKind(
+        code="not_compiled",
+        text="torch.compile found no graph in the statement, so it ran as plain Python",
+    ),
+    NoteKind(
+        code="unchecked_output",
+        text="its output was not checked against that of {reference}, which did not run",
+    ),
+    NoteKind(
+        code="changed_input",
+        text="it changes `{name}`, which the others only read, so its later calls get other data "
+        "than theirs",
+        way_out="Restore the input in `before_each`",
+    ),
+    # The worker words these two, from what it finds in a TVM module.
+    NoteKind(code="tvm_as_written", text="{text}"),
+    NoteKind(code="tvm_assumed", text="{text}"),
+)
+NOTES = {kind.code: kind for kind in _KINDS}
+
+_UNKNOWN = NoteKind(code="", text="")
+
+
+def make_note(code: str, **details: object) -> Note:
+    """A way out that starts with a capital is a sentence of its own. Any other follows a colon."""
+    kind = NOTES[code]
+    joint = ". " if kind.way_out[:1].isupper() else ": "
+    template = joint.join(filter(None, (kind.text, kind.way_out)))
+    return Note(code=code, text=template.format(**details))
+
+
+def note_kind(code: str) -> NoteKind:
+    """A file may hold a code that this icount does not know. Such a note is only shown."""
+    return NOTES.get(code, _UNKNOWN)
+
+
+def blinding_notes(result: Result, metric: str) -> list[Note]:
+    """Those that keep this metric of the result from being judged."""
+    return [note for note in result.notes if note_kind(note.code).blinds_metric(metric)]
+
+
+def is_decisive(code: str, metric: str) -> bool:
+    """Whether the note can change a verdict. The others come and go with the machine's load."""
+    kind = note_kind(code)
+    return kind.blinds_metric(metric) or kind.doubts_improvement is not None
