@@ -8,13 +8,13 @@ from icount.compare.causes import Cause
 from icount.compare.model import CaseComparison, Change, Comparison
 from icount.compare.operators import Ranking, rank_operators
 from icount.compare.runs import compare_runs
-from icount.errors import IcountError, InputError, MeasurementError
+from icount.errors import IcountError, InputError, Interrupted, MeasurementError
 from icount.importers.tvm.importing import TvmSuite, import_tvm
 from icount.importers.workloads.capturing import capture
 from icount.importers.workloads.importing import import_workload
 from icount.importers.workloads.model import Workload
 from icount.measure.options import Options, Step
-from icount.measure.running import Interrupted, run, run_ab
+from icount.measure.running import run, run_ab
 from icount.measure.shards import merge_runs
 from icount.profile.explanation import Explanation, Row
 from icount.report.html.page import write_report

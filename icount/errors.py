@@ -1,4 +1,4 @@
-"""The errors that icount raises on purpose, and the words that its messages share."""
+"""The ways in which a call ends without its result, each with the exit code of a command."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,16 +7,34 @@ from typing import Any
 class IcountError(Exception):
     """Base of every error whose message is written for the user."""
 
+    exit_code = 3
+    result: Any = None
+    """What the call would have returned, where it failed only to save that."""
+
 
 class InputError(IcountError):
-    """Bad usage or a faulty file (exit 2). The message names the place, cause and way out."""
+    """Bad usage or a faulty file. The message names the place, the cause and the way out."""
+
+    exit_code = 2
 
 
 class MeasurementError(IcountError):
-    """Valid input, but no answer: a build that will not start, a Valgrind that broke (exit 3)."""
+    """Valid input, but no answer: a build that will not start, or a Valgrind that broke."""
 
     runs: tuple[Any, ...] = ()
     """What had been measured by then, if anything: an incomplete `Run` for each side."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a measurement. `runs` holds what was finished, one `Run` for each side."""
+
+    exit_code = 130
+
+    def __init__(self, runs: Iterable[Any] = (), result: Any = None) -> None:
+        super().__init__()
+        self.runs = tuple(runs)
+        self.result = result
+        """What `run`, `ab`, `check` or `bisect` would have returned for the finished part."""
 
 
 Texts = str | Iterable[str]

@@ -18,9 +18,10 @@ from icount.cli.options import (
     Variables,
     variables,
 )
+from icount.errors import Interrupted
 from icount.report.bisect_table import bisect_table
 from icount.report.rendering import as_json
-from icount.workflows.commits.search import SearchInterrupted, bisect
+from icount.workflows.commits.search import bisect
 
 
 def command(
@@ -55,8 +56,10 @@ def command(
                 options=options,
                 progress=progress,
             )
-    except SearchInterrupted as interrupt:
-        bisection = interrupt.bisection
+    except Interrupted as interrupt:
+        if interrupt.result is None:
+            raise
+        bisection = interrupt.result
     console.warn(bisection.warnings)
     if format == "json":
         console.emit(as_json(bisection.to_dict()))

@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from icount.compare.policy import Gate, Policy
-from icount.errors import InputError, MeasurementError
+from icount.errors import InputError, Interrupted, MeasurementError
 from icount.measure import shards
 from icount.measure.build import Build, elsewhere, locate
 from icount.measure.cluster.measuring import measure_on_cluster
@@ -68,14 +68,6 @@ class Keeper:
 
 File = str | os.PathLike[str]
 Python = File | None
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a measurement. `runs` holds what was finished, one run for each side."""
-
-    def __init__(self, runs: Sequence[Run]) -> None:
-        super().__init__()
-        self.runs = tuple(runs)
 
 
 def run(

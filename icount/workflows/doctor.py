@@ -16,7 +16,6 @@ from icount.measure.counting.valgrind import (
 )
 from icount.measure.options import Options, Progress
 from icount.measure.running import run
-from icount.report import wording
 from icount.results.run import Run
 from icount.suite.case import Case, Snippet
 
@@ -105,11 +104,11 @@ def _build(found: Run, hides_pymalloc: bool) -> Iterator[Check]:
 def _trial(found: Run) -> Iterator[Check]:
     first, second = found.cases
     if first.time:
-        yield Check("times", "ok", f"`x + x` takes {wording.duration(first.time.median_ns)}")
+        yield Check("times", "ok", f"`x + x` takes {first.time.median_ns / 1000:.2f} µs")
     if first.instructions and second.instructions:
         one, other = first.instructions.per_call, second.instructions.per_call
-        finding = f"`x + x` takes {wording.amount(one)} instructions"
+        finding = f"`x + x` takes {one:,.0f} instructions"
         if one == other:
             yield Check("counts", "ok", f"{finding}, twice over")
         else:
-            yield Check("counts", "warning", f"{finding}, and then {wording.amount(other)}")
+            yield Check("counts", "warning", f"{finding}, and then {other:,.0f}")

@@ -205,14 +205,6 @@ def _spread(low: int, high: int) -> Iterator[int]:
             pending += [(start, middle), (middle, end)]
 
 
-class SearchInterrupted(KeyboardInterrupt):
-    """Ctrl-C after both ends were measured. `bisection` holds the ranges that were left."""
-
-    def __init__(self, bisection: Bisection) -> None:
-        super().__init__()
-        self.bisection = bisection
-
-
 def bisect(
     cases: Sequence[Case],
     good: str,
@@ -253,5 +245,5 @@ def bisect(
 
         bisection = search(found, line, {case.id for case in cases}, count, thresholds)
     if not bisection.complete:
-        raise SearchInterrupted(bisection)
+        raise Interrupted(result=bisection)
     return bisection
