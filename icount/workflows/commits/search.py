@@ -11,7 +11,7 @@ from icount.compare.causes import Cause, top_causes
 from icount.compare.model import Comparison
 from icount.compare.policy import Policy
 from icount.compare.runs import compare_runs
-from icount.errors import IcountError, InputError
+from icount.errors import IcountError, InputError, Interrupted
 from icount.measure.build import locate
 from icount.measure.options import Options, Progress
 from icount.measure.running import Python
