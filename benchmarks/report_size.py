@@ -17,7 +17,7 @@ from pathlib import Path
 from selenium import webdriver
 
 import icount
-from icount.report.html.page import write_report
+from icount.report.rendering import write_report
 
 RECORDED = Path(__file__).parent.parent / "tests" / "data" / "ab"
 SIZES = (100, 1000)

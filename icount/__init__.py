@@ -17,9 +17,8 @@ from icount.measure.options import Options, Step
 from icount.measure.running import run, run_ab
 from icount.measure.shards import merge_runs
 from icount.profile.explanation import Explanation, Row
-from icount.report.html.page import write_report
 from icount.report.plots.history import plot_trends
-from icount.report.rendering import render
+from icount.report.rendering import render, write_report
 from icount.results.formats.exporting import export_run
 from icount.results.opening import load_run
 from icount.results.run import Result, Run

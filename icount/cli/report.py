@@ -9,7 +9,7 @@ from icount.cli.across import Across
 from icount.cli.options import Judging, Thresholds
 from icount.compare.policy import Gate
 from icount.errors import InputError
-from icount.report.html.page import PlotFormat, write_report
+from icount.report.rendering import PlotFormat, write_report
 from icount.results.outputs import check_replaceable
 
 

@@ -1,13 +1,19 @@
-"""`render`: one way in to every text format. To print one more type, add a row to `_WRITERS`."""
+"""`render` and `write_report`: the ways in to every text format, and to the HTML page.
+
+To print one more type, add a row to `_WRITERS`.
+"""
 
 import json
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, Literal, get_args
 
 from icount.compare.model import Comparison
 from icount.compare.operators import Ranking
 from icount.errors import InputError
+from icount.files import check_writable
 from icount.importers.tvm.importing import TvmSuite
 from icount.importers.workloads.model import Workload
 from icount.profile.explanation import Explanation
@@ -36,6 +42,7 @@ from icount.workflows.doctor import Check
 from icount.workflows.history.model import Trends
 
 Format = Literal["table", "json", "markdown", "junit", "csv"]
+PlotFormat = Literal["png", "svg"]
 Subject = (
     Run | Comparison | Explanation | Ranking | Workload | TvmSuite | Update | Bisection | Trends
 )
@@ -96,6 +103,31 @@ def render(
     if format not in writers.others:
         raise InputError(f"format must be one of {', '.join(['table', *writers.others])}")
     return writers.others[format](subject)
+
+
+def write_report(
+    subject: Run | Comparison,
+    path: str | os.PathLike[str],
+    *,
+    plots: str | os.PathLike[str] | None = None,
+    plot_format: PlotFormat = "png",
+) -> list[Path]:
+    """Write the page to `path`, and each plot into the folder `plots`. Returns those files."""
+    if not isinstance(subject, Run | Comparison):
+        raise InputError(
+            f"a report is of a Run or a Comparison, not of a {type(subject).__name__}: "
+            "see load_run and compare_runs"
+        )
+    if plot_format not in get_args(PlotFormat):
+        raise InputError(f"plot_format must be png or svg, not '{plot_format}'")
+    check_writable(path)
+    if plots is not None:
+        check_writable(Path(plots, f"components.{plot_format}"))
+
+    # matplotlib takes longer to import than all the rest of icount.
+    from icount.report.html.page import write_page
+
+    return write_page(subject, path, plots, plot_format)
 
 
 def as_json(document: Mapping[str, object]) -> str:

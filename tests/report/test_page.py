@@ -6,7 +6,7 @@ import pytest
 
 from harness import result, run_of
 from icount import compare_runs
-from icount.report.html.page import write_report
+from icount.report.rendering import write_report
 
 pytestmark = pytest.mark.slow
 

@@ -7,7 +7,7 @@ import pytest
 
 from harness import cli, result, run_of, saved
 from icount import InputError, compare_runs
-from icount.report.html.page import write_report
+from icount.report.rendering import write_report
 from icount.results.environment import Environment
 from icount.results.run import Count, Result
 

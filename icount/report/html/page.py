@@ -1,4 +1,4 @@
-"""`write_report`: one HTML file that works offline, and its plots as pictures."""
+"""One HTML file that works offline, and its plots as pictures."""
 
 import base64
 import hashlib
@@ -6,20 +6,20 @@ import os
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple
 
 import jinja2
 from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
 from icount.compare.model import Comparison
-from icount.errors import InputError, plural
-from icount.files import check_writable, write_atomically
+from icount.errors import plural
+from icount.files import write_atomically
 from icount.report import findings, wording
-from icount.report.case_views import Entry, Spread
+from icount.report.case_views import Entry, Spread, entries_of
 from icount.report.plots.costs import COMPONENT_COLORS
-from icount.report.plots.figures import SIDE_COLORS, figure_bytes
-from icount.report.plots.selection import Plot
+from icount.report.plots.figures import SIDE_COLORS, figure_bytes, save_figure
+from icount.report.plots.selection import Plot, plots_of
 from icount.report.wording import lines_of
 from icount.results.run import Run
 
@@ -35,7 +35,24 @@ class Fact(NamedTuple):
     differs: bool
 
 
-def html_page(subject: Run | Comparison, entries: list[Entry], plots: list[Plot]) -> str:
+def write_page(
+    subject: Run | Comparison,
+    path: str | os.PathLike[str],
+    plots: str | os.PathLike[str] | None,
+    plot_format: str,
+) -> list[Path]:
+    entries = entries_of(subject)
+    drawn = plots_of(entries)
+    write_atomically(path, _html(subject, entries, drawn))
+    written = [Path(path)]
+    if plots is not None:
+        for plot in drawn:
+            written.append(Path(plots, f"{plot.name}.{plot_format}"))
+            save_figure(plot.figure, written[-1])
+    return written
+
+
+def _html(subject: Run | Comparison, entries: list[Entry], plots: list[Plot]) -> str:
     comparison = subject if isinstance(subject, Comparison) else None
     runs = {"": subject} if isinstance(subject, Run) else {"old": subject.old, "new": subject.new}
     across = comparison and comparison.across
@@ -130,41 +147,3 @@ def _prose(text: str) -> Markup:
 def _outline(spread: Spread) -> str:
     """A histogram as an SVG path: one unit wide for each bin, and 100 high."""
     return "M0 100" + "".join(f"V{100 - round(100 * h)}h1" for h in spread.heights) + "V100z"
-
-
-PlotFormat = Literal["png", "svg"]
-
-
-def write_report(
-    subject: Run | Comparison,
-    path: str | os.PathLike[str],
-    *,
-    plots: str | os.PathLike[str] | None = None,
-    plot_format: PlotFormat = "png",
-) -> list[Path]:
-    """Write the page to `path`, and each plot into the folder `plots`. Returns those files."""
-    if not isinstance(subject, Run | Comparison):
-        raise InputError(
-            f"a report is of a Run or a Comparison, not of a {type(subject).__name__}: "
-            "see load_run and compare_runs"
-        )
-    if plot_format not in get_args(PlotFormat):
-        raise InputError(f"plot_format must be png or svg, not '{plot_format}'")
-    check_writable(path)
-    if plots is not None:
-        check_writable(Path(plots, f"components.{plot_format}"))
-
-    # matplotlib takes longer to import than all the rest of icount.
-    from icount.report.case_views import entries_of
-    from icount.report.plots.figures import save_figure
-    from icount.report.plots.selection import plots_of
-
-    entries = entries_of(subject)
-    drawn = plots_of(entries)
-    write_atomically(path, html_page(subject, entries, drawn))
-    written = [Path(path)]
-    if plots is not None:
-        for plot in drawn:
-            written.append(Path(plots, f"{plot.name}.{plot_format}"))
-            save_figure(plot.figure, written[-1])
-    return written
