@@ -9,17 +9,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
+from icount import git
 from icount.errors import InputError, MeasurementError
 from icount.measure.build import WORKER, Build
 from icount.measure.origins import Loaded
+from icount.measure.processes import cleanup
 from icount.suite.case import Case
-from icount.workflows.commits import commands
 from icount.workflows.commits.repository import Commit, Repository
 
 _INSTALLED = {"site-packages", "dist-packages"}
 # Packages under these folders are stand-ins or other people's, whatever their names.
 _NOT_OURS = {"third_party", "vendor", "external", "test", "tests", "examples", "docs", "stubs"}
 _MODULE_FOLDERS = (PurePath(), PurePath("src"))
+_MODULES, _LIBRARIES = "PYTHONPATH", "LD_LIBRARY_PATH"
 
 
 @dataclass(frozen=True)
@@ -164,17 +166,14 @@ def _import_roots(files: Iterable[str]) -> dict[str, PurePath]:
     return {name: min(roots, key=lambda r: (len(r.parts), r)) for name, roots in found.items()}
 
 
-_MODULES, _LIBRARIES = "PYTHONPATH", "LD_LIBRARY_PATH"
-
-
 def run_command(command: str, build: Build, commit: Commit, copy: Copy) -> None:
-    environ = commands.environment() | dict(build.given)
+    environ = git.environment() | dict(build.given)
     # `python` in the command should be the interpreter that is measured.
     programs = Path(build.command[0]).parent
     environ["PATH"] = f"{programs}{os.pathsep}{environ.get('PATH', os.defpath)}"
     if entries := _entries(build, _MODULES):
         environ[_MODULES] = _joined([copy.counterpart(entry) for entry in entries])
-    failure = commands.failure_of(["/bin/sh", "-c", command], copy.folder, environ)
+    failure = git.failure_of(["/bin/sh", "-c", command], copy.folder, environ, cleanup.if_killed)
     for record in programs.parent.glob("lib*/python*/site-packages/*.dist-info/direct_url.json"):
         if copy.folder.name in record.read_text(errors="replace"):
             raise InputError(

@@ -1,24 +1,15 @@
 """What git knows about the user's repository, and its commits in temporary worktrees."""
 
-import contextlib
 import os
-import subprocess
-import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
+from icount import git
 from icount.errors import InputError, MeasurementError
 from icount.measure.processes import cleanup
-from icount.workflows.commits.commands import environment, failure_of, uninterrupted
 
-GIT = (
-    "git",
-    "--no-optional-locks",
-    *("-c", "core.hooksPath=/dev/null"),
-    *("-c", "core.fsmonitor=false"),
-    *("-c", "core.sparseCheckout=false"),
-)
 _SHORT = 10
 _SUBMODULE_MODE = "160000"
 
@@ -46,7 +37,7 @@ class Repository:
         """That of the first folder which is in one."""
         said = "there is no such folder"
         for folder in filter(Path.is_dir, folders):
-            done = _git(folder, "rev-parse", "--show-toplevel")
+            done = git.run_git(folder, "rev-parse", "--show-toplevel")
             if not done.returncode:
                 return cls(Path(done.stdout.removesuffix("\n")).resolve())
             said = done.stderr.strip()
@@ -75,7 +66,7 @@ class Repository:
         return line[::-1]
 
     def merge_base(self, first: str, second: str) -> Commit | None:
-        done = _git(self.root, "merge-base", first, second)
+        done = git.run_git(self.root, "merge-base", first, second)
         return None if done.returncode else self.commit(done.stdout.strip())
 
     def files(self, commit: Commit | None = None) -> set[str]:
@@ -100,7 +91,7 @@ class Repository:
     def _find(self, revision: str) -> str | None:
         if revision.startswith("-"):
             return None
-        done = _git(self.root, "rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
+        done = git.run_git(self.root, "rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
         return None if done.returncode or done.stdout.startswith("^") else done.stdout.strip()
 
     def _log(self, *arguments: str) -> list[Commit]:
@@ -132,67 +123,21 @@ class Repository:
         return ". The clone is shallow: run `git fetch --unshallow`"
 
     def _read(self, *arguments: str) -> str:
-        done = _git(self.root, *arguments)
+        done = git.run_git(self.root, *arguments)
         if done.returncode:
             raise MeasurementError(f"git {arguments[0]} failed in {self.root}: {done.stderr}")
         return done.stdout
 
 
-def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
-    try:
-        done = subprocess.run(
-            [*GIT, *arguments],
-            cwd=folder,
-            env=environment(),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-        )
-    except FileNotFoundError:
-        raise MeasurementError("measuring commits needs git, and there is none on PATH") from None
-    # Decoded here, since text mode would take a carriage return in a subject for a new line.
-    out, err = os.fsdecode(done.stdout), done.stderr.decode(errors="replace")
-    return subprocess.CompletedProcess(done.args, done.returncode, out, err)
+def worktree(repository: Repository, commit: Commit) -> AbstractContextManager[Path]:
+    """The commit's files in a temporary folder."""
+    return git.worktree(list(_parts(repository, commit.id, Path())), cleanup.if_killed)
 
 
-@contextlib.contextmanager
-def worktree(repository: Repository, commit: Commit) -> Iterator[Path]:
-    """All of these paths have one length, so that the path itself moves no count."""
-    scratch = tempfile.TemporaryDirectory(prefix="icount-git-", ignore_cleanup_errors=True)
-    folder = Path(scratch.name).resolve()
-    added: list[tuple[Repository, Path]] = []
-    try:
-        with contextlib.ExitStack() as insured:
-            insured.enter_context(cleanup.if_killed(folder=str(folder)))
-            _add(repository, commit.id, folder, added)
-            for owner, place in added:
-                chore = {"command": _removal(place), "cwd": str(owner.root), "env": environment()}
-                insured.enter_context(cleanup.if_killed(**chore))
-            yield folder
-    finally:
-        with uninterrupted():
-            # Git goes second: it refuses a worktree that a build has damaged, but not an empty one.
-            scratch.cleanup()
-            for owner, place in added:
-                with contextlib.suppress(OSError):
-                    place.parent.mkdir(parents=True, exist_ok=True)  # git resolves the path
-                failure_of(_removal(place), owner.root, environment())
-            scratch.cleanup()
-
-
-def _removal(place: Path) -> list[str]:
-    """Not `prune`, which would also drop the user's worktrees on an unmounted disk."""
-    return [*GIT, "worktree", "remove", "--force", "--force", str(place)]
-
-
-def _add(
-    repository: Repository, commit: str, folder: Path, added: list[tuple[Repository, Path]]
-) -> None:
+def _parts(repository: Repository, commit: str, place: Path) -> Iterator[tuple[Path, str, Path]]:
     """Submodules come from the user's own copies, so nothing is cloned."""
-    added.append((repository, folder))
-    add = [*GIT, "worktree", "add", "--detach", str(folder), commit]
-    if failure := failure_of(add, repository.root, environment()):
-        raise MeasurementError(f"git cannot check out {commit} of {repository.root}:\n{failure}")
+    yield repository.root, commit, place
     for path, pinned in repository.submodules(commit).items():
         submodule = Repository(repository.root / path)
         if (submodule.root / ".git").exists() and submodule.has(pinned):
-            _add(submodule, pinned, folder / path, added)
+            yield from _parts(submodule, pinned, place / path)

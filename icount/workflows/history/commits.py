@@ -1,18 +1,15 @@
 """What git knows of a commit, and the order of the commits in a history."""
 
 import heapq
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
 from icount.errors import InputError
-from icount.git import ask_git
+from icount.git import Folder, ask_git
 from icount.results.history import Commit
 from icount.results.run import in_utc
-
-Folder = str | os.PathLike[str]
 
 
 def describe(revision: str, repo: Folder | None) -> Commit:

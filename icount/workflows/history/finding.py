@@ -7,6 +7,7 @@ from dataclasses import replace
 from icount.compare.policy import DEFAULT_INSTRUCTIONS, DEFAULT_TIME, Policy
 from icount.compare.runs import Runs
 from icount.errors import InputError, several
+from icount.git import Folder
 from icount.metrics import Threshold
 from icount.results.comparability import cautions
 from icount.results.database import no_runs
@@ -15,7 +16,7 @@ from icount.results.history import Commit, Entry, Figures, opened
 from icount.results.run import Run
 from icount.suite.faults import first_few
 from icount.suite.selection import check_patterns, matches
-from icount.workflows.history.commits import Folder, ancestry, check_repository, in_order, short
+from icount.workflows.history.commits import ancestry, check_repository, in_order, short
 from icount.workflows.history.levels import (
     MOVED,
     Levels,

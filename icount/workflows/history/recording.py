@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from icount.compare.runs import Runs, each_of
 from icount.errors import InputError
+from icount.git import Folder
 from icount.results.history import Entry, opened
 from icount.results.opening import load_runs
 from icount.results.run import Run, in_utc
-from icount.workflows.history.commits import Folder, check_repository, describe, short
+from icount.workflows.history.commits import check_repository, describe, short
 
 
 def with_sources(runs: Runs, *, old: bool = False) -> list[tuple[str, Run]]:

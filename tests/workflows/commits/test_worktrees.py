@@ -85,10 +85,9 @@ def test_an_interrupt_ends_the_build_and_clears_it_away(busy, tmp_path, number):
 
 def test_a_command_never_runs_if_icount_is_killed_before_it_could_be_ended(tmp_path):
     script = (
-        "import os; from icount.git import commands\n"
+        "import os; from icount.git import failure_of\n"
         "def die(session): print(session, flush=True); os.kill(os.getpid(), 9)\n"
-        "commands.janitor.if_killed = die\n"
-        "commands.failure_of(['touch', 'ran'], '.', os.environ)"
+        "failure_of(['touch', 'ran'], '.', os.environ, die)"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert done.returncode == -9
