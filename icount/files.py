@@ -1,20 +1,29 @@
 """Bytes and text to and from files: within limits, and never left half-written."""
 
-import codecs
-import contextlib
 import gzip
 import io
+import json
+import logging
 import os
 import secrets
 import shutil
 import zlib
 from pathlib import Path
+from typing import NamedTuple
+
+from bs4 import UnicodeDammit
 
 from icount.errors import InputError
 
 GZIP = b"\x1f\x8b"
+MAX_FILE_BYTES = 2 << 30  # a run of the largest suite, 100,000 counted cases, takes 1.2 GB
 MAX_UNPACKED_BYTES = 256 << 20
 """Also of a pipe, whose size is just as unknown beforehand."""
+# Spreadsheets on Windows save in the first. The second fits any bytes, so nothing is guessed.
+_CODE_PAGES = ("cp1252", "latin-1")
+
+# It warns of replaced characters in an empty file.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 class TooLarge(Exception):
@@ -51,10 +60,6 @@ def inflated(data: bytes, most: int) -> bytes:
     return content
 
 
-MAX_FILE_BYTES = 2 << 30  # a run of the largest suite, 100,000 counted cases, takes 1.2 GB
-UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-
-
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
     """A file, or all that a pipe or a device gives. Both have a limit."""
     try:
@@ -78,31 +83,35 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
     return data
 
 
-def decode(data: bytes, source: str) -> str:
-    """UTF-8, or UTF-16 with its byte-order mark, which is what PowerShell's `>` writes."""
-    wide = data.startswith(UTF16_MARKS)
-    try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        cut = error.reason in ("unexpected end of data", "truncated data")
-        cause = "the file is cut off" if cut else f"not UTF-{16 if wide else 8} text"
-        raise InputError(f"{source}:{line}: {cause}") from None
+class Decoded(NamedTuple):
+    text: str
+    """Without a byte-order mark. That of a damaged file is only good for telling its kind."""
+    encoding: str
+    unicode: str
+    """The form of Unicode that the first bytes announce."""
+
+    def damage(self, data: bytes, *, code_page: bool = False) -> tuple[int, str] | None:
+        """The line and the cause, unless `data` is Unicode or, with `code_page`, Windows-1252."""
+        windows = code_page and (self.unicode, self.encoding) == ("utf-8", "cp1252")
+        try:
+            if self.encoding in _CODE_PAGES and not windows:
+                data.decode(self.unicode)
+        except UnicodeDecodeError as error:
+            before = error.object[: error.start].decode(error.encoding)
+            line = before.count("\n") + before.count("\r") - before.count("\r\n") + 1
+            if error.reason in ("unexpected end of data", "truncated data"):
+                return line, "the file is cut off: copy it again, or save the file as UTF-8"
+            byte, form = error.object[error.start], error.encoding.upper()
+            return line, f"byte 0x{byte:02X} is not {form} text: save the file as UTF-8"
+        return None
 
 
-def decode_any(data: bytes) -> str:
-    """Never fails: spreadsheets on Windows save in the local code page."""
-    return data.decode(lossless_encoding(data)).lstrip("\ufeff")
-
-
-def lossless_encoding(data: bytes) -> str:
-    """One that gives the same bytes back, the byte-order mark too. Latin-1 fits any bytes."""
-    marks = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-    for encoding in [marks[data[:2]]] if data[:2] in marks else ["utf-8", "cp1252"]:
-        with contextlib.suppress(UnicodeDecodeError):
-            data.decode(encoding)
-            return encoding
-    return "latin-1"
+def decode(data: bytes) -> Decoded:
+    """Never fails: ask for its `damage` before reading the text."""
+    unicode = json.detect_encoding(data)
+    found = UnicodeDammit(data, user_encodings=[unicode, *_CODE_PAGES])
+    text = (found.unicode_markup or "").lstrip("\ufeff")
+    return Decoded(text, found.original_encoding or unicode, unicode)
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:

@@ -22,8 +22,9 @@ from icount.metrics import Thresholds
 from icount.profile import codec
 from icount.profile.profile import Profile
 from icount.results.baseline import format_baseline, parse_baseline
-from icount.results.formats.opbench_csv import is_opbench_csv, with_times
-from icount.results.opening import parse
+from icount.results.formats.opbench import with_times
+from icount.results.opening import OPBENCH_CSV, read_run
+from icount.results.reading import File
 from icount.results.run import Count, Result, Run, Timing
 from icount.workflows.baselines.rows import METRICS, mean_row
 
@@ -49,7 +50,7 @@ def _definitions(data, scratch):
 
 def _use(run):
     text = run.to_json()
-    assert _never_refused(parse, text.encode(), "f").to_json() == text
+    assert _never_refused(read_run, File("f", text.encode())).to_json() == text
     usual = {"instructions": Count(per_call=1000.0), "time": Timing(median_ns=50.0)}
     other = Run(cases=[Result(id=case.id, **usual) for case in run.cases])
     for old, new in ((run, run), (run, other), (other, run)):
@@ -61,9 +62,9 @@ def _use(run):
 
 
 def _results(data, _):
-    run = parse(data, "f")
+    run = read_run(File("f", data))
     _use(run)
-    if is_opbench_csv(data):
+    if OPBENCH_CSV.recognises(File("f", data)):
         with_times(data, "f", {run.cases[-1].id: 7125.0})
 
 
@@ -108,7 +109,7 @@ def _profile(data, _):
 
 
 def _calls(data, _):
-    workload = plan(read_calls(data, "f") or [], Choice.parse((), None, "f32", 300, ()))
+    workload = plan(read_calls(File("f", data)) or [], Choice.parse((), None, "f32", 300, ()))
     assert workload.to_yaml().count("\n    stmt:") == len(workload.entries)
     icount.render(workload, "json")
 

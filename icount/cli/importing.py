@@ -6,15 +6,15 @@ import typer
 
 from icount.cli import console, suites
 from icount.errors import InputError, plural
-from icount.files import decode_any, unpacked
 from icount.importers.tvm.importing import import_tvm
-from icount.importers.tvm.reading import recognises
+from icount.importers.tvm.reading import DUMP
 from icount.importers.tvm.sizes import parse_dims
 from icount.importers.workloads.importing import find_calls, workload_of
 from icount.importers.workloads.planning import Choice
 from icount.results.formats.importing import plan_import
 from icount.results.formats.several_runs import split
 from icount.results.outputs import is_occupied
+from icount.results.reading import File
 from icount.results.run import Run
 
 
@@ -44,7 +44,7 @@ def command(
 ) -> None:
     """Turn operator logs or a TVM module into a suite, or other tools' results into runs."""
     choice, found = Choice.parse(**choosing.keywords()), find_calls(files)
-    module = next((file for file, data in found.others.items() if _is_tvm(data, file)), None)
+    module = next((file for file, opened in found.others.items() if DUMP.recognises(opened)), None)
     if module:
         if found.logs or len(found.others) > 1:
             raise InputError(f"{module} is a TVM module: import it by itself")
@@ -66,12 +66,7 @@ def command(
         _store(found.others, output, keep_first)
 
 
-def _is_tvm(data: bytes, file: str) -> bool:
-    data = unpacked(data, file)
-    return b"@" in data and recognises(decode_any(data))
-
-
-def _store(files: Mapping[str, bytes], output: str, keep_first: bool) -> None:
+def _store(files: Mapping[str, File], output: str, keep_first: bool) -> None:
     planned = plan_import(files, output, keep_first=keep_first)
     console.warn(dict.fromkeys(text for run in planned.values() for text in run.warnings))
     for path, run in planned.items():

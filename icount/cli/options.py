@@ -11,10 +11,10 @@ import typer
 import icount
 from icount.cli import console
 from icount.compare.policy import Gate, Policy
-from icount.compare.runs import Runs
 from icount.errors import InputError
 from icount.metrics import Threshold
 from icount.report.rendering import Format
+from icount.results.opening import Runs
 
 _DEFAULTS = icount.Options()
 

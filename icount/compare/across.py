@@ -102,8 +102,7 @@ def compare_across(
     policy = Policy.parse(threshold, "time", fail_on, accept)
     if across not in get_args(Axis):
         raise InputError(f"across must be variant or mode, not {quote(across)}")
-    if not isinstance(run, Run):
-        run = load_run(run)
+    run = load_run(run)
     groups = _groups(run, across)
     reference = _checked(reference or ("eager" if across == "mode" else None), groups, across)
     cases: list[CaseComparison] = []

@@ -1,7 +1,6 @@
 """`compare_runs`: the verdicts on two sides, and whether they pass."""
 
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from icount.compare.cases import Context, compare_case
@@ -12,10 +11,8 @@ from icount.compare.summary import enforce, overall, warnings_on
 from icount.errors import InputError, plural
 from icount.metrics import Thresholds
 from icount.results.comparability import why_counts_differ
-from icount.results.opening import load_runs
+from icount.results.opening import Runs, load_runs
 from icount.results.run import Pairing, Run, last_line
-
-Runs = Run | str | os.PathLike[str] | Sequence[Run | str | os.PathLike[str]]
 
 
 def compare_runs(
@@ -63,16 +60,10 @@ def compare_runs(
     )
 
 
-def each_of(runs: Runs) -> Sequence[Run | str | os.PathLike[str]]:
-    return [runs] if isinstance(runs, Run | str | os.PathLike) else runs
-
-
 def _opened(runs: Runs, *, old: bool) -> list[Run]:
-    listed = each_of(runs)
-    if not listed:
+    if not (found := load_runs(runs, old=old)):
         raise InputError("each side needs at least one run")
-    opened = ([item] if isinstance(item, Run) else load_runs(item, old=old) for item in listed)
-    return [run for held in opened for run in held]
+    return [named.run for named in found]
 
 
 def _distinct(runs: list[Run]) -> list[Run]:

@@ -31,7 +31,7 @@ def merge_runs(runs: Iterable[Run | Path], *, force: bool = False) -> Run:
     for number, run in enumerate(runs, 1):
         name = f"run {number}" if isinstance(run, Run) else os.fspath(run)
         name += f" (again, as number {number})" if name in parts else ""
-        parts[name] = run if isinstance(run, Run) else load_run(run)
+        parts[name] = load_run(run)
     if not parts:
         raise InputError("there are no runs to merge")
     return merge(parts, force=force)

@@ -1,36 +1,38 @@
-"""Opens results in every format that icount reads, recognised by content."""
+"""The kinds of file that hold results, recognised by content, and the way to open runs."""
 
 import os
 import re
-from typing import NoReturn
+from collections.abc import Iterable
+from typing import NamedTuple, NoReturn
 
 from icount.errors import InputError
-from icount.files import UTF16_MARKS, decode, decode_any, read_bytes, unpacked
 from icount.results.baseline import is_baseline, parse_baseline
 from icount.results.formats import (
     dashboard,
     google_benchmark,
-    opbench_csv,
-    opbench_json,
+    opbench,
     pr_time,
     pyperf,
     pytest_benchmark,
     several_runs,
 )
-from icount.results.formats.records import quoted
-from icount.results.formats.several_runs import BASELINE, split
+from icount.results.formats.records import Reading, quoted
 from icount.results.journal import is_journal, parse_journal
-from icount.results.reading import as_run, collector_paused, is_run, parse_json
+from icount.results.reading import (
+    File,
+    Kind,
+    as_run,
+    collector_paused,
+    is_run,
+    json_kind,
+    recognise,
+    text_kind,
+)
 from icount.results.run import Run
 
-_DOCUMENTS = (
-    pytest_benchmark.read,
-    pyperf.read,
-    google_benchmark.read,
-    opbench_json.read,
-    dashboard.read,
-)
-_TABLES = (opbench_csv.read, several_runs.read, pr_time.read)
+Source = Run | str | os.PathLike[str]
+Runs = Source | Iterable[Source]
+
 _KNOWN = """\
   a run (`icount run -o`) or a baseline (`icount baseline update`)
   PyTorch's operator benchmark: its JSON, or its CSV with 'Case Name' and 'Execution Time'
@@ -38,73 +40,96 @@ _KNOWN = """\
   PyTorch's pr_time counts: name, compile_time_instruction_count, count, margin
   the JSON of PyTorch's dashboard, Google Benchmark, pytest-benchmark or pyperf
 `icount import` also reads TVM modules, operator logs, and tables with 'operator name' and 'args'"""
-_WRAPPED_JSON = re.compile(r"(```|//)[^\n]*\n\s*[{\[]")
-_START = 1000
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_WRAPPED_JSON = re.compile(r"\s*(```|//)[^\n]*\n\s*[{\[]")
+_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def _refuse_workbook(file: File) -> NoReturn:
+    raise InputError(f"{file.source} is a workbook or a zip archive: save it as CSV, or unpack it")
+
+
+def _refuse_wrapped_json(file: File) -> NoReturn:
+    raise InputError(f"{file.source}:1: JSON has no comments or code fences: delete them")
+
+
+JOURNAL = Kind(lambda f: is_journal(f.start), lambda f: parse_journal(f.decoded.text, f.source))
+RUN = json_kind(is_run, as_run)
+BASELINE = Kind(lambda f: is_baseline(f.start), lambda f: parse_baseline(f.text(), f.source))
+OPBENCH_CSV = text_kind(opbench.is_csv, opbench.read_csv)
+
+RESULTS: tuple[Kind[Run | Reading], ...] = (
+    Kind(lambda f: f.head.startswith(_ARCHIVES), _refuse_workbook),
+    JOURNAL,
+    RUN,
+    BASELINE,
+    json_kind(pytest_benchmark.recognises, pytest_benchmark.read),
+    json_kind(pyperf.recognises, pyperf.read),
+    json_kind(google_benchmark.recognises, google_benchmark.read),
+    json_kind(opbench.is_json, opbench.read_json),
+    json_kind(dashboard.recognises, dashboard.read),
+    OPBENCH_CSV,
+    text_kind(several_runs.recognises, several_runs.read),
+    text_kind(pr_time.recognises, pr_time.read),
+    text_kind(opbench.has_either_column, opbench.refuse_missing_column),
+    Kind(lambda f: _WRAPPED_JSON.match(f.start), _refuse_wrapped_json),
+)
+
+
+class NamedRun(NamedTuple):
+    name: str
+    """What a message calls it: its file, or its number among those given."""
+    run: Run
+    earlier: Run | None = None
+    """The baseline column of a table that has several runs beside it."""
 
 
 @collector_paused()
-def parse(data: bytes, source: str, *, keep_first: bool = False) -> Run:
-    data = unpacked(data, source)
-    if data.startswith(_WORKBOOKS):
-        raise InputError(f"{source} is a workbook or a zip archive: save it as CSV, or unpack it")
-    text = decode_any(data)  # only for tables: JSON and baselines are held to Unicode
-    if is_journal(text):
-        return parse_journal(text, source)
-    if is_json(text):
-        document = parse_json(decode(data, source), source)
-        if is_run(document):
-            return as_run(document, source)
-        readings = (read(document, source) for read in _DOCUMENTS)
-    elif is_baseline(text):
-        return parse_baseline(decode(data, source), source)
-    else:
-        readings = (read(text, source) for read in _TABLES)
-    reading = next(filter(None, readings), None) or _refuse(data, text, source)
-    return reading.to_run(source, keep_first=keep_first)
+def read_run(file: File, *, keep_first: bool = False) -> Run:
+    kind = recognise(file, RESULTS) or _refuse(file)
+    found = kind.read(file)
+    return found if isinstance(found, Run) else found.to_run(file.source, keep_first=keep_first)
 
 
-def is_json(text: str) -> bool:
-    """By its start. A table's title may start with a bracket too."""
-    start = text.lstrip()
-    return start[:1] == "{" or (start[:1] == "[" and start[1:].lstrip()[:1] in ("{", "]", ""))
-
-
-def refuse_wrapped_json(text: str, source: str) -> None:
-    if _WRAPPED_JSON.match(text, 0, _START):
-        raise InputError(f"{source}:1: JSON has no comments or code fences: delete them")
-
-
-def _refuse(data: bytes, text: str, source: str) -> NoReturn:
-    if not text.strip():
-        raise InputError(f"{source} is empty")
-    if data.startswith(UTF16_MARKS):
-        decode(data, source)  # says where it is damaged
-    if missing := opbench_csv.missing_column(text, source):
-        raise InputError(missing)
-    refuse_wrapped_json(text, source)
-    first_line = text.lstrip()[:_START].splitlines()[0].rstrip()
-    start = "" if is_json(text) else f" It starts with {quoted(first_line)}."
+def _refuse(file: File) -> NoReturn:
+    if not file.decoded.text.strip():
+        raise InputError(f"{file.source} is empty")
+    if file.decoded.unicode == "utf-16":
+        file.text()  # says where it is damaged
+    first_line = file.decoded.text.lstrip()[:1000].splitlines()[0].rstrip()
+    start = "" if file.is_json else f" It starts with {quoted(first_line)}."
     raise InputError(
-        f"{source} is not a run, nor any results that icount reads.{start} Those are:\n{_KNOWN}"
+        f"{file.source} is not a run, nor any results that icount reads.{start} Those are:\n"
+        + _KNOWN
     )
 
 
-def load_run(path: str | os.PathLike[str]) -> Run:
+def load_run(path: Source) -> Run:
     """Open a run, a baseline or outside results. A table of several runs gives their means."""
-    return parse(read_bytes(path), os.fspath(path))
+    return path if isinstance(path, Run) else read_run(File(path))
 
 
-def load_runs(path: str | os.PathLike[str], *, old: bool = False) -> list[Run]:
-    """The runs of one build in a file: one, unless it is a table of several.
+def each_of(runs: Runs) -> list[Source]:
+    return [runs] if isinstance(runs, Run | str | os.PathLike) else list(runs)
+
+
+def load_runs(runs: Runs, *, old: bool = False) -> list[NamedRun]:
+    """The runs of one build: one for each source, unless that is a table of several.
 
     A table's baseline column is of another build, so it is left out. With `old`, it is taken in
     place of the runs.
     """
-    run = load_run(path)
-    columns = split(run, os.fspath(path))
-    baseline = columns.pop(BASELINE, None)
-    if old and baseline:
-        warning = f"{path} stands for its baseline column on the old side, not for its runs"
-        return [baseline.model_copy(update={"warnings": [*baseline.warnings, warning]})]
-    return list(columns.values()) or [run]
+    found = []
+    for number, source in enumerate(each_of(runs), 1):
+        if isinstance(source, Run):
+            found.append(NamedRun(f"run {number}", source))
+            continue
+        name, run = os.fspath(source), load_run(source)
+        columns = several_runs.split(run, name)
+        baseline = columns.pop(several_runs.BASELINE, None)
+        if old and baseline:
+            warning = f"{name} stands for its baseline column on the old side, not for its runs"
+            run = baseline.model_copy(update={"warnings": [*baseline.warnings, warning]})
+            columns = {}
+        earlier = baseline if len(columns) > 1 else None
+        found += [NamedRun(name, column, earlier) for column in columns.values() or [run]]
+    return found

@@ -5,10 +5,16 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from icount.errors import InputError
-from icount.files import check_writable, decode_any
-from icount.results.baseline import TITLE_WITHIN, is_baseline
+from icount.files import check_writable
+from icount.results.opening import BASELINE
+from icount.results.reading import File, Kind, recognise
 
-_SQLITE = b"SQLite format 3\0"
+_IRREPLACEABLE = (
+    Kind(
+        lambda f: f.head.startswith(b"SQLite format 3\0"), lambda _: "history or another database"
+    ),
+    Kind(BASELINE.recognises, lambda _: "baseline"),
+)
 
 
 def is_folder(output: str) -> bool:
@@ -28,8 +34,6 @@ def check_replaceable(path: Path, inputs: Iterable[str] = ()) -> None:
         raise InputError(f"-o {path} would replace a file that is being read: change -o")
     if not (is_occupied(path) and os.access(path, os.R_OK)):
         return
-    with path.open("rb") as file:
-        start = file.read(TITLE_WITHIN)
-    if start.startswith(_SQLITE) or is_baseline(decode_any(start)):
-        kind = "history or another database" if start.startswith(_SQLITE) else "baseline"
-        raise InputError(f"{path} is a {kind}, so it is left as it is: change -o")
+    file = File(path)
+    if not file.packed and (kind := recognise(file, _IRREPLACEABLE)):
+        raise InputError(f"{path} is a {kind.read(file)}, so it is left as it is: change -o")

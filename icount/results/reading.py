@@ -1,16 +1,21 @@
-"""Opens a stored run. Nothing in the file is executed."""
+"""A file as bytes, text, JSON or a stored run. Nothing in it is executed."""
 
 import contextlib
 import gc
 import json
+import os
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, NoReturn, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import from_json
 
+from icount import files
 from icount.errors import InputError
+from icount.files import GZIP, Decoded, decode, read_bytes, unpacked
 from icount.results.run import FORMAT, Run, unmeasurable
 
 MAX_DEPTH = 200
@@ -18,6 +23,114 @@ MAX_DEPTH = 200
 
 _TOO_DEEP = re.compile(r"recursion limit exceeded at line (\d+)")
 _LAST_WORD = re.compile(r"[-+.\w\\]*\s*")  # what is left of `true`, `1e-9` or `\u00b5` at a cut
+_JSON = re.compile(r"\s*(\{|\[\s*([{\]]|\Z))")  # a table's title may start with a bracket too
+_STORED = re.compile(r'\s*\{\s*"(?:format|cases|environment|journal)"\s*:')
+_HEAD_BYTES = 1 << 16
+
+_Content = TypeVar("_Content", covariant=True)
+
+
+class File:
+    """Read no further than is asked, and only once, since it may be large or a pipe."""
+
+    def __init__(self, path: str | os.PathLike[str], stored: bytes | None = None) -> None:
+        self.source = os.fspath(path)
+        self._stored = stored
+
+    @property
+    def stored(self) -> bytes:
+        """The bytes as they lie on the disk."""
+        if self._stored is None:
+            self._stored = read_bytes(self.source)
+        return self._stored
+
+    @cached_property
+    def _stored_head(self) -> bytes:
+        if self._stored is None and os.path.isfile(self.source):
+            with contextlib.suppress(OSError), open(self.source, "rb") as file:
+                return file.read(_HEAD_BYTES)
+        return self.stored[:_HEAD_BYTES]
+
+    @property
+    def packed(self) -> bool:
+        return self._stored_head.startswith(GZIP)
+
+    @cached_property
+    def data(self) -> bytes:
+        return unpacked(self.stored, self.source)
+
+    @property
+    def head(self) -> bytes:
+        return self.data[:_HEAD_BYTES] if self.packed else self._stored_head
+
+    @cached_property
+    def start(self) -> str:
+        """The text of `head`."""
+        return decode(self.head).text
+
+    @cached_property
+    def decoded(self) -> Decoded:
+        return decode(self.data)
+
+    def text(self, *, code_page: bool = False) -> str:
+        """Refuses a damaged file. With `code_page`, one in Windows-1252 is whole."""
+        if damage := self.decoded.damage(self.data, code_page=code_page):
+            raise InputError(f"{self.source}:{damage[0]}: {damage[1]}")
+        return self.decoded.text
+
+    @property
+    def is_json(self) -> bool:
+        return bool(_JSON.match(self.start if self.start.strip() else self.decoded.text))
+
+    @cached_property
+    def document(self) -> Any:
+        """None unless it starts as JSON does."""
+        return parse_json(self.text(), self.source) if self.is_json else None
+
+
+@dataclass(frozen=True)
+class Kind(Generic[_Content]):
+    """A row in a table of kinds of file. A kind that is only refused has a reader that raises."""
+
+    recognises: Callable[[File], object]
+    read: Callable[[File], _Content]
+
+
+def recognise(file: File, kinds: Iterable[Kind[_Content]]) -> Kind[_Content] | None:
+    """The first row that fits."""
+    return next((kind for kind in kinds if kind.recognises(file)), None)
+
+
+def _is_oversized(file: File) -> bool:
+    large = os.path.isfile(file.source) and os.path.getsize(file.source) > files.MAX_UNPACKED_BYTES
+    return large and not _STORED.match(file.start)
+
+
+def _refuse_oversized(file: File) -> NoReturn:
+    raise InputError(
+        f"{file.source} is no run and no Callgrind file, and any other is held to the limit of "
+        f"{files.MAX_UNPACKED_BYTES >> 20} MiB"
+    )
+
+
+OVERSIZED = Kind(_is_oversized, _refuse_oversized)
+"""Goes above the rows of logs and dumps, whose text is held several times over."""
+
+
+def json_kind(
+    recognises: Callable[[Any], object], read: Callable[[Any, str], _Content]
+) -> Kind[_Content]:
+    return Kind(lambda f: recognises(f.document), lambda f: read(f.document, f.source))
+
+
+def text_kind(
+    recognises: Callable[[str], object], read: Callable[[str, str], _Content]
+) -> Kind[_Content]:
+    """A table or a log. It may have passed through a spreadsheet, so it may be in a code page."""
+    return Kind(
+        lambda f: not f.is_json and recognises(f.decoded.text),
+        lambda f: read(f.text(code_page=True), f.source),
+    )
 
 
 @contextlib.contextmanager

@@ -1,12 +1,12 @@
 """From what the user named (files, folders, built-in suites) to the text of YAML files."""
 
-import codecs
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from icount.errors import InputError
+from icount.files import decode
 from icount.suite.faults import MAX_FILE_BYTES, Fault, did_you_mean
 
 _SUFFIXES = (".yaml", ".yml")
@@ -76,13 +76,6 @@ def _files_in(folder: Path) -> list[Path]:
     return sorted(files)
 
 
-# UTF-32 first: its little-endian mark begins with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "UTF-32-LE"),
-    (codecs.BOM_UTF32_BE, "UTF-32-BE"),
-    (codecs.BOM_UTF16_LE, "UTF-16-LE"),
-    (codecs.BOM_UTF16_BE, "UTF-16-BE"),
-)
 # What YAML forbids, and the line breaks that it sees but editors and Python do not.
 _FORBIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
@@ -98,32 +91,13 @@ def read_text(file: Path) -> str:
         raise Fault(
             1, f"the file is over the limit of {MAX_FILE_BYTES >> 20} MiB: split it into several"
         )
-    encoding = _encoding(data)
-    try:
-        text = _with_plain_line_ends(data.decode(encoding)).lstrip("\ufeff")
-    except UnicodeDecodeError as error:
-        before = _with_plain_line_ends(data[: error.start].decode(encoding, "replace"))
-        raise Fault(
-            before.count("\n") + 1,
-            f"byte 0x{data[error.start]:02X} is not {encoding} text: save the file as UTF-8",
-        ) from None
+    decoded = decode(data)
+    if damage := decoded.damage(data):
+        raise Fault(*damage)
+    text = decoded.text.replace("\r\n", "\n").replace("\r", "\n")
     if found := _FORBIDDEN.search(text):
         raise Fault(
             text.count("\n", 0, found.start()) + 1,
             f"invisible character U+{ord(found[0]):04X}: delete it and save as plain text",
         )
     return text
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # Without a mark, YAML tells UTF-16 by the zero half of the first character.
-    if data[:1] == b"\0":
-        return "UTF-16-BE"
-    return "UTF-16-LE" if data[1:2] == b"\0" else "UTF-8"
-
-
-def _with_plain_line_ends(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,12 +1,12 @@
 """The JSON of `trtexec --exportLayerInfo` and `--exportProfile`."""
 
 import re
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NoReturn, TypeVar
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from icount.errors import InputError
-from icount.importers.tensorrt.model import Layer, Reading, Shape, check_count, precision
+from icount.importers.tensorrt.model import EngineFile, Layer, Shape, check_count, precision
 
 _ONNX_NODE = re.compile(r"\[ONNX Layer: ([^\[\]]+)\]")
 _ROUNDING = 1.0  # of the percentages' sum: each is written with six digits
@@ -42,22 +42,29 @@ class _Time(BaseModel):
     percentage: float | None = None
 
 
-def read(document: Any, source: str) -> Reading | None:
-    """None for any other JSON."""
-    if isinstance(document, dict) and isinstance(document.get("Layers"), list):
-        return _graph(document["Layers"], source)
-    if not (isinstance(document, list) and document and isinstance(document[0], dict)):
-        return None
-    keys = document[0].keys()
-    if {"Name", "LayerType"} <= keys:
-        return _graph(document, source)
-    if keys == {"count"} or keys & {"timeMs", "averageMs"}:
-        return _profile(document, source)
-    if {"computeMs", "latencyMs"} <= keys:
-        raise InputError(
-            f"{source} is from trtexec's --exportTimes, which has no layers: use --exportProfile"
-        )
-    return None
+def is_graph(document: Any) -> bool:
+    listed = isinstance(document, dict) and isinstance(document.get("Layers"), list)
+    return listed or {"Name", "LayerType"} <= _first_keys(document)
+
+
+def is_profile(document: Any) -> bool:
+    keys = _first_keys(document)
+    return keys == {"count"} or bool(keys & {"timeMs", "averageMs"})
+
+
+def is_times(document: Any) -> bool:
+    return {"computeMs", "latencyMs"} <= _first_keys(document)
+
+
+def refuse_times(document: Any, source: str) -> NoReturn:
+    raise InputError(
+        f"{source} is from trtexec's --exportTimes, which has no layers: use --exportProfile"
+    )
+
+
+def _first_keys(document: Any) -> set[str]:
+    first = document[0] if isinstance(document, list) and document else None
+    return set(first) if isinstance(first, dict) else set()
 
 
 def layer_of(entry: Any, place: str) -> Layer:
@@ -77,24 +84,25 @@ def layer_of(entry: Any, place: str) -> Layer:
     )
 
 
-def _graph(entries: list[Any], source: str) -> Reading:
+def read_graph(document: Any, source: str) -> EngineFile:
+    entries = document["Layers"] if isinstance(document, dict) else document
     check_count(len(entries), source)
     layers = [layer_of(entry, f"{source}: layer {n}") for n, entry in enumerate(entries, 1)]
     if not any(layer.name for layer in layers):
         raise InputError(
             f"{source} lists no layers: build the engine with --profilingVerbosity=detailed"
         )
-    return Reading(source, graph=layers)
+    return EngineFile(source, graph=layers)
 
 
-def _profile(entries: list[Any], source: str) -> Reading:
+def read_profile(entries: list[Any], source: str) -> EngineFile:
     count = None
     if entries[0].keys() == {"count"}:
         count, entries = _validated(_Count, entries[0], source).count, entries[1:]
     if count == 0 or not entries:
         raise InputError(f"{source}: the profile is empty: trtexec timed no layer")
     check_count(len(entries), source)
-    found = Reading(source, iterations=count)
+    found = EngineFile(source, iterations=count)
     shares = []
     for number, entry in enumerate(entries, 1):
         row = _validated(_Time, entry, f"{source}: layer {number}")

@@ -7,26 +7,23 @@ from dataclasses import replace
 from pathlib import Path
 
 from icount.errors import InputError, plural
-from icount.files import decode, decode_any
 from icount.importers.tensorrt import documents, logs, summary
-from icount.importers.tensorrt.model import Engine, Layer, Reading
+from icount.importers.tensorrt.model import Engine, EngineFile, Layer
 from icount.results.formats.records import quoted
-from icount.results.opening import is_json
-from icount.results.reading import parse_json
-from icount.workflows.explain.counts import read_whole
+from icount.results.reading import OVERSIZED, File, Kind, json_kind, recognise, text_kind
+
+KINDS: tuple[Kind[EngineFile], ...] = (
+    json_kind(documents.is_graph, documents.read_graph),
+    json_kind(documents.is_profile, documents.read_profile),
+    json_kind(documents.is_times, documents.refuse_times),
+    text_kind(summary.recognises, summary.read),
+    text_kind(logs.recognises, logs.read),
+)
 
 _ROLE = re.compile(r"(.*)\.(?:graph|profile)\.json", re.DOTALL)
 
 
-def read(data: bytes, source: str) -> Reading | None:
-    """None if the file is not TensorRT's."""
-    text = decode_any(data)
-    if is_json(text):
-        return documents.read(parse_json(decode(data, source), source), source)
-    return summary.read(text, source) or logs.read(text, source)
-
-
-def join(readings: list[Reading], *, wants_times: bool = False) -> Engine:
+def join(readings: list[EngineFile], *, wants_times: bool = False) -> Engine:
     """`X.profile.json` brings `X.graph.json` with it, which leaves its total alone.
 
     The other way round changes the unit, so it takes `wants_times`.
@@ -52,8 +49,8 @@ def join(readings: list[Reading], *, wants_times: bool = False) -> Engine:
 
 
 def _only(
-    holders: list[Reading], same: Callable[[Reading, Reading], bool], what: str
-) -> Reading | None:
+    holders: list[EngineFile], same: Callable[[EngineFile, EngineFile], bool], what: str
+) -> EngineFile | None:
     """The first, if the others repeat it. Two exports are of two engines."""
     for other in holders[1:]:
         if not ((holders[0].is_log or other.is_log) and same(holders[0], other)):
@@ -64,7 +61,7 @@ def _only(
     return holders[0] if holders else None
 
 
-def _same_graph(one: Reading, other: Reading) -> bool:
+def _same_graph(one: EngineFile, other: EngineFile) -> bool:
     """Builds in two precisions can agree in every name."""
     return len(one.graph) == len(other.graph) and all(
         a.name == b.name and len({a.precision, b.precision} - {None}) < 2
@@ -72,18 +69,20 @@ def _same_graph(one: Reading, other: Reading) -> bool:
     )
 
 
-def _same_profile(one: Reading, other: Reading) -> bool:
+def _same_profile(one: EngineFile, other: EngineFile) -> bool:
     names = [[layer.name for layer in side.profile] for side in (one, other)]
     log_and_export = one.is_log != other.is_log
     return log_and_export and one.iterations == other.iterations and names[0] == names[1]
 
 
-def _sibling(given: Reading, role: str, warnings: list[str]) -> Reading | None:
+def _sibling(given: EngineFile, role: str, warnings: list[str]) -> EngineFile | None:
     stem = _ROLE.fullmatch(given.source)
     if not stem or not Path(path := f"{stem[1]}.{role}.json").is_file():
         return None
     try:
-        found = read(read_whole(path), path)
+        file = File(path)
+        kind = recognise(file, (OVERSIZED, *KINDS))
+        found = kind.read(file) if kind else None
     except InputError as error:
         warnings.append(f"{path} lies beside {given.source}, but is not used: {error}")
         return None
@@ -98,7 +97,7 @@ def _sibling(given: Reading, role: str, warnings: list[str]) -> Reading | None:
     return found
 
 
-def _joined(graph: Reading, profile: Reading, warnings: list[str]) -> list[Layer]:
+def _joined(graph: EngineFile, profile: EngineFile, warnings: list[str]) -> list[Layer]:
     waiting: dict[str, deque[Layer]] = defaultdict(deque)
     for layer in graph.graph:
         waiting[layer.name].append(layer)

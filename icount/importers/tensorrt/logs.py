@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from icount.errors import InputError, plural
 from icount.importers.tensorrt.documents import layer_of
-from icount.importers.tensorrt.model import Layer, Reading, check_count, check_lines
+from icount.importers.tensorrt.model import EngineFile, Layer, check_count, check_lines
 from icount.results.formats.records import quoted
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[mK]")
@@ -150,7 +150,7 @@ _FIGURE = re.compile(r"[0-9]{1,15}(?:\.([0-9]{1,15}))?")
 _DRIFT = 0.001  # trtexec adds its times up in single precision
 
 
-def _read_profile(lines: list[Line], into: Reading) -> None:
+def _read_profile(lines: list[Line], into: EngineFile) -> None:
     source = into.source
     lines = [line for line in lines if not line.aside]
     titles = [line for line in lines if line.text.startswith("=== Profile (")]
@@ -249,11 +249,13 @@ _RUN_OPTIONS = (
 )
 
 
-def read(text: str, source: str) -> Reading | None:
-    """None for any other text."""
-    if not _MARKS.search(text) or not (lines := read_lines(text, source)):
-        return None
-    found = Reading(source, settings=_settings(lines), is_log=True)
+def recognises(text: str) -> bool:
+    return bool(_MARKS.search(text))
+
+
+def read(text: str, source: str) -> EngineFile:
+    lines = read_lines(text, source)
+    found = EngineFile(source, settings=_settings(lines), is_log=True)
     found.graph = _read_layers(lines, source)
     _read_profile(lines, found)
     banners = [line for line in lines if line.text.startswith("&&&& ")]

@@ -126,7 +126,7 @@ class Layer:
 
 
 @dataclass
-class Reading:
+class EngineFile:
     """One file. `graph` has no times, and `profile` has nothing but names and times."""
 
     source: str

@@ -10,7 +10,7 @@ from itertools import islice, pairwise
 from icount.errors import InputError
 from icount.importers.tensorrt import model
 from icount.importers.tensorrt.logs import Line, cut_off, read_lines
-from icount.importers.tensorrt.model import MAX_LAYERS, Layer, Reading, check_count
+from icount.importers.tensorrt.model import MAX_LAYERS, EngineFile, Layer, check_count
 
 _MARKS = re.compile(r"--\s+Resolved\s+TRT\s+Profile|==\s+(?:TensorRT\s+Engine|Layer\s+List)\s+==")
 _LIST = re.compile(r"==\sLayer\sList\s==")
@@ -24,10 +24,11 @@ _ROW = re.compile(
 )
 
 
-def read(text: str, source: str) -> Reading | None:
-    """None for any other text."""
-    if not _MARKS.search(text):
-        return None
+def recognises(text: str) -> bool:
+    return bool(_MARKS.search(text))
+
+
+def read(text: str, source: str) -> EngineFile:
     lines = read_lines(text, source)
     words = "\n".join(" ".join(line.text.split()) for line in lines)
     head, *lists = _LIST.split(words)
@@ -37,7 +38,7 @@ def read(text: str, source: str) -> Reading | None:
     check_count(len(rows), source)
     if not rows:
         raise cut_off(source, lines[-1], "before the first layer")
-    found = Reading(source, graph=_layers(rows), settings=dict(_SETTING.findall(head)))
+    found = EngineFile(source, graph=_layers(rows), settings=dict(_SETTING.findall(head)))
     if tensors := _tally(head, "Precision"):
         found.settings["tensors"] = ", ".join(f"{name} {n:,}" for name, n in tensors.items())
     _check(found, head, [int(row[1]) for row in rows], lines[-1])
@@ -61,7 +62,7 @@ def _tally(head: str, title: str) -> dict[str, int]:
     return {name: int(count) for name, count in _TALLY.findall(section.partition("==")[0])}
 
 
-def _check(found: Reading, head: str, numbers: list[int], last: Line) -> None:
+def _check(found: EngineFile, head: str, numbers: list[int], last: Line) -> None:
     source, count = found.source, len(numbers)
     stated = int(total[1]) if (total := _TOTAL.search(head)) else None
     gap = next(((a, b) for a, b in pairwise(numbers) if b != a + 1), None)

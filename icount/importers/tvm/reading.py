@@ -7,10 +7,9 @@ import warnings
 from collections import Counter
 
 from icount.errors import InputError
-from icount.files import decode, read_bytes, unpacked
 from icount.importers.tvm.functions import Constants, is_unfinished, kind_of, read_function
 from icount.importers.tvm.model import Cut, Function, Module, in_order, last_name
-from icount.results.reading import collector_paused
+from icount.results.reading import File, Kind, collector_paused
 from icount.worker.tvm.text import DECORATOR, code_lines, plain
 
 _DEF = re.compile(r"\s*def\s+(\w+)\s*\(")
@@ -82,11 +81,6 @@ def recognises(text: str) -> bool:
     return DECORATOR.search(plain(text)) is not None
 
 
-def load_module(path: str | os.PathLike[str]) -> Module:
-    source = os.fspath(path)
-    return read_module(decode(unpacked(read_bytes(path), source), source), source)
-
-
 @collector_paused()
 def read_module(text: str, source: str) -> Module:
     """A file that is cut off is no error: see `Module.cut`."""
@@ -101,6 +95,13 @@ def read_module(text: str, source: str) -> Module:
         raise InputError(f"{source}: an expression is nested too deeply to be read") from None
     except ValueError as error:  # such as an integer of thousands of digits
         raise InputError(f"{source}: not valid TVMScript: {error}") from None
+
+
+DUMP = Kind(lambda f: recognises(f.decoded.text), lambda f: read_module(f.text(), f.source))
+
+
+def load_module(path: str | os.PathLike[str]) -> Module:
+    return DUMP.read(File(path))
 
 
 def calls_from(module: Module, entry: str) -> Counter[str]:

@@ -5,21 +5,27 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from icount.errors import InputError, Texts, comma_separated
-from icount.files import MAX_FILE_BYTES, UTF16_MARKS, decode, decode_any, read_bytes, unpacked
+from icount.files import MAX_FILE_BYTES
 from icount.importers.workloads import logs, table
 from icount.importers.workloads.calls import Logged
 from icount.importers.workloads.logs import parse_rows
 from icount.importers.workloads.model import Workload
 from icount.importers.workloads.planning import Choice, chosen_models, plan
-from icount.results.opening import is_json
-from icount.results.reading import collector_paused
+from icount.results.reading import File, Kind, collector_paused, recognise, text_kind
+
+_KINDS: tuple[Kind[Iterator[logs.Row | logs.Fault]], ...] = (
+    Kind(lambda f: f.head.startswith(table.MAGIC), lambda f: table.read_parquet(f.data, f.source)),
+    text_kind(logs.recognises, logs.read),
+    text_kind(table.is_sheet, table.read_sheet),
+    text_kind(table.is_pasted, table.read_pasted),
+)
 
 
 @dataclass
 class Found:
     calls: list[Logged] = field(default_factory=list)
     logs: list[str] = field(default_factory=list)
-    others: dict[str, bytes] = field(default_factory=dict)
+    others: dict[str, File] = field(default_factory=dict)
     """The files that were named and hold something else. A pipe can be read only once."""
     warnings: list[str] = field(default_factory=list)
 
@@ -34,32 +40,24 @@ def find_calls(paths: Iterable[str]) -> Found:
             if os.path.realpath(file) in seen:
                 continue
             stray = folder and os.path.getsize(file) > MAX_FILE_BYTES  # a model's weights, say
-            data = b"" if stray else read_bytes(file)
-            if calls := read_calls(data, file):
+            opened = File(file, b"" if stray else None)
+            if calls := read_calls(opened):
                 seen.add(os.path.realpath(file))
                 found.logs.append(file)
                 found.calls += calls
             elif folder:
                 found.warnings.append(f"{file} is passed over: it is not an operator log or table")
             else:
-                found.others[file] = data
+                found.others[file] = opened
         if folder and seen.isdisjoint(map(os.path.realpath, files)):
             raise InputError(f"{path} holds no operator log or table. Name results file by file")
     return found
 
 
-def read_calls(data: bytes, source: str) -> list[Logged] | None:
+def read_calls(file: File) -> list[Logged] | None:
     """None where it is a file of another kind."""
-    data = unpacked(data, source)
-    if data.startswith(table.MAGIC):
-        return parse_rows(table.read_parquet(data, source), source)
-    text = decode(data, source) if data.startswith(UTF16_MARKS) else decode_any(data)
-    if is_json(text):
-        return None
-    for read in (logs.read, table.read_sheet, table.read_pasted):
-        if rows := read(text, source):
-            return parse_rows(rows, source)
-    return None
+    kind = recognise(file, _KINDS)
+    return parse_rows(kind.read(file), file.source) if kind else None
 
 
 def _files_in(folder: str) -> Iterator[str]:

@@ -67,8 +67,8 @@ _CALL = re.compile(r"cnt:([^,]*),(.*)")
 _COLLECTIONS = {"hf_train": "HuggingFace", "timm_train": "TIMM", "torchbench_train": "TorchBench"}
 
 
-def read(text: str, source: str) -> Iterator[Row | Fault] | None:
-    return _rows(text, source) if _START.search(text[:_START_WITHIN]) else None
+def recognises(text: str) -> bool:
+    return bool(_START.search(text[:_START_WITHIN]))
 
 
 def model_of(source: str) -> str:
@@ -79,7 +79,7 @@ def model_of(source: str) -> str:
     return f"{collection}/{name}" if collection else name
 
 
-def _rows(text: str, source: str) -> Iterator[Row | Fault]:
+def read(text: str, source: str) -> Iterator[Row | Fault]:
     model, op = model_of(source), None
     for number, raw in enumerate(LINE_END.split(text), 1):
         line, place = raw.lstrip("\ufeff").strip(), f"{source}:{number}"

@@ -10,7 +10,7 @@ from icount.files import MAX_UNPACKED_BYTES
 from icount.importers.workloads.logs import LINE_END, Fault, Row, model_of
 from icount.importers.workloads.parsing import OPERATOR
 from icount.results.formats.records import quoted
-from icount.results.formats.sheet import Heading, Sheet
+from icount.results.formats.sheet import Heading, Sheet, has_row
 
 MAGIC = b"PAR1"
 MAX_CELLS = 4_000_000
@@ -80,16 +80,21 @@ _PASTED_CELL = re.compile(r"\([^|\t]*|[^|\s]+")
 _PASTE_WITHIN = 8192
 
 
-def read_sheet(text: str, source: str) -> Iterator[Row] | None:
-    if sheet := Sheet.find(text, source, _is_header):
+def is_sheet(text: str) -> bool:
+    return any(has_row(text, starts) for starts in (_is_header, _is_call, _lacks_args))
+
+
+def read_sheet(text: str, source: str) -> Iterator[Row]:
+    if has_row(text, _is_header):
+        sheet = Sheet.of(text, source, _is_header)
         columns, rows = [sheet.column(words) for words in _COLUMNS], sheet.body()
-    elif sheet := Sheet.find(text, source, _is_call):
+    elif has_row(text, _is_call):
+        sheet = Sheet.of(text, source, _is_call)
         columns, rows = [0, 1, None, 2], list(sheet.rows(1))
         sheet.check_widths(rows, 3)
-    elif sheet := Sheet.find(text, source, _lacks_args):
-        raise InputError(f"{sheet.place(sheet.first)}: this table of calls has no column 'args'")
     else:
-        return None
+        sheet = Sheet.of(text, source, _lacks_args)
+        raise InputError(f"{sheet.place(sheet.first)}: this table of calls has no column 'args'")
     return (
         _row(sheet.place(row), source, [None if at is None else row.cell(at) for at in columns])
         for row in rows
@@ -110,11 +115,13 @@ def read_parquet(data: bytes, source: str) -> Iterator[Row]:
         )
 
 
-def read_pasted(text: str, source: str) -> Iterator[Row | Fault] | None:
+def is_pasted(text: str) -> bool:
+    start = [cell for _, cell in _cells(text[:_PASTE_WITHIN], "")]
+    return any(_is_call(start[i : i + 3]) for i in range(len(start)))
+
+
+def read_pasted(text: str, source: str) -> Iterator[Row | Fault]:
     """The page's own text above the first row and below the last is passed over."""
-    start = _cells(text[:_PASTE_WITHIN], source)
-    if not any(_is_call([cell for _, cell in start[i : i + 3]]) for i in range(len(start))):
-        return None
     cells = _cells(text, source)
     marked = [i for i, (_, cell) in enumerate(cells) if _is_op(cell) or cell.startswith("((")]
     return _pasted_rows(cells[marked[0] : marked[-1] + 1])

@@ -8,10 +8,10 @@ from typing import Any
 from pydantic import Field
 
 from icount.errors import InputError
-from icount.results.formats.opbench_csv import BACKWARD, is_backward
+from icount.results.formats.opbench import BACKWARD, is_backward
 from icount.results.formats.records import (
-    Entry,
     Reading,
+    Record,
     Shape,
     Text,
     case_id,
@@ -43,9 +43,11 @@ class _Values(Shape):
     metric: _Metric
 
 
-def read(document: Any, source: str) -> Reading | None:
-    if not lists_objects_with(document, "model", "metric"):
-        return None
+def recognises(document: Any) -> bool:
+    return lists_objects_with(document, "model", "metric")
+
+
+def read(document: Any, source: str) -> Reading:
     seen: Counter[tuple[str, str]] = Counter()
     # The nth record of a metric joins the nth of the other, so a duplicate stays a duplicate.
     cases: dict[tuple[str, int], tuple[str, dict[str, Any]]] = {}
@@ -62,7 +64,7 @@ def read(document: Any, source: str) -> Reading | None:
         fields.update(_measured(item, place))
     if not cases:
         raise InputError(f"{source}: no record has the metric {_LATENCY} or {_INSTRUCTIONS}")
-    return Reading([Entry(place, Result(**fields)) for place, fields in cases.values()])
+    return Reading([Record(place, Result(**fields)) for place, fields in cases.values()])
 
 
 def write(run: Run) -> str:

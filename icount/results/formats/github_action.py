@@ -1,4 +1,4 @@
-"""The entries that github-action-benchmark reads with `tool: customSmallerIsBetter`."""
+"""The records that github-action-benchmark reads with `tool: customSmallerIsBetter`."""
 
 import json
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from icount.results.run import Result, Run
 
 
 def write(run: Run) -> str:
-    return json.dumps([entry for case in run.cases for entry in _entries(case)], indent=2) + "\n"
+    return json.dumps([record for case in run.cases for record in _entries(case)], indent=2) + "\n"
 
 
 def _entries(case: Result) -> Iterator[dict[str, str | float]]:

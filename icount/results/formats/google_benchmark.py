@@ -9,8 +9,8 @@ from pydantic import Field
 
 from icount.errors import InputError
 from icount.results.formats.records import (
-    Entry,
     Reading,
+    Record,
     Shape,
     Text,
     call_count,
@@ -62,11 +62,13 @@ class _Member(NamedTuple):
     item: Any
 
 
-def read(document: Any, source: str) -> Reading | None:
-    if not has_keys(document, "benchmarks") or not (
+def recognises(document: Any) -> bool:
+    return has_keys(document, "benchmarks") and (
         "context" in document or lists_objects_with(document["benchmarks"], "real_time")
-    ):
-        return None
+    )
+
+
+def read(document: Any, source: str) -> Reading:
     rows = checked(_File, document, source).benchmarks
     names = {row.name for row in rows}
     cases: dict[tuple[str, float | None, float | None], list[_Member]] = {}
@@ -78,7 +80,7 @@ def read(document: Any, source: str) -> Reading | None:
             cases.setdefault(key, []).append(_Member(place, row, aggregate, item))
     debug = fact(document, "context", "library_build_type") == "debug"
     return Reading(
-        [Entry(members[0].place, _result(key[0], members)) for key, members in cases.items()],
+        [Record(members[0].place, _result(key[0], members)) for key, members in cases.items()],
         created=in_utc(fact(document, "context", "date"), assumed=None),
         warnings=[f"{source}: Google Benchmark was a debug build, which adds to times"] * debug,
     )

@@ -5,28 +5,27 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from icount.errors import InputError
-from icount.files import decode, read_bytes
 from icount.results.formats.records import quoted
 from icount.results.formats.several_runs import split
-from icount.results.opening import parse
+from icount.results.opening import RUN, read_run
 from icount.results.outputs import check_replaceable, is_folder, is_occupied
-from icount.results.reading import is_run, parse_json
+from icount.results.reading import File
 from icount.results.run import Run
 
 _USE_A_FOLDER = "give -o a folder, which gets a run for each"
 
 
 def plan_import(
-    files: Mapping[str, bytes], output: str, *, keep_first: bool = False
+    files: Mapping[str, File], output: str, *, keep_first: bool = False
 ) -> dict[Path, Run]:
     """The run for each file to be written. Every refusal comes before the first write."""
-    runs = [(file, parse(data, file, keep_first=keep_first)) for file, data in files.items()]
+    runs = [(name, read_run(file, keep_first=keep_first)) for name, file in files.items()]
     folder = is_folder(output)
     planned = _in_folder(runs, Path(output)) if folder else {Path(output): _joined(runs)}
     for path, run in planned.items():
         check_replaceable(path, files)
-        held = read_bytes(path) if is_occupied(path) else None
-        if held is None or held == run.to_json().encode():
+        held = File(path) if is_occupied(path) else None
+        if held is None or held.stored == run.to_json().encode():
             continue
         if folder:  # the user never typed this name, so cannot have meant to replace it
             raise InputError(f"{path} exists and holds something else: delete it, or change -o")
@@ -35,9 +34,9 @@ def plan_import(
     return planned
 
 
-def _holds_run(data: bytes) -> bool:
+def _holds_run(file: File) -> bool:
     try:
-        return is_run(parse_json(decode(data, ""), ""))
+        return not file.packed and bool(RUN.recognises(file))
     except InputError:
         return False
 

@@ -6,8 +6,8 @@ A file of results, as opposed to expected counts, has no margins.
 from icount.errors import InputError
 from icount.metrics import Threshold
 from icount.results.environment import Counting, Environment
-from icount.results.formats.records import Entry, Reading, figure, quoted
-from icount.results.formats.sheet import Notation, Row, Sheet
+from icount.results.formats.records import Reading, Record, figure, quoted
+from icount.results.formats.sheet import Notation, Row, Sheet, has_row
 from icount.results.run import Count, Result
 
 _NAME, _METRIC, _COUNT, _MARGIN = range(4)
@@ -17,17 +17,19 @@ _COUNTING = Counting(engine="pr_time", pricing="none", dispatch="unknown", alloc
 _WIDEST_MARGIN = 100
 
 
-def read(text: str, source: str) -> Reading | None:
-    sheet = Sheet.find(text, source, _has_metric)
-    if sheet is None:
-        return None
+def recognises(text: str) -> bool:
+    return has_row(text, _has_metric)
+
+
+def read(text: str, source: str) -> Reading:
+    sheet = Sheet.of(text, source, _has_metric)
     rows = list(sheet.rows(_first_line(sheet)))
     margins = any(row.cell(_MARGIN) for row in rows)
     sheet.check_widths(rows, _MARGIN + margins)
     numbers = [row.cell(_COUNT) for row in rows] + [_margin(row)[0] for row in rows]
     notation = Notation.of(numbers, sheet.delimiter)
-    entries = [Entry(sheet.place(row), _result(sheet, row, notation, margins)) for row in rows]
-    return Reading(entries, Environment(counting=_COUNTING), warnings=notation.warnings(source))
+    records = [Record(sheet.place(row), _result(sheet, row, notation, margins)) for row in rows]
+    return Reading(records, Environment(counting=_COUNTING), warnings=notation.warnings(source))
 
 
 def _has_metric(cells: list[str]) -> bool:

@@ -6,8 +6,8 @@ from typing import Any
 from icount.errors import InputError
 from icount.results.environment import Environment, Python
 from icount.results.formats.records import (
-    Entry,
     Reading,
+    Record,
     Shape,
     Text,
     call_count,
@@ -49,23 +49,23 @@ class _Metadata(Shape):
     inner_loops: float = 1
 
 
-def read(document: Any, source: str) -> Reading | None:
-    if not has_keys(document, "benchmarks") or not lists_objects_with(
-        document["benchmarks"], "runs"
-    ):
-        return None
+def recognises(document: Any) -> bool:
+    return has_keys(document, "benchmarks") and lists_objects_with(document["benchmarks"], "runs")
+
+
+def read(document: Any, source: str) -> Reading:
     if document.get("version") not in _VERSIONS:
         raise InputError(
             f"{source}: this version of pyperf's format is not read: "
             "`python -m pyperf convert FILE -o NEW` writes version 1.0"
         )
     file = checked(_File, document, source)
-    entries = []
+    records = []
     for index, benchmark in enumerate(file.benchmarks):
         place = f"{source}: benchmarks[{index}]"
         shared = _known(file.metadata) | _known(benchmark.metadata)
-        entries.append(Entry(place, _result(benchmark.runs, shared, place)))
-    return Reading(entries, _environment(file.metadata))
+        records.append(Record(place, _result(benchmark.runs, shared, place)))
+    return Reading(records, _environment(file.metadata))
 
 
 def _known(metadata: dict[str, Any] | None) -> dict[str, Any]:

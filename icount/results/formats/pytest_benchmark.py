@@ -5,8 +5,8 @@ from typing import Any
 
 from icount.results.environment import Environment, Git, Python
 from icount.results.formats.records import (
-    Entry,
     Reading,
+    Record,
     Shape,
     Text,
     case_id,
@@ -35,20 +35,22 @@ class _File(Shape):
     benchmarks: list[_Benchmark]
 
 
-def read(document: Any, source: str) -> Reading | None:
-    if not has_keys(document, "benchmarks") or not (
+def recognises(document: Any) -> bool:
+    return has_keys(document, "benchmarks") and (
         "machine_info" in document or lists_objects_with(document["benchmarks"], "stats")
-    ):
-        return None
-    entries = []
+    )
+
+
+def read(document: Any, source: str) -> Reading:
+    records = []
     for index, benchmark in enumerate(checked(_File, document, source).benchmarks):
         place = f"{source}: benchmarks[{index}]"
         name = case_id(benchmark.fullname or benchmark.name, place)
         median = figure(benchmark.stats.median, place, "stats.median", unit_power("s", place))
-        entries.append(Entry(place, Result(id=name, time=Timing(median_ns=median))))
+        records.append(Record(place, Result(id=name, time=Timing(median_ns=median))))
     # Older versions write UTC without saying so.
     created = in_utc(fact(document, "datetime"))
-    return Reading(entries, _environment(document), created)
+    return Reading(records, _environment(document), created)
 
 
 def _environment(document: dict[str, Any]) -> Environment:

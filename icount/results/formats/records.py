@@ -17,7 +17,7 @@ _POWERS = {"ns": 0, "us": 3, "ms": 6, "s": 9}
 _EXCERPT = 100
 
 
-class Entry(NamedTuple):
+class Record(NamedTuple):
     place: str
     """As a message starts: `file:line`, or `file: benchmarks[3]`."""
     result: Result
@@ -25,21 +25,21 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Reading:
-    entries: Sequence[Entry]
+    records: Sequence[Record]
     environment: Environment = field(default_factory=Environment)
     created: str | None = None
     warnings: Sequence[str] = ()
 
     def to_run(self, source: str, *, keep_first: bool = False) -> Run:
-        if not self.entries:
+        if not self.records:
             raise InputError(f"{source} holds no results")
-        first: dict[str, Entry] = {}
+        first: dict[str, Record] = {}
         warnings = list(self.warnings)
-        for entry in self.entries:
-            earlier = first.setdefault(entry.result.id, entry)
-            if earlier is entry:
+        for record in self.records:
+            earlier = first.setdefault(record.result.id, record)
+            if earlier is record:
                 continue
-            fault = f"{entry.place}: {quoted(entry.result.id)} is a duplicate of {earlier.place}"
+            fault = f"{record.place}: {quoted(record.result.id)} is a duplicate of {earlier.place}"
             if not keep_first:
                 raise InputError(
                     f"{fault}. Delete one, or convert the file with `icount import --keep-first`"
@@ -49,7 +49,7 @@ class Reading:
             created=self.created,
             environment=self.environment,
             warnings=warnings,
-            cases=[entry.result for entry in first.values()],
+            cases=[record.result for record in first.values()],
         )
 
 

@@ -9,8 +9,8 @@ import statistics
 from pydantic import Field
 
 from icount.errors import InputError
-from icount.results.formats.records import Entry, Reading, Shape, checked, figure, quoted
-from icount.results.formats.sheet import Heading, Notation, Sheet
+from icount.results.formats.records import Reading, Record, Shape, checked, figure, quoted
+from icount.results.formats.sheet import Heading, Notation, Sheet, has_row
 from icount.results.run import Positive, Result, Run, Timing
 
 BASELINE = "baseline"
@@ -26,17 +26,19 @@ class _Cells(Shape):
     baseline_ns: Positive | None = None
 
 
-def read(text: str, source: str) -> Reading | None:
-    sheet = Sheet.find(text, source, _is_header)
-    if sheet is None:
-        return None
+def recognises(text: str) -> bool:
+    return has_row(text, _is_header)
+
+
+def read(text: str, source: str) -> Reading:
+    sheet = Sheet.of(text, source, _is_header)
     name = sheet.column(_NAME.fullmatch)
     assert name is not None
     columns, rows = _columns(sheet, name), sheet.body()
     powers = {label: sheet.power(column) for label, column in columns.items()}
     numbers = (row.cell(column) for row in rows for column in columns.values())
     notation = Notation.of(numbers, sheet.delimiter)
-    entries = []
+    records = []
     for row in rows:
         place, id, times = sheet.place(row), sheet.name(row, name), {}
         for label, column in columns.items():
@@ -46,9 +48,9 @@ def read(text: str, source: str) -> Reading | None:
         baseline = times.pop(BASELINE, None)
         mean = statistics.fmean(times.values())
         time = Timing.model_validate({"median_ns": mean, "runs_ns": times, "baseline_ns": baseline})
-        entries.append(Entry(place, Result(id=id, time=time)))
+        records.append(Record(place, Result(id=id, time=time)))
     unread = _unread(sheet, {name, *columns.values()})
-    return Reading(entries, warnings=[*notation.warnings(source), *unread])
+    return Reading(records, warnings=[*notation.warnings(source), *unread])
 
 
 def split(run: Run, source: str) -> dict[str, Run]:

@@ -1,6 +1,7 @@
 """Rows of cells and the numbers in them, from a table as a program or a spreadsheet saved it."""
 
 import csv
+import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,14 @@ from typing import NamedTuple
 from icount.errors import InputError
 from icount.results.formats.records import case_id, quoted, unit_power
 
+MAX_COLUMNS = 1_024
+HEADER_WITHIN = 1 << 20
+"""Characters. Each reader searches for its header, also in large files of other kinds."""
+
+_DELIMITERS = ",;\t|"
+_MOST_TITLE_LINES = 100
+_MARKDOWN = re.compile(r"```\w*|\|[-:| ]+")  # a code fence, or the rule under a header
+_WITH_UNIT = re.compile(r"(.*)[(\[]([^()\[\]]*)[)\]]")
 _OTHER = {".": ",", ",": "."}
 _SPACES = " \u00a0\u202f'\u2019"  # and the Swiss apostrophe
 _FORMS = {
@@ -85,17 +94,6 @@ def _only_mark(cell: str) -> str | None:
     return marks[0] if len(marks) == 1 else None
 
 
-MAX_COLUMNS = 1_024
-HEADER_WITHIN = 1 << 20
-"""Characters. Each reader searches for its header, also in large files of other kinds."""
-
-_DELIMITERS = ",;\t|"
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_MOST_TITLE_LINES = 100
-_MARKDOWN = re.compile(r"```\w*|\|[-:| ]+")  # a code fence, or the rule under a header
-_WITH_UNIT = re.compile(r"(.*)[(\[]([^()\[\]]*)[)\]]")
-
-
 class Row(NamedTuple):
     line: int
     last_line: int
@@ -126,6 +124,27 @@ class Heading(NamedTuple):
         return cls(re.sub(r"[\W_]", "", text.casefold()), unit)
 
 
+def _first_row(text: str, starts: Callable[[list[str]], object]) -> tuple[Row, str] | None:
+    """With its delimiter. Any lines above it are the table's title."""
+    lines = io.StringIO(text[:HEADER_WITHIN], newline="").readlines()
+    whole = lines if len(text) < HEADER_WITHIN else lines[:-1]
+    filled = ((number, line) for number, line in enumerate(whole, 1) if line.strip())
+    for number, line in islice(filled, _MOST_TITLE_LINES):
+        for delimiter in (mark for mark in _DELIMITERS if mark in line):
+            try:
+                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            except csv.Error:
+                continue
+            first = Row(number, number, [cell.strip() for cell in cells])
+            if starts(first.cells):
+                return first, delimiter
+    return None
+
+
+def has_row(text: str, starts: Callable[[list[str]], object]) -> bool:
+    return _first_row(text, starts) is not None
+
+
 @dataclass(frozen=True)
 class Sheet:
     source: str
@@ -136,25 +155,16 @@ class Sheet:
     """The row by which the table was recognised."""
 
     @classmethod
-    def find(cls, text: str, source: str, starts: Callable[[list[str]], bool]) -> "Sheet | None":
-        """The table whose first row `starts` accepts. Any lines above that are its title."""
-        lines = enumerate(_LINE.finditer(text, 0, HEADER_WITHIN), 1)
-        filled = ((n, m[0]) for n, m in lines if m.end() < HEADER_WITHIN and m[0].strip())
-        for number, line in islice(filled, _MOST_TITLE_LINES):
-            for delimiter in (mark for mark in _DELIMITERS if mark in line):
-                try:
-                    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-                except csv.Error:
-                    continue
-                first = Row(number, number, [cell.strip() for cell in cells])
-                if not starts(first.cells):
-                    continue
-                if first.width > MAX_COLUMNS:
-                    raise InputError(
-                        f"{source}:{number}: the table is over the limit of {MAX_COLUMNS:,} columns"
-                    )
-                return cls(source, _LINE.findall(text), delimiter, first)
-        return None
+    def of(cls, text: str, source: str, starts: Callable[[list[str]], object]) -> "Sheet":
+        """The table whose first row `starts` accepts. Ask `has_row` first."""
+        found = _first_row(text, starts)
+        assert found
+        first, delimiter = found
+        if first.width > MAX_COLUMNS:
+            raise InputError(
+                f"{source}:{first.line}: the table is over the limit of {MAX_COLUMNS:,} columns"
+            )
+        return cls(source, io.StringIO(text, newline="").readlines(), delimiter, first)
 
     @cached_property
     def headings(self) -> list[Heading]:
@@ -228,16 +238,18 @@ class Sheet:
 
     def with_cells(self, column: int, changes: Sequence[tuple[Row, str]]) -> str:
         """The text with one cell of some rows replaced, inside any quotes and padding."""
-        cell = rf' *(?:"(?:[^"]|"")*"?)?[^{self.delimiter}\r\n]*'
-        before = re.compile(rf"(?:{cell}[{self.delimiter}]){{{column}}}({cell})")
-        lines = list(self.lines)
+        lines, mark = list(self.lines), self.delimiter
         for row, value in changes:
-            text = "".join(lines[row.line - 1 : row.last_line])
-            match = before.match(text)
-            if not match or row.cells[column] not in match[1]:
+            own = lines[row.line - 1 : row.last_line]
+            cells = next(csv.reader(own, delimiter=mark, skipinitialspace=True))
+            # Splitting also breaks the cells that hold the delimiter between quotes.
+            pieces = "".join(own).split(mark)
+            start = column + "".join(cells[:column]).count(mark)
+            end = start + 1 + cells[column].count(mark)
+            old = mark.join(pieces[start:end])
+            if row.cells[column] not in old:
                 raise InputError(f"{self.place(row)}: the quotes in this row are misplaced")
-            bare = self.delimiter in value and '"' not in match[1]
-            changed = match[1].replace(row.cells[column], f'"{value}"' if bare else value, 1)
-            text = text[: match.start(1)] + changed + text[match.end(1) :]
-            lines[row.line - 1 : row.last_line] = [text] + [""] * (row.last_line - row.line)
+            new = f'"{value}"' if mark in value and '"' not in old else value
+            pieces[start:end] = [old.replace(row.cells[column], new, 1)]
+            lines[row.line - 1 : row.last_line] = [mark.join(pieces)] + [""] * (len(own) - 1)
         return "".join(lines)

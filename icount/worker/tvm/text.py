@@ -1,7 +1,7 @@
 """The code in a saved or pasted TVMScript dump. The supervisor reads dumps through this too."""
 
-import codecs
 import gzip
+import json
 import re
 import textwrap
 
@@ -16,8 +16,7 @@ _FENCE = re.compile(r"\s*(```|~~~)")
 def decoded(data: bytes) -> str:
     """UTF-8, or the UTF-16 that PowerShell redirects into. Either may be gzipped."""
     data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if wide else "utf-8")
+    return data.decode(json.detect_encoding(data))
 
 
 def plain(text: str) -> str:

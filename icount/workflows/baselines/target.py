@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from icount.errors import InputError
-from icount.files import decode, decode_any, read_bytes
-from icount.results.baseline import is_baseline, parse_baseline
-from icount.results.formats.opbench_csv import is_opbench_csv
-from icount.results.opening import parse
+from icount.results import reading
+from icount.results.opening import BASELINE, OPBENCH_CSV, read_run
+from icount.results.reading import File, recognise
 from icount.results.run import Run
 
 Kind = Literal["baseline", "csv"]
+
+_WRITABLE: dict[reading.Kind[object], Kind] = {BASELINE: "baseline", OPBENCH_CSV: "csv"}
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,11 @@ def open_target(path: str | os.PathLike[str]) -> Target:
     source = os.fspath(path)
     if os.path.exists(path) and not os.path.isfile(path):
         raise InputError(f"{source} is not a file: name the baseline itself")
-    data = read_bytes(path) if os.path.exists(path) else b""
-    if not data.strip():
+    file = File(path)
+    if not os.path.exists(path) or not file.stored.strip():
         return Target(source, Run(cases=[]))
-    kind = _kind(data)
-    if kind == "baseline":
-        return Target(source, parse_baseline(decode(data, source), source))
-    if kind == "csv":
-        return Target(source, parse(data, source), data)
+    if kind := _kind(file):
+        return Target(source, read_run(file), file.stored if kind == "csv" else None)
     raise InputError(
         f"{source} is neither a baseline nor an operator-benchmark CSV, so it is left as it is. "
         "The file to write comes first: icount baseline update FILE RUN..."
@@ -43,11 +41,9 @@ def open_target(path: str | os.PathLike[str]) -> Target:
 
 def kind_of_file(path: str | os.PathLike[str]) -> Kind | None:
     """None for what an update cannot write."""
-    return _kind(read_bytes(path)) if os.path.isfile(path) else None
+    return _kind(File(path)) if os.path.isfile(path) else None
 
 
-def _kind(data: bytes) -> Kind | None:
-    text = decode_any(data)  # the title tells the kind of a damaged file too
-    if is_baseline(text):
-        return "baseline"
-    return "csv" if not text.startswith("{") and is_opbench_csv(data) else None
+def _kind(file: File) -> Kind | None:
+    found = None if file.packed else recognise(file, _WRITABLE)
+    return _WRITABLE[found] if found else None

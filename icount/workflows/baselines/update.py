@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from icount.compare.model import CaseComparison
 from icount.compare.policy import Gate
-from icount.compare.runs import Runs, compare_runs, each_of
+from icount.compare.runs import compare_runs
 from icount.errors import InputError, plural
 from icount.files import check_writable, write_atomically
 from icount.results.baseline import case_lines, environment_of, format_baseline, stored_facts
 from icount.results.comparability import cautions, why_counts_differ, why_not_comparable
-from icount.results.formats.opbench_csv import with_times
-from icount.results.opening import load_runs
+from icount.results.formats.opbench import with_times
+from icount.results.opening import Runs, load_runs
 from icount.results.run import Result, Run
 from icount.suite.faults import first_few
 from icount.workflows.baselines.rows import (
@@ -62,16 +62,9 @@ class Repeats(NamedTuple):
 
 def open_repeats(given: Runs, baseline: Run, source: str) -> Repeats:
     """Refuses runs that cannot share a file with each other, or with the rows of `baseline`."""
-    named: list[tuple[str, Run]] = []
-    earlier = None
-    for number, item in enumerate(each_of(given), 1):
-        if isinstance(item, Run):
-            named.append((f"run {number}", item))
-            continue
-        runs = load_runs(item)
-        if len(runs) > 1 and len(old := load_runs(item, old=True)) == 1:
-            earlier = old[0]
-        named += [(os.fspath(item), run) for run in runs]
+    opened = load_runs(given)
+    named = [(one.name, one.run) for one in opened]
+    earlier = next((one.earlier for one in reversed(opened) if one.earlier), None)
     if not named:
         raise InputError("an update needs at least one run")
     _check_alike(named)

@@ -2,27 +2,32 @@
 
 import difflib
 import os
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from icount import files
 from icount.errors import InputError, MeasurementError
-from icount.files import read_bytes
 from icount.profile import codec
 from icount.profile.explanation import Explanation, Row
 from icount.profile.foreign import profile_of_file
 from icount.profile.profile import Profile
 from icount.profile.rows import By, Figures, figures
-from icount.results.baseline import is_baseline
 from icount.results.comparability import why_counts_differ, why_not_comparable
-from icount.results.opening import load_run
+from icount.results.opening import BASELINE, Source, read_run
+from icount.results.reading import File, Kind
 from icount.results.run import Result, Run
 from icount.suite.selection import matches
 
-Source = Run | str | os.PathLike[str]
-
-HEAD_BYTES = 1 << 16
+_CALLGRIND = re.compile(
+    r"(?:^|\A\s+)(?:# callgrind format|events:(?: |$)|creator: callgrind|positions: |f[ln]=)",
+    re.MULTILINE,
+)
+_ESTIMATED = (
+    "this file does not keep operators apart by their callers, so `self` is an estimate. For exact "
+    "figures record it with --separate-callers500='at::_ops::*'"
+)
 
 
 @dataclass(frozen=True)
@@ -43,39 +48,35 @@ class Part:
         return replace(profile, events=count.simulated or {})
 
 
-def open_source(source: Source) -> Run | Profile:
-    if isinstance(source, Run):
+class Counts(NamedTuple):
+    """What a breakdown is made of."""
+
+    source: str
+    content: Run | Profile
+    weighted: bool = True
+    """False for a baseline, which keeps no `weight`."""
+
+
+def _read_callgrind(file: File) -> Profile:
+    if not os.path.isfile(file.source):
+        raise InputError(f"{file.source} is a pipe: save the Callgrind profile to a file")
+    return profile_of_file(Path(file.source))
+
+
+CALLGRIND = Kind(lambda file: _CALLGRIND.search(file.start.replace("\r", "\n")), _read_callgrind)
+
+
+def read_counts(file: File) -> Counts:
+    """A file that is neither JSON nor a baseline goes to Callgrind's parser, which says why not."""
+    baseline = BASELINE.recognises(file)
+    content = read_run(file) if baseline or file.is_json else CALLGRIND.read(file)
+    return Counts(file.source, content, not baseline)
+
+
+def open_counts(source: Source | Counts) -> Counts:
+    if isinstance(source, Counts):
         return source
-    start = roughly(read_head(source))
-    stored = start.startswith("{") or is_baseline(start)
-    return load_run(source) if stored else profile_of_file(Path(source))
-
-
-def keeps_weights(source: Source) -> bool:
-    return isinstance(source, Run) or not is_baseline(roughly(read_head(source)))
-
-
-def roughly(head: bytes) -> str:
-    """Enough of UTF-8 or UTF-16 to tell a format by."""
-    return head.translate(None, b"\0\xef\xbb\xbf\xfe\xff").lstrip().decode(errors="replace")
-
-
-def read_head(path: str | os.PathLike[str]) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            return file.read(HEAD_BYTES)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-
-
-def read_whole(path: str) -> bytes:
-    """A file that is no run and no Callgrind file, unpacked. Its text is held several times."""
-    if os.path.isfile(path) and os.path.getsize(path) > files.MAX_UNPACKED_BYTES:
-        raise InputError(
-            f"{path} is no run and no Callgrind file, and any other is held to the limit of "
-            f"{files.MAX_UNPACKED_BYTES >> 20} MiB"
-        )
-    return files.unpacked(read_bytes(path), path)
+    return Counts("a run", source) if isinstance(source, Run) else read_counts(File(source))
 
 
 def has_profile(result: Result) -> bool:
@@ -108,12 +109,6 @@ def _fate(result: Result) -> str:
     return "failed" if result.status == "failed" else "was skipped"
 
 
-_ESTIMATED = (
-    "this file does not keep operators apart by their callers, so `self` is an estimate. For exact "
-    "figures record it with --separate-callers500='at::_ops::*'"
-)
-
-
 @dataclass
 class _Sum:
     rows: dict[str, Figures] = field(default_factory=lambda: defaultdict(Figures))
@@ -124,25 +119,27 @@ class _Sum:
 
 
 def explain_counts(
-    source: Source, case: str | None = None, *, against: Source | None = None, by: By | None = None
+    source: Counts, case: str | None = None, *, against: Counts | None = None, by: By | None = None
 ) -> Explanation:
     """Break down a case of a run, a whole run weighted by `weight`, or a Callgrind file.
 
     `by` defaults to `op`, or to `function` for a file that holds no operator.
     """
-    new = open_source(source)
+    new = source.content
     if isinstance(new, Profile) and case is not None:
-        raise InputError(f"{source} is a Callgrind file, which has no cases: leave out '{case}'")
+        raise InputError(
+            f"{source.source} is a Callgrind file, which has no cases: leave out '{case}'"
+        )
     by = by or ("function" if isinstance(new, Profile) and not any(new.stacks) else "op")
     new_parts, old_parts = parts(new, case), None
     warnings: list[str] = []
-    old = None if against is None else open_source(against)
+    old = None if against is None else against.content
     if old is not None:
         old_parts, new_parts = _paired(old, new, new_parts, case, warnings)
     elif isinstance(new, Run) and case is None and len(new_parts) < len(new.cases):
         warnings.append(f"{len(new.cases) - len(new_parts)} cases without a profile are left out")
-    if len(new_parts) > 1 and not keeps_weights(source):
-        if isinstance(old, Run) and old_parts and against is not None and keeps_weights(against):
+    if len(new_parts) > 1 and not source.weighted:
+        if isinstance(old, Run) and old_parts and against and against.weighted:
             weights = [old[part.name].weight for part in old_parts]
             old_parts, new_parts = (
                 [replace(part, weight=weight) for part, weight in zip(side, weights, strict=True)]

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from icount.results.opening import Source
 from icount.results.run import Run
-from icount.workflows.explain.counts import Source, explain_counts
+from icount.workflows.explain.counts import explain_counts, open_counts
 
 
 def to_function_counts(source: Source, case: str | None = None, *, inclusive: bool = False) -> Any:
@@ -11,7 +12,7 @@ def to_function_counts(source: Source, case: str | None = None, *, inclusive: bo
     from torch.utils.benchmark import FunctionCounts
     from torch.utils.benchmark.utils.valgrind_wrapper.timer_interface import FunctionCount
 
-    rows = explain_counts(source, case, by="function").rows
+    rows = explain_counts(open_counts(source), case, by="function").rows
     counts = [FunctionCount(round(r.inclusive if inclusive else r.self), r.name) for r in rows]
     return FunctionCounts(tuple(sorted((c for c in counts if c.count), reverse=True)), inclusive)
 

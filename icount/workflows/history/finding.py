@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from icount.compare.policy import DEFAULT_INSTRUCTIONS, DEFAULT_TIME, Policy
-from icount.compare.runs import Runs
 from icount.errors import InputError, several
 from icount.git import Folder
 from icount.metrics import Threshold
@@ -13,6 +12,7 @@ from icount.results.comparability import cautions
 from icount.results.database import no_runs
 from icount.results.environment import Environment
 from icount.results.history import Commit, Entry, Figures, opened
+from icount.results.opening import Runs
 from icount.results.run import Run
 from icount.suite.faults import first_few
 from icount.suite.selection import check_patterns, matches

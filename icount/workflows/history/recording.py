@@ -4,23 +4,17 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
-from icount.compare.runs import Runs, each_of
 from icount.errors import InputError
 from icount.git import Folder
 from icount.results.history import Entry, opened
-from icount.results.opening import load_runs
+from icount.results.opening import Runs, load_runs
 from icount.results.run import Run, in_utc
 from icount.workflows.history.commits import check_repository, describe, short
 
 
 def with_sources(runs: Runs, *, old: bool = False) -> list[tuple[str, Run]]:
     """Each run, with the name to call it by in a message."""
-    found = []
-    for given in each_of(runs):
-        if isinstance(given, Run):
-            found.append(("the run", given))
-        else:
-            found += [(os.fspath(given), run) for run in load_runs(given, old=old)]
+    found = [(named.name, named.run) for named in load_runs(runs, old=old)]
     for source, run in found:
         if not run.cases:
             raise InputError(f"{source} has no cases")

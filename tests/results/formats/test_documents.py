@@ -10,6 +10,7 @@ from harness import result, saved
 from icount import files
 from icount.results import opening
 from icount.results.opening import load_runs
+from icount.results.reading import File
 
 
 def google(*rows, **context):
@@ -45,7 +46,7 @@ def test_google_units_become_nanoseconds(times):
 def test_google_repetitions_are_one_process_and_outrank_aggregates(write):
     rows = [row("a", time) for time in (10, 11, 30)]
     rows += [aggregate("a", "mean", 17), aggregate("a", "cv", float("nan"))]
-    (run,) = load_runs(write(google(*rows)))
+    ((_, run, _),) = load_runs(write(google(*rows)))
     (case,) = run.cases
     assert case.time.median_ns == 11
     assert [process.samples_ns for process in case.time.processes] == [[10, 11, 30]]
@@ -169,7 +170,7 @@ def test_json_that_is_cut_anywhere_says_where_it_ends():
         for end in range(1, len(data)):
             line = data.count(b"\n", 0, end) + 1
             with pytest.raises(icount.InputError, match=f"f:{line}: the file is cut off"):
-                opening.parse(data[:end], "f")
+                opening.read_run(File("f", data[:end]))
 
 
 def test_gzip_is_unpacked_only_up_to_the_limit(refusal, monkeypatch):
@@ -180,4 +181,4 @@ def test_gzip_is_unpacked_only_up_to_the_limit(refusal, monkeypatch):
 def test_icounts_own_files_open_too(write, tmp_path):
     baseline = write("icount baseline 1\ncase a\n  instructions 7\nend\n")
     for path in (baseline, saved(tmp_path / "run.json", result("a", 7))):
-        assert [run["a"].figure("instructions") for run in load_runs(path)] == [7]
+        assert [run["a"].figure("instructions") for _, run, _ in load_runs(path)] == [7]

@@ -2,7 +2,9 @@ import pytest
 
 import icount
 from harness import cli
-from icount.results.formats.opbench_csv import is_opbench_csv, with_times
+from icount.results.formats.opbench import with_times
+from icount.results.opening import OPBENCH_CSV
+from icount.results.reading import File
 
 HEADER = "Benchmarking Framework,Benchmarking Module Name,Case Name,tag,run_backward,Execution Time"
 CLEAN = f"""{HEADER}
@@ -121,7 +123,7 @@ def test_other_shapes_never_match(write):
 @pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
 def test_an_update_changes_only_its_own_cell(times, content):
     data = content if isinstance(content, bytes) else content.encode()
-    assert is_opbench_csv(data)
+    assert OPBENCH_CSV.recognises(File("f", data))
     assert with_times(data, "f", TIMES) == data
     updated = with_times(data, "f", {"mul_M4": 7625.0})
     assert times(updated) == {**TIMES, "mul_M4": 7625}

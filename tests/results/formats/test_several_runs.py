@@ -14,7 +14,7 @@ flip(8 8)\tshort\t30\t20.5\t19.5\t20.25\t19.75\t20.00\t1.50
 
 
 def firsts(runs):
-    return [run.cases[0].figure("time") for run in runs]
+    return [run.cases[0].figure("time") for _, run, _ in runs]
 
 
 def judged(*arguments):
@@ -33,7 +33,7 @@ def test_the_baseline_column_is_never_one_of_the_runs(write):
     assert firsts(load_runs(write(TABLE))) == [5100, 4900, 5200, 4800]
     (old,) = load_runs("results", old=True)
     assert firsts([old]) == [8000]
-    assert "baseline column" in old.warnings[0]
+    assert "baseline column" in old.run.warnings[0]
 
 
 def test_without_a_baseline_column_the_runs_serve_on_either_side(write):

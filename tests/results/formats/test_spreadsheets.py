@@ -8,8 +8,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import icount
-from icount.results.formats.opbench_csv import with_times
-from icount.results.opening import parse
+from icount.results.formats.opbench import with_times
+from icount.results.opening import read_run
+from icount.results.reading import File
 
 FUZZ = settings(max_examples=120, deadline=None, derandomize=True, database=None)
 
@@ -45,7 +46,7 @@ def test_any_spreadsheet_gives_its_own_numbers(rows, delimiter, marks, encoding,
 def times_or_doubt(data):
     """None where the reader says that a number is ambiguous."""
     try:
-        run = parse(data, "f")
+        run = read_run(File("f", data))
     except icount.InputError as error:
         if "two ways" not in str(error):
             raise
