@@ -17,8 +17,10 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from icount.compare.model import RATIOS, Across, CaseComparison, Change, Comparison, Mean, Verdict
 from icount.compare.operators import Ranked
+from icount.importers.tensorrt.views import EngineExplanation, Share
+from icount.importers.tvm.listing import ModuleExplanation
 from icount.metrics import METRICS, Metric
-from icount.profile.explanation import Explanation
+from icount.profile.explanation import JSON_KEYS, CountExplanation
 from icount.results.run import Run
 from icount.suite import definition_schema
 from icount.suite.case import Backward, Mode
@@ -147,6 +149,17 @@ def _tvm_suite() -> Any:
     return _object("TvmSuite", cases=_list(case), dropped=_list(dropped))
 
 
+def _explanation() -> Any:
+    """The keys of all three kinds."""
+    hints: dict[str, Any] = {}
+    for kind in (CountExplanation, EngineExplanation, ModuleExplanation):
+        hints |= get_type_hints(kind)
+    hints |= {"subject": str | None, "reformatting": Share | None}
+    required = ("by", "unit", "total", "rows")
+    keys = {key: hints[key] if key in required else (hints[key], None) for key in JSON_KEYS}
+    return _object("Explanation", **keys, delta=float | None)
+
+
 def _schema(model: type[BaseModel], description: str) -> dict[str, Any]:
     if "format" not in model.model_fields:
         model = create_model(model.__name__, __base__=model, format=Literal[1])
@@ -162,7 +175,7 @@ def schemas() -> dict[str, dict[str, Any]]:
     documents = {
         "run": (Run, "What `run -o`, `ab -o`, `merge` and `import` store."),
         "comparison": (_comparison(), "What `compare`, `ab` and `check` print."),
-        "explanation": (_like(Explanation, delta=float | None), "What `explain` prints."),
+        "explanation": (_explanation(), "What `explain` prints."),
         "list": (_listing(), "What `list` prints."),
         "bisection": (_bisection(), "What `bisect` prints."),
         "trends": (_trends(), "What `history show` prints."),

@@ -1,11 +1,32 @@
 """What `explain` returns, whatever it was given: rows that add up, or their differences."""
 
+from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 View = Literal["op", "component", "function", "layer", "kind", "precision", "pattern"]
 
 _FORMAT = 1
+# The JSON has the same keys for every kind. These are their values where a kind has none.
+JSON_KEYS: dict[str, Any] = {
+    **dict.fromkeys(["by", "unit", "total", "rows"]),
+    "cases": (),
+    "old_total": None,
+    "exact": True,
+    "events": {},
+    "old_events": None,
+    "warnings": (),
+    "subject": None,
+    "settings": {},
+    "old_settings": None,
+    "views": {},
+    "reformatting": None,
+    "old_reformatting": None,
+    "changes": (),
+    "buffers": (),
+    "notes": (),
+}
 
 
 @dataclass(frozen=True)
@@ -25,16 +46,8 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Share:
-    layers: int
-    self: float
-    share: float | None
-    """Of the total, unless that is zero."""
-
-
-@dataclass(frozen=True)
 class LayerChange:
-    """Layers that two engines fuse differently, or run in another precision."""
+    """How two sides differ beyond their rows: in fusion, precision or a buffer's shape."""
 
     what: str
     text: str
@@ -43,39 +56,16 @@ class LayerChange:
 
 
 @dataclass(frozen=True)
-class Buffer:
-    function: str
-    name: str
-    role: str
-    shape: tuple[int | str, ...] | None
-    dtype: str | None
-
-
-@dataclass(frozen=True)
 class Explanation:
+    """What the breakdowns of counts, of a TensorRT engine and of a TVM module share."""
+
     by: View
     unit: str
     total: float
     rows: tuple[Row, ...]
     """The largest first: by `self`, or by the size of `delta`."""
-    cases: tuple[str, ...] = ()
     old_total: float | None = None
-    exact: bool = True
-    events: dict[str, float] = field(default_factory=dict)
-    """Totals of any other events, such as simulated cache misses."""
-    old_events: dict[str, float] | None = None
     warnings: tuple[str, ...] = ()
-    subject: str | None = None
-    """What is shown, if it is an engine or a module. Only those have the fields below."""
-    settings: dict[str, str] = field(default_factory=dict)
-    old_settings: dict[str, str] | None = None
-    views: dict[View, tuple[Row, ...]] = field(default_factory=dict)
-    """The same total, broken down in other ways."""
-    reformatting: Share | None = None
-    old_reformatting: Share | None = None
-    changes: tuple[LayerChange, ...] = ()
-    buffers: tuple[Buffer, ...] = ()
-    notes: tuple[str, ...] = ()
 
     @property
     def delta(self) -> float | None:
@@ -83,4 +73,19 @@ class Explanation:
 
     def to_dict(self) -> dict[str, Any]:
         """What `--format json` prints."""
-        return {"format": _FORMAT, "delta": self.delta, **asdict(self)}
+        return {"format": _FORMAT, "delta": self.delta, **deepcopy(JSON_KEYS), **asdict(self)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountExplanation(Explanation):
+    """Of a run's cases, or of a Callgrind file."""
+
+    cases: tuple[str, ...]
+    exact: bool
+    events: dict[str, float]
+    """Totals of any other events, such as simulated cache misses."""
+    old_events: dict[str, float] | None
+
+
+def largest_first(rows: Iterable[Row]) -> tuple[Row, ...]:
+    return tuple(sorted(rows, key=lambda row: (-abs(row.delta or 0), -row.self)))

@@ -1,10 +1,14 @@
 """An explanation for the terminal. The rows that are shown always add up to the total."""
 
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 from icount.errors import plural
-from icount.profile.explanation import Explanation, Row, Share
+from icount.importers.tensorrt.views import EngineExplanation, Share
+from icount.importers.tvm.listing import ModuleExplanation
+from icount.profile.explanation import CountExplanation, Explanation, LayerChange, Row
 from icount.report import wording
 from icount.report.columns import Cell, Page
 
@@ -28,77 +32,112 @@ _MOST_IN_BRIEF = 12
 _AFTER_THE_NAME = ("was", "callees")  # details that can be as long as a name
 
 
-def explanation_table(found: Explanation, *, color: bool = False, full: bool = False) -> str:
+@dataclass(frozen=True)
+class _Columns:
+    """Which figures a kind of explanation shows for a row."""
+
+    own: str
+    """The heading of `self`."""
+    amount: Callable[..., str] = wording.amount
+    shares: bool = True
+    inclusive: bool = False
+    calls: str = ""
+    """Their heading. Without one, they are left out."""
+    judged: bool = False
+    """Colour reads as a verdict, which only counts get."""
+
+
+def counts_table(found: CountExplanation, *, color: bool = False, full: bool = False) -> str:
     page = Page(color)
-    page.line(_title(found), "bold")
-    if found.reformatting:
-        shares = filter(None, (found.old_reformatting, found.reformatting))
-        page.line(f"Reformatting: {' -> '.join(_share(share, found) for share in shares)}")
+    title = f"{_totals(found, wording.amount)} {found.unit}"
+    if len(found.cases) == 1:
+        title = f"{found.cases[0]}: {title} a call"
+    elif found.cases:
+        title = f"{len(found.cases):,} cases, each called `weight` times: {title}"
+    page.line(title, "bold")
+    page.gap()
+    columns = _Columns("self", inclusive=found.by != "component", calls="calls", judged=True)
+    _rows(found, columns, None if full else _MOST_ROWS, page)
+    _events(found, page)
+    return str(page)
+
+
+def engine_table(found: EngineExplanation, *, color: bool = False, full: bool = False) -> str:
+    page, timed = Page(color), found.unit == "ms"
+    digits = 3 if max(found.total, found.old_total or 0) >= 1 else 4
+    amount: Callable[..., str] = partial(_milliseconds, digits) if timed else wording.amount
+    page.line(_title(found, amount), "bold")
+    shares = filter(None, (found.old_reformatting, found.reformatting))
+    told = (f"{amount(one.self)} ms in " * timed + _share(one) for one in shares)
+    page.line(f"Reformatting: {' -> '.join(told)}")
     page.gap()
     _settings(found, page)
     views = {found.by: found.rows, **found.views}
     for by in sorted(views, key=lambda by: by == "layer"):
         most = _MOST_ROWS if by == found.by else _MOST_IN_BRIEF
-        whole = full or bool(found.buffers) or (bool(found.subject) and len(views[by]) <= most + 1)
-        _rows(replace(found, by=by, rows=views[by]), None if whole else most, page)
-    _changes(found, None if full else _MOST_IN_BRIEF, page)
-    _buffers(found, page)
-    _events(found, page)
+        whole = full or len(views[by]) <= most + 1
+        columns = _Columns(found.unit, amount, calls="layers" if timed and by != "layer" else "")
+        _rows(replace(found, by=by, rows=views[by]), columns, None if whole else most, page)
+    _changes(found.changes, full, page)
     for note in found.notes:
         page.line(note)
     return str(page)
 
 
-def _title(found: Explanation) -> str:
-    total = _amount(found.total, found)
-    if found.old_total is not None:
-        total = f"{_amount(found.old_total, found)} -> {total}"
-    if found.subject:
-        unit = found.unit.removesuffix("s") if total == "1" else found.unit
-        return f"{found.subject}: {total} {unit}"
-    if not found.cases:
-        return f"{total} {found.unit}"
-    if len(found.cases) == 1:
-        return f"{found.cases[0]}: {total} {found.unit} a call"
-    return f"{len(found.cases):,} cases, each called `weight` times: {total} {found.unit}"
+def module_table(found: ModuleExplanation, *, color: bool = False, full: bool = False) -> str:
+    page = Page(color)
+    page.line(_title(found, wording.amount), "bold")
+    page.gap()
+    _rows(found, _Columns(found.unit, shares=False), None, page)
+    _changes(found.changes, full, page)
+    _buffers(found, page)
+    for note in found.notes:
+        page.line(note)
+    return str(page)
 
 
-def _amount(value: float, found: Explanation, *, signed: bool = False) -> str:
-    if not _timed(found):
-        return wording.amount(value, signed=signed)
-    digits = 3 if max(found.total, found.old_total or 0) >= 1 else 4
+def _totals(found: Explanation, amount: Callable[..., str]) -> str:
+    return " -> ".join(amount(n) for n in (found.old_total, found.total) if n is not None)
+
+
+def _title(found: EngineExplanation | ModuleExplanation, amount: Callable[..., str]) -> str:
+    total = _totals(found, amount)
+    return f"{found.subject}: {total} {found.unit.removesuffix('s' * (total == '1'))}"
+
+
+def _milliseconds(digits: int, value: float, *, signed: bool = False) -> str:
     return f"{value:{'+' if signed else ''},.{digits}f}" if round(value, digits) else "0"
 
 
-def _timed(found: Explanation) -> bool:
-    return found.subject is not None and found.unit == "ms"
+def _share(share: Share) -> str:
+    return plural(share.layers, "layer") + ("" if share.share is None else f" ({share.share:.1%})")
 
 
-def _share(share: Share, found: Explanation) -> str:
-    time = f"{_amount(share.self, found)} ms in " if _timed(found) else ""
-    part = "" if share.share is None else f" ({share.share:.1%})"
-    return f"{time}{plural(share.layers, 'layer')}{part}"
-
-
-def _rows(found: Explanation, most: int | None, page: Page) -> None:
+def _rows(found: Explanation, shown: _Columns, most: int | None, page: Page) -> None:
     listed = list(found.rows)
     if most:
         listed = [row for row in listed if found.delta is None or _changed(row)][:most]
     details = list(dict.fromkeys(key for row in listed for key in row.details))
     columns = [key for key in details if key not in _AFTER_THE_NAME]
     columns += ["", *(key for key in details if key in _AFTER_THE_NAME)]
-    rows = [_cells(row, found, columns) for row in listed]
+    rows = [_cells(row, found, shown, columns) for row in listed]
     if hidden := len(found.rows) - len(listed):
         own = max(0, found.total - sum(row.self for row in listed))
         delta = None if found.delta is None else found.delta - sum(r.delta or 0 for r in listed)
         rest = Row(f"{hidden:,} more (--all lists them)", 0, own, 0, delta)
-        rows.append(_cells(rest, found, columns))
-    total = _cells(Row("total", 0, found.total, 0, found.delta), found, columns)
+        rows.append(_cells(rest, found, shown, columns))
+    total = _cells(Row("total", 0, found.total, 0, found.delta), found, shown, columns)
     rows.append([Cell(cell.text, "bold") for cell in total])
-    own_is, calls_are = (found.unit, "layers") if found.subject else ("self", "calls")
-    headings = [">delta", ">of old", f">delta {calls_are}", f">{own_is}", ">share", ">inclusive"]
+    headings = [
+        ">delta",
+        ">of old",
+        f">delta {shown.calls}",
+        f">{shown.own}",
+        ">share",
+        ">inclusive",
+    ]
     names = [key or _NAMES.get(found.by, found.by) for key in columns]
-    page.table([*headings, f">{calls_are}", *names], rows)
+    page.table([*headings, f">{shown.calls}", *names], rows)
     page.gap()
 
 
@@ -107,28 +146,25 @@ def _changed(row: Row) -> bool:
     return bool(row.delta or row.delta_calls or differs)
 
 
-def _cells(row: Row, found: Explanation, columns: list[str]) -> list[Cell]:
+def _cells(row: Row, found: Explanation, shown: _Columns, columns: list[str]) -> list[Cell]:
     """`columns` are keys of `details`, and the empty one stands for the name."""
-    delta, nested = row.delta, found.by != "component" and not found.subject
-    shared = delta is None and not found.buffers  # a listing of calls has no costs to share
-    counted = not found.subject or (_timed(found) and found.by != "layer")
-    # Colour would read as a verdict, and two engines get none.
-    style = "" if not delta or found.subject else "red" if delta > 0 else "green"
-    metric = "time" if found.subject else "instructions"
-    change = delta / found.old_total if delta and found.old_total else None
+    delta, shared = row.delta, shown.shares and row.delta is None
+    style = ("red" if delta > 0 else "green") if delta and shown.judged else ""
+    change = delta / found.old_total if delta and found.old_total and shown.shares else None
+    delta_calls = row.delta_calls if shown.calls else None
     return [
-        Cell("" if delta is None else _amount(delta, found, signed=True), style),
-        Cell("" if found.buffers else wording.percent(change, metric), style),
-        Cell(wording.amount(row.delta_calls, signed=True) if row.delta_calls and counted else ""),
-        Cell(_amount(row.self, found)),
+        Cell("" if delta is None else shown.amount(delta, signed=True), style),
+        Cell(wording.percent(change, "instructions" if shown.judged else "time"), style),
+        Cell(wording.amount(delta_calls, signed=True) if delta_calls else ""),
+        Cell(shown.amount(row.self)),
         Cell(f"{row.self / found.total:.1%}" if found.total and shared else ""),
-        Cell(wording.amount(row.inclusive) if row.inclusive and nested else ""),
-        Cell(wording.amount(row.calls) if row.calls and counted else ""),
+        Cell(wording.amount(row.inclusive) if row.inclusive and shown.inclusive else ""),
+        Cell(wording.amount(row.calls) if row.calls and shown.calls else ""),
         *(Cell(row.details.get(key, "") if key else row.name) for key in columns),
     ]
 
 
-def _settings(found: Explanation, page: Page) -> None:
+def _settings(found: EngineExplanation, page: Page) -> None:
     new, old = found.settings, found.old_settings
     rows = []
     for key in {**new, **(old or {})}:
@@ -139,8 +175,9 @@ def _settings(found: Explanation, page: Page) -> None:
     page.gap()
 
 
-def _changes(found: Explanation, most: int | None, page: Page) -> None:
-    alike = list(Counter((change.what, change.text) for change in found.changes).items())
+def _changes(changes: Sequence[LayerChange], full: bool, page: Page) -> None:
+    most = None if full else _MOST_IN_BRIEF
+    alike = list(Counter((change.what, change.text) for change in changes).items())
     rows = [[Cell(f"{count:,}"), Cell(what), Cell(text)] for (what, text), count in alike[:most]]
     if hidden := sum(count for _, count in alike[len(rows) :]):
         rows.append([Cell(f"{hidden:,}"), Cell(""), Cell("more (--all lists them)")])
@@ -148,17 +185,16 @@ def _changes(found: Explanation, most: int | None, page: Page) -> None:
     page.gap()
 
 
-def _buffers(found: Explanation, page: Page) -> None:
+def _buffers(found: ModuleExplanation, page: Page) -> None:
     rows, above = [], None
     for buffer in found.buffers:
-        shape = "?" if buffer.shape is None else str(buffer.shape).replace("'", "")
         function, above = buffer.function if buffer.function != above else "", buffer.function
-        rows.append([*map(Cell, (function, buffer.name, buffer.role, shape, buffer.dtype or "?"))])
+        rows.append([*map(Cell, (function, buffer.name, buffer.role, *buffer.spelt))])
     page.table(["function", "buffer", "role", "shape", "dtype"], rows)
     page.gap()
 
 
-def _events(found: Explanation, page: Page) -> None:
+def _events(found: CountExplanation, page: Page) -> None:
     old = found.old_events or {}
     rows = [
         [

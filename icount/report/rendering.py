@@ -14,11 +14,13 @@ from icount.compare.model import Comparison
 from icount.compare.operators import Ranking
 from icount.errors import InputError
 from icount.files import check_writable
+from icount.importers.tensorrt.views import EngineExplanation
 from icount.importers.tvm.importing import TvmSuite
+from icount.importers.tvm.listing import ModuleExplanation
 from icount.importers.workloads.model import Workload
-from icount.profile.explanation import Explanation
+from icount.profile.explanation import CountExplanation, Explanation
 from icount.report.bisect_table import bisect_table
-from icount.report.explanation_table import explanation_table
+from icount.report.explanation_table import counts_table, engine_table, module_table
 from icount.report.history_table import history_table
 from icount.report.junit import comparison_junit
 from icount.report.listings import (
@@ -73,7 +75,9 @@ _WRITERS: dict[object, _Writers] = {
     Ranking: _Writers(
         ranking_table, {"json": _json, "markdown": ranking_markdown, "csv": ranking_csv}
     ),
-    Explanation: _Writers(explanation_table),
+    CountExplanation: _Writers(counts_table),
+    EngineExplanation: _Writers(engine_table),
+    ModuleExplanation: _Writers(module_table),
     Workload: _Writers(workload_table),
     TvmSuite: _Writers(tvm_suite_table),
     Update: _Writers(lambda update, **_: update_table(update), {"markdown": update_table}),

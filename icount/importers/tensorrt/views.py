@@ -3,13 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from icount.errors import InputError, plural
 from icount.importers.tensorrt import model
 from icount.importers.tensorrt.matching import Match, changes, listed, match, pairing
 from icount.importers.tensorrt.model import Engine, Layer
-from icount.profile.explanation import Explanation, Row, Share, View
+from icount.profile.explanation import Explanation, LayerChange, Row, View, largest_first
 
 _FEW_LAYERS = 20  # are taken in at a glance, without patterns
 _UNKNOWN = "(not given)"
@@ -22,7 +22,28 @@ _COUNTERPARTS: dict[View | None, View] = {"op": "kind", "function": "layer"}
 _DETAIL = "trtexec --profilingVerbosity=detailed --exportLayerInfo=FILE"
 
 
-def explain_engine(new: Engine, old: Engine | None, by: View | None) -> Explanation:
+@dataclass(frozen=True)
+class Share:
+    layers: int
+    self: float
+    share: float | None
+    """Of the total, unless that is zero."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EngineExplanation(Explanation):
+    subject: str
+    settings: dict[str, str]
+    old_settings: dict[str, str] | None
+    views: dict[View, tuple[Row, ...]]
+    """The same total, broken down in other ways."""
+    reformatting: Share
+    old_reformatting: Share | None
+    changes: tuple[LayerChange, ...]
+    notes: tuple[str, ...]
+
+
+def explain_engine(new: Engine, old: Engine | None, by: View | None) -> EngineExplanation:
     """In milliseconds where there is a profile, and else in layers."""
     by = _COUNTERPARTS.get(by, by)
     if by is not None and by not in ("layer", *_KEYS):
@@ -50,7 +71,7 @@ def explain_engine(new: Engine, old: Engine | None, by: View | None) -> Explanat
         notes.append(f"{bare.source} has no kinds or shapes, so {lost}. They come from {_DETAIL}.")
     if old and new.timed:
         notes.append(_why_no_verdict(old, new))
-    return Explanation(
+    return EngineExplanation(
         main,
         "ms" if new.timed else "layers",
         _cost(new.layers),
@@ -119,7 +140,7 @@ def _rows(by: View, new: Engine, old: Engine | None, matches: list[Match]) -> tu
         rows = [_matched_row(one) for one in matches]
     else:
         rows = [_row(layer.name, None, [layer], described=True) for layer in new.layers]
-    return tuple(sorted(rows, key=lambda row: (-abs(row.delta or 0), -row.self)))
+    return largest_first(rows)
 
 
 def _matched_row(one: Match) -> Row:

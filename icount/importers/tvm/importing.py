@@ -11,7 +11,7 @@ from icount.importers.tvm.model import Function
 from icount.importers.tvm.planning import plan
 from icount.importers.tvm.reading import load_module
 from icount.importers.tvm.sizes import Dims
-from icount.importers.tvm.writing import Entry, check_buildable, suite_text
+from icount.importers.tvm.writing import TvmCase, check_buildable, suite_text
 from icount.worker.tvm.statements import later_change
 
 _FORMAT = 1
@@ -24,7 +24,7 @@ class TvmSuite:
     """What `import_tvm` returns."""
 
     source: str
-    entries: tuple[Entry, ...] = field(repr=False)
+    entries: tuple[TvmCase, ...] = field(repr=False)
     dropped: tuple[tuple[Function, str], ...] = field(repr=False)
     """The functions that got no case, each with the reason."""
     doubts: tuple[str, ...] = field(default=(), repr=False)

@@ -2,28 +2,50 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from icount.errors import InputError, plural
 from icount.importers.tvm.model import Call, Function, Module, Value
 from icount.importers.tvm.reading import calls_from
-from icount.profile.explanation import Buffer, Explanation, LayerChange, Row
+from icount.profile.explanation import Explanation, LayerChange, Row, largest_first
 
 _MOST_CALLS = 2**53  # a float holds no more exactly
 _NAMES_SHOWN = 8
 
 
-def list_module(new: Module, old: Module | None, entry: str | None) -> Explanation:
+@dataclass(frozen=True)
+class Buffer:
+    function: str
+    name: str
+    role: str
+    shape: tuple[int | str, ...] | None
+    dtype: str | None
+
+    @property
+    def spelt(self) -> tuple[str, str]:
+        """Its shape and its dtype."""
+        return "?" if self.shape is None else str(self.shape).replace("'", ""), self.dtype or "?"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModuleExplanation(Explanation):
+    subject: str
+    changes: tuple[LayerChange, ...]
+    buffers: tuple[Buffer, ...]
+    notes: tuple[str, ...]
+
+
+def list_module(new: Module, old: Module | None, entry: str | None) -> ModuleExplanation:
     """The calls that one call of `entry` makes, itself included. With `old`, their differences."""
     after, before = _rows(new, entry), None if old is None else _rows(old, entry)
     rows = list(after.values()) if before is None else _differences(before, after)
     shown = [f for f in new.functions if (f.name, f.kind) in after]
     branches = any(call.in_branch for f in shown if f.kind == "relax" for call in f.calls)
-    return Explanation(
+    return ModuleExplanation(
         "function",
         "calls",
         sum(row.self for row in after.values()),
-        tuple(sorted(rows, key=lambda row: (-abs(row.delta or 0), -row.self))),
+        largest_first(rows),
         old_total=None if before is None else sum(row.self for row in before.values()),
         warnings=tuple(text for module in (old, new) if module and (text := _missing(module))),
         subject=f"TVM module, {plural(len(shown), 'function')}",
@@ -125,11 +147,7 @@ def _changes(old: Module, shown: list[Function]) -> Iterator[LayerChange]:
 
 
 def _types(function: Function) -> dict[str, str]:
-    types = {}
-    for buffer in _buffers(function):
-        shape = "?" if buffer.shape is None else str(buffer.shape).replace("'", "")
-        types[buffer.name] = f"{shape} {buffer.dtype or '?'}"
-    return types
+    return {buffer.name: " ".join(buffer.spelt) for buffer in _buffers(function)}
 
 
 def _buffers(function: Function) -> Iterator[Buffer]:

@@ -10,13 +10,13 @@ from icount.errors import InputError
 from icount.importers.tvm.filling import Filler, Range
 from icount.importers.tvm.model import Function, Module, Value, dotted, in_order, string
 from icount.importers.tvm.sizes import Dims, Sizes, Unknown, kernel_sizes, shape_of, symbols
-from icount.importers.tvm.writing import Constant, Entry, Input, obstacle
+from icount.importers.tvm.writing import Constant, Input, TvmCase, obstacle
 
 # Those that torch, which makes the inputs, knows by the same name.
 _DTYPES = re.compile(r"bool|u?int(8|16|32|64)|bfloat16|float(16|32|64)|float8_e(4m3fn|5m2)")
 
 
-def plan(module: Module, dims: Dims) -> tuple[list[Entry], list[tuple[Function, str]]]:
+def plan(module: Module, dims: Dims) -> tuple[list[TvmCase], list[tuple[Function, str]]]:
     """The cases, and each function that gets none, with the reason."""
     wholes = _wholes(module)
     called_with = kernel_sizes(module, wholes, dims)
@@ -37,7 +37,7 @@ def plan(module: Module, dims: Dims) -> tuple[list[Entry], list[tuple[Function, 
         if call.in_branch and call.kind in ("kernel", "function") and call.name in named
         for reached in filler.reached(named[call.name])
     }
-    entries: list[Entry] = []
+    entries: list[TvmCase] = []
     dropped = []
     for function in chosen:
         try:
@@ -95,7 +95,7 @@ def _check_dims(module: Module, chosen: list[Function], filler: Filler) -> None:
         )
 
 
-def _entries(function: Function, filler: Filler, calls: Counter[Sizes]) -> list[Entry]:
+def _entries(function: Function, filler: Filler, calls: Counter[Sizes]) -> list[TvmCase]:
     """One for each set of sizes that it is called with."""
     own = sorted({*symbols(function.parameters)})
     weights: Counter[Sizes] = Counter()
@@ -116,7 +116,7 @@ def _entries(function: Function, filler: Filler, calls: Counter[Sizes]) -> list[
     return entries or [_entry(function, filler, 1)]
 
 
-def _entry(function: Function, filler: Filler, weight: int) -> Entry:
+def _entry(function: Function, filler: Filler, weight: int) -> TvmCase:
     bound = ",".join(
         f"{name}={filler.dims[name]}" for name in sorted({*symbols(function.parameters)})
     )
@@ -140,7 +140,7 @@ def _entry(function: Function, filler: Filler, weight: int) -> Entry:
     ]
     if constants:
         notes.append("the dump omits its constants, so they are made up")
-    return Entry(
+    return TvmCase(
         id=f"{function.name}[{bound}]" if bound else function.name,
         function=function,
         weight=weight,

@@ -73,7 +73,7 @@ class Constant(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Entry:
+class TvmCase:
     id: str
     function: Function
     weight: int
@@ -86,7 +86,7 @@ class Entry:
         return "kernel" if self.function.kind == "prim_func" else "whole"
 
 
-def suite_text(entries: Sequence[Entry], folder: str, file: str) -> str:
+def suite_text(entries: Sequence[TvmCase], folder: str, file: str) -> str:
     """The module stays in its file and out of the cases' hashes: it is the code under test."""
     lines = [
         TITLE,
@@ -103,7 +103,7 @@ def suite_text(entries: Sequence[Entry], folder: str, file: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _benchmark(entry: Entry) -> Iterator[str]:
+def _benchmark(entry: TvmCase) -> Iterator[str]:
     yield f'  "{entry.id}":' if _YAML_WORDS.fullmatch(entry.id) else f"  {entry.id}:"
     yield "    setup: |"
     yield from (f"      {line}" for line in _setup(entry))
@@ -115,7 +115,7 @@ def _benchmark(entry: Entry) -> Iterator[str]:
     yield f"    tags: [{entry.tag}]"
 
 
-def _setup(entry: Entry) -> Iterator[str]:
+def _setup(entry: TvmCase) -> Iterator[str]:
     name = json.dumps(entry.function.name, ensure_ascii=False)
     if entry.notes:
         yield "module.note("

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from icount.files import write_atomically
 from icount.importers.workloads.calls import Call
-from icount.importers.workloads.writing import Entry, case_id, suite_text
+from icount.importers.workloads.writing import ReplayCase, case_id, suite_text
 
 _FORMAT = 1
 
@@ -38,7 +38,7 @@ class Workload:
     """What `import_workload` and `capture` return."""
 
     fates: tuple[Fate, ...] = field(repr=False)
-    entries: tuple[Entry, ...] = field(repr=False)
+    entries: tuple[ReplayCase, ...] = field(repr=False)
     imports: tuple[str, ...] = ()
     path: tuple[Path, ...] = ()
     warnings: tuple[str, ...] = ()

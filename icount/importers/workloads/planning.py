@@ -15,7 +15,7 @@ from icount.importers.workloads.model import Fate, Workload
 from icount.importers.workloads.porting import current_name, needs_gpu, ported
 from icount.importers.workloads.shrinking import CannotShrink, shrunk
 from icount.importers.workloads.shrinking.results import result_bytes
-from icount.importers.workloads.writing import Entry
+from icount.importers.workloads.writing import ReplayCase
 from icount.results.reading import collector_paused
 from icount.suite.faults import did_you_mean, first_few
 
@@ -184,7 +184,7 @@ def _memory() -> float:
         return math.inf
 
 
-def _merged(fates: Sequence[Fate]) -> list[Entry]:
+def _merged(fates: Sequence[Fate]) -> list[ReplayCase]:
     """Calls that differed in the log may be one after they were altered."""
     groups: dict[str, tuple[Call, Counter[str], set[str]]] = {}
     for fate in fates:
@@ -193,7 +193,7 @@ def _merged(fates: Sequence[Fate]) -> list[Entry]:
             times.update(fate.times)
             reasons.update(fate.reasons)
     entries = [
-        Entry(call, times.total(), tuple(sorted(times)), tuple(sorted(reasons)))
+        ReplayCase(call, times.total(), tuple(sorted(times)), tuple(sorted(reasons)))
         for call, times, reasons in groups.values()
     ]
     return sorted(entries, key=lambda entry: (entry.call.op, -entry.weight, entry.call.text))

@@ -23,7 +23,7 @@ _NULLS = ("null", "none")
 _OVERWRITING = ("copy", "fill", "zero", "bernoulli", "uniform", "normal", "random", "exponential")
 
 
-class Entry(NamedTuple):
+class ReplayCase(NamedTuple):
     call: Call
     weight: int
     models: tuple[str, ...]
@@ -41,7 +41,7 @@ def case_id(call: Call) -> str:
     return f"{call.op.removesuffix('.default')}[{','.join(labels)}]"
 
 
-def suite_text(entries: Sequence[Entry], imports: Sequence[str], path: Sequence[str]) -> str:
+def suite_text(entries: Sequence[ReplayCase], imports: Sequence[str], path: Sequence[str]) -> str:
     lines = [TITLE]
     lines += [f"{key}: {_list(v)}" for key, v in (("imports", imports), ("path", path)) if v]
     lines += ["setup: |", *(f"  {line}".rstrip() for line in _helpers()), "", "benchmarks:"]
@@ -86,7 +86,7 @@ def case_code(call: Call) -> dict[str, str]:
     return {"setup": "; ".join(setup), "before_each": restore, "stmt": stmt}
 
 
-def _benchmark(entry: Entry) -> Iterator[str]:
+def _benchmark(entry: ReplayCase) -> Iterator[str]:
     yield f"  {case_id(entry.call)}:"
     if entry.reasons:
         yield f"    # {'; '.join(entry.reasons)}"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from icount.errors import InputError, MeasurementError
 from icount.profile import codec
-from icount.profile.explanation import Explanation, Row
+from icount.profile.explanation import CountExplanation, Row, largest_first
 from icount.profile.foreign import profile_of_file
 from icount.profile.profile import Profile
 from icount.profile.rows import By, Figures, figures
@@ -120,7 +120,7 @@ class _Sum:
 
 def explain_counts(
     source: Counts, case: str | None = None, *, against: Counts | None = None, by: By | None = None
-) -> Explanation:
+) -> CountExplanation:
     """Break down a case of a run, a whole run weighted by `weight`, or a Callgrind file.
 
     `by` defaults to `op`, or to `function` for a file that holds no operator.
@@ -152,17 +152,17 @@ def explain_counts(
     if before and before.unit != after.unit:
         raise InputError(f"one side counts {before.unit} and the other {after.unit}")
     exact = by != "op" or (after.exact and (before is None or before.exact))
-    return Explanation(
+    return CountExplanation(
         by,
         after.unit,
         after.total,
         _rows(after, before),
-        tuple(part.name for part in new_parts if part.name),
-        before.total if before else None,
-        exact,
-        after.events,
-        before.events if before else None,
-        tuple(warnings if exact else [*warnings, _ESTIMATED]),
+        old_total=before.total if before else None,
+        warnings=tuple(warnings if exact else [*warnings, _ESTIMATED]),
+        cases=tuple(part.name for part in new_parts if part.name),
+        exact=exact,
+        events=after.events,
+        old_events=before.events if before else None,
     )
 
 
@@ -226,4 +226,4 @@ def _rows(after: _Sum, before: _Sum | None) -> tuple[Row, ...]:
             rows.append(Row(name, *new, *deltas))
         else:
             rows.append(Row(name, *new))
-    return tuple(sorted(rows, key=lambda row: (-abs(row.delta or 0), -row.self)))
+    return largest_first(rows)
