@@ -26,7 +26,7 @@ from icount.suite import definition_schema
 from icount.suite.case import Backward, Mode
 from icount.workflows.commits.bisection import Bisection, Finding
 from icount.workflows.doctor import Check
-from icount.workflows.history.model import Trends
+from icount.workflows.history.model import CaseTrends, Trend, Trends
 from icount_stats import Estimate
 
 FOLDER = Path(__file__).parents[1] / "docs" / "schemas"
@@ -126,7 +126,8 @@ def _bisection() -> Any:
 
 def _trends() -> Any:
     commit = _object("Commit", commit=str, date=str | None, subject=str | None)
-    return _like(Trends, commits=_list(commit))
+    case = _like(CaseTrends, "metrics", **_metric_keys(lambda _: Trend | None))
+    return _like(Trends, commits=_list(commit), cases=_list(case))
 
 
 def _workload() -> Any:

@@ -1,8 +1,9 @@
 """A bisection for the terminal: the two ends, then each commit that was found, with its causes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from icount.errors import plural
+from icount.metrics import METRICS
 from icount.report import wording
 from icount.report.columns import VERDICT_STYLES, Cell, Page
 from icount.workflows.commits.bisection import Bisection, Finding, Move
@@ -52,12 +53,16 @@ def _heading(page: Page, finding: Finding, complete: bool) -> None:
 
 
 def _moves(page: Page, moves: Sequence[Move]) -> None:
-    rows: list[list[Cell] | Cell] = []
-    for move in moves:
-        style = VERDICT_STYLES.get(move.verdict, "")
-        counts = [Cell(wording.amount(count)) for count in (move.old, move.new)]
-        change = Cell(wording.percent(move.change), style)
-        rows.append([Cell(move.id), *counts, change, Cell(move.verdict, style)])
-        if move.causes:
-            rows.append(Cell(f"    from {wording.causes(move.causes)}", "dim"))
-    page.table(["case", ">old instructions", ">new instructions", ">change", "verdict"], rows)
+    """A table for each metric that is followed."""
+    for metric in METRICS:
+        rows = [row for move in moves if move.metric == metric for row in _rows(move)]
+        page.table(["case", f">old {metric}", f">new {metric}", ">change", "verdict"], rows)
+
+
+def _rows(move: Move) -> Iterator[list[Cell] | Cell]:
+    style = VERDICT_STYLES.get(move.verdict, "")
+    counts = [Cell(wording.figure(move.metric, count)) for count in (move.old, move.new)]
+    change = Cell(wording.percent(move.change, move.metric), style)
+    yield [Cell(move.id), *counts, change, Cell(move.verdict, style)]
+    if move.causes:
+        yield Cell(f"    from {wording.causes(move.causes)}", "dim")

@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from icount.errors import plural
-from icount.metrics import METRICS
+from icount.metrics import METRICS, Metric
 from icount.report import wording
 from icount.report.columns import Cell, Page
 from icount.report.wording import clipped
 from icount.workflows.history.commits import short
-from icount.workflows.history.levels import MOVED
-from icount.workflows.history.model import CaseTrends, ChangePoint, Trend, Trends
+from icount.workflows.history.model import MOVED, CaseTrends, ChangePoint, Trend, Trends
 from icount_stats import MIN_SERIES
 
 _STYLES = {"regressed": "red", "improved": "green"}
@@ -19,8 +18,11 @@ _MOST_ROWS = 30
 _LONGEST_SUBJECT = 50
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_BARS = 20
-# A picture spans at least this much, or the last digit of a steady count would fill it.
-LEAST_SPAN = {"instructions": 0.01, "time": 0.1}
+
+
+def least_span(metric: Metric) -> float:
+    """What a picture spans at least, or the last digit of a steady figure would fill it."""
+    return 0.01 if metric.exact else 0.1
 
 
 def history_table(trends: Trends, *, color: bool = False, full: bool = False) -> str:
@@ -39,16 +41,21 @@ def history_table(trends: Trends, *, color: bool = False, full: bool = False) ->
         if not case.metrics:
             style = "red" if case.status == "failed" else "dim"
             page.line(f"{case.id} has no figure at any commit ({case.status} at the last).", style)
-    if any(case.time for case in trends.cases):
-        need = f" Change points in time take {MIN_SERIES} commits."
-        few = len(trends.commits) < MIN_SERIES
-        page.line(f"Times also move with the machine: confirm with `icount ab`.{need * few}", "dim")
+    for metric in METRICS.values():
+        if not metric.exact and any(metric.name in case.shown for case in trends.cases):
+            page.line(_caveat(metric, len(trends.commits)), "dim")
     page.line(_tally(trends), "bold")
     return str(page)
 
 
+def _caveat(sampled: Metric, commits: int) -> str:
+    what = "Times" if sampled.unit == "ns" else f"Samples of {sampled.name}"
+    need = f" Change points in {sampled.name} take {MIN_SERIES} commits." * (commits < MIN_SERIES)
+    return f"{what} also move with the machine: confirm with `icount ab`.{need}"
+
+
 def _metric_table(page: Page, trends: Trends, metric: str, full: bool) -> None:
-    found = [(case, case.metrics[metric]) for case in trends.cases if metric in case.metrics]
+    found = [(case, case.shown[metric]) for case in trends.cases if metric in case.shown]
     quiet = sum(_is_quiet(*row) for row in found)
     folded = not full and quiet > _MOST_ROWS
     shown = [row for row in found if not (folded and _is_quiet(*row))]
@@ -62,8 +69,7 @@ def _metric_table(page: Page, trends: Trends, metric: str, full: bool) -> None:
 
 
 def _is_quiet(case: CaseTrends, trend: Trend) -> bool:
-    moved = any(point.verdict in MOVED for point in trend.change_points)
-    return not (case.status == "failed" or trend.verdict in MOVED or trend.flags or moved)
+    return not (case.status == "failed" or trend.moved or trend.flags)
 
 
 def _row(page: Page, case: CaseTrends, trend: Trend, metric: str) -> list[Cell]:
@@ -82,7 +88,7 @@ def _row(page: Page, case: CaseTrends, trend: Trend, metric: str) -> list[Cell]:
         latest = Cell(wording.figure(metric, trend.latest))
     return [
         Cell(case.id),
-        Cell(_bars(trend.values, LEAST_SPAN[metric])),
+        Cell(_bars(trend.values, least_span(METRICS[metric]))),
         latest,
         Cell(wording.percent(trend.change, metric), style),
         Cell(wording.percent(trend.drift, metric), "yellow" * ("drift" in trend.flags)),
@@ -92,11 +98,11 @@ def _row(page: Page, case: CaseTrends, trend: Trend, metric: str) -> list[Cell]:
 
 
 def _doubtful(trend: Trend, metric: str) -> bool:
-    """One timing a commit is nearly always inconclusive, which is not worth a word in each row."""
-    return trend.verdict == "inconclusive" and metric != "time"
+    """One sample a commit is nearly always inconclusive, which is not worth a word in each row."""
+    return trend.verdict == "inconclusive" and METRICS[metric].exact
 
 
-def _bars(values: Sequence[float | None], least_span: float) -> str:
+def _bars(values: Sequence[float | None], least: float) -> str:
     """A long series is thinned to medians. A dot is a gap."""
     count = min(len(values), _MOST_BARS)
     heights = []
@@ -105,7 +111,7 @@ def _bars(values: Sequence[float | None], least_span: float) -> str:
         measured = [value for value in share if value is not None]
         heights.append(statistics.median(measured) if measured else None)
     known = [height for height in heights if height is not None]
-    span = max(max(known) - min(known), least_span * min(known)) or 1.0
+    span = max(max(known) - min(known), least * min(known)) or 1.0
     return "".join(
         "·" if height is None else _BARS[round((height - min(known)) / span * (len(_BARS) - 1))]
         for height in heights
@@ -117,7 +123,7 @@ def _change_table(page: Page, trends: Trends, full: bool) -> None:
     found = [
         (case.id, metric, point)
         for case in trends.cases
-        for metric, trend in case.metrics.items()
+        for metric, trend in case.shown.items()
         for point in trend.change_points
     ]
     found.sort(key=lambda row: -places[row[2].commit])
@@ -151,7 +157,7 @@ def _commit_range(point: ChangePoint) -> str:
 def _tally(trends: Trends) -> str:
     counts: Counter[str] = Counter()
     for case in trends.cases:
-        found = case.metrics.values()
+        found = case.shown.values()
         counts.update({word for t in found for word in (t.verdict or "", *t.flags, case.status)})
     labels = {
         "regressed": "regressed in this change",
@@ -163,6 +169,6 @@ def _tally(trends: Trends) -> str:
     }
     counts["failed"] = sum(case.status == "failed" for case in trends.cases)
     parts = ", ".join(f"{counts[word]:,} {label}" for word, label in labels.items() if counts[word])
-    points = sum(len(t.change_points) for case in trends.cases for t in case.metrics.values())
+    points = sum(len(t.change_points) for case in trends.cases for t in case.shown.values())
     cases = plural(len(trends.cases), "case")
     return f"{cases}{f': {parts}' if parts else ''}. {plural(points, 'change point')}."

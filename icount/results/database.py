@@ -1,6 +1,7 @@
-"""Opens the SQLite file of a history, or creates it. Code that the file holds is never run."""
+"""Opens, creates or migrates the SQLite file of a history. Code that it holds is never run."""
 
 import contextlib
+import json
 import os
 import re
 import sqlite3
@@ -11,7 +12,7 @@ from icount.errors import InputError
 from icount.files import check_writable
 from icount.results.reading import too_new
 
-FORMAT = 1
+FORMAT = 2
 
 _APPLICATION = int.from_bytes(b"icnt", "big")
 _WAIT_SECONDS = 120
@@ -19,20 +20,26 @@ _SMALLEST_DATABASE = 512
 _PLAIN_INDEX = re.compile(r'CREATE (UNIQUE )?INDEX [\w" ]+\([\w", ]+\)', re.IGNORECASE)
 
 # AUTOINCREMENT keeps a new run from inheriting the figures of one that was deleted by hand.
-_SCHEMA = f"""
-PRAGMA application_id = {_APPLICATION};
-PRAGMA user_version = {FORMAT};
-CREATE TABLE commits (
-    name TEXT PRIMARY KEY, date TEXT, subject TEXT, parents TEXT, depth INTEGER);
-CREATE TABLE runs (
+_TABLES = {
+    "commits": """CREATE TABLE commits (
+    name TEXT PRIMARY KEY, date TEXT, subject TEXT, parents TEXT, depth INTEGER)""",
+    "runs": """CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT, commit_name TEXT NOT NULL REFERENCES commits,
     digest TEXT NOT NULL, created TEXT NOT NULL, environment TEXT NOT NULL,
-    document BLOB NOT NULL, UNIQUE (commit_name, digest));
-CREATE TABLE figures (
+    document BLOB NOT NULL, UNIQUE (commit_name, digest))""",
+    "figures": """CREATE TABLE figures (
+    run INTEGER NOT NULL REFERENCES runs, id TEXT NOT NULL, status TEXT NOT NULL,
+    definition TEXT, threshold TEXT, aliases TEXT, measurements TEXT NOT NULL,
+    PRIMARY KEY (run, id)) WITHOUT ROWID""",
+}
+_TABLES_1 = _TABLES | {
+    "figures": """CREATE TABLE figures (
     run INTEGER NOT NULL REFERENCES runs, id TEXT NOT NULL, status TEXT NOT NULL,
     instructions REAL, raw REAL, calls INTEGER, spread REAL, time_ns REAL,
-    definition TEXT, threshold TEXT, aliases TEXT, PRIMARY KEY (run, id)) WITHOUT ROWID
-"""
+    definition TEXT, threshold TEXT, aliases TEXT, PRIMARY KEY (run, id)) WITHOUT ROWID""",
+}
+_FIGURES_FROM_1 = """SELECT run, id, status, definition, threshold, aliases,
+    measurements_1(instructions, raw, calls, spread, time_ns) AS measurements FROM main.figures"""
 
 
 @contextlib.contextmanager
@@ -70,25 +77,69 @@ def _prepare(database: sqlite3.Connection, source: str, write: bool) -> None:
     if not (application or version or tables):
         if not write:
             raise no_runs(source)
-        for statement in _SCHEMA.split(";"):  # executescript would end the transaction
+        database.execute(f"PRAGMA application_id = {_APPLICATION}")
+        database.execute(f"PRAGMA user_version = {FORMAT}")
+        for statement in _TABLES.values():
             database.execute(statement)
     elif application != _APPLICATION:
         raise _foreign(source)
     elif version > FORMAT:
         raise too_new(source, version, FORMAT)
-    elif found := _foreign_code(database, write):
+    elif found := _foreign_code(database, _TABLES if version == FORMAT else _TABLES_1, write):
         raise InputError(
             f"{source} is not as icount wrote it: SQLite would run code in {found}. "
             "Drop that, or add the runs to a new history"
         )
+    elif version < FORMAT:
+        database.create_function("measurements_1", 5, _measurements_1)
+        if write:
+            _migrate(database)
+        else:  # A temporary view is no part of the file, and stands in for the table of its name.
+            database.execute(f"CREATE TEMP VIEW figures AS {_FIGURES_FROM_1}")
 
 
-def _foreign_code(database: sqlite3.Connection, write: bool) -> str | None:
+def _measurements_1(
+    per_call: object, raw: object, calls: object, spread: object, time_ns: object
+) -> str:
+    """Format 1's columns as format 2's JSON. A damaged value is kept, for the reader to refuse."""
+    found: dict[str, object] = {}
+    if per_call is not None:
+        count = {
+            "per_call": per_call,
+            "raw_per_call": raw,
+            "calls": calls,
+            "spread": spread or None,
+        }
+        found["instructions"] = {key: value for key, value in count.items() if value is not None}
+    if time_ns is not None:
+        found["time"] = {"median_ns": time_ns}
+    return json.dumps(found, default=repr)
+
+
+def _migrate(database: sqlite3.Connection) -> None:
+    """By way of a copy, since renaming the table would rewrite the user's views of it."""
+    indexes = database.execute(
+        "SELECT sql FROM sqlite_master AS own WHERE type = 'index' AND lower(tbl_name) = 'figures' "
+        "AND sql IS NOT NULL AND NOT EXISTS (SELECT * FROM pragma_index_info(own.name) "
+        "WHERE name IN ('instructions', 'raw', 'calls', 'spread', 'time_ns'))"
+    ).fetchall()
+    for statement in (
+        f"CREATE TEMP TABLE migrated AS {_FIGURES_FROM_1}",
+        "DROP TABLE figures",
+        _TABLES["figures"],
+        "INSERT INTO figures SELECT * FROM temp.migrated",
+        *(sql for (sql,) in indexes),
+        f"PRAGMA user_version = {FORMAT}",
+    ):
+        database.execute(statement)
+
+
+def _foreign_code(database: sqlite3.Connection, tables: dict[str, str], write: bool) -> str | None:
     """Something that SQLite would run on icount's tables, such as a trigger or a computed column.
 
     A user's own tables, views and plain indexes are never run, nor is a trigger while reading.
     """
-    own = {sql.split()[2]: sql for sql in map(_spaced, _SCHEMA.split(";")) if "TABLE" in sql}
+    own = {name: _spaced(sql) for name, sql in tables.items()}
     query = "SELECT type, name, tbl_name, sql FROM sqlite_master WHERE sql IS NOT NULL"
     for row in database.execute(query):
         kind, name, table, sql = map(_spaced, row)

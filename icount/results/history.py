@@ -6,72 +6,35 @@ import json
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import ConfigDict, Field, Json, TypeAdapter, ValidationError
 
 from icount.errors import InputError
 from icount.files import MAX_UNPACKED_BYTES, TooLarge, inflated
-from icount.results.comparability import is_blind
+from icount.metrics import METRICS, Metric
 from icount.results.database import damaged, transaction
 from icount.results.environment import Environment
+from icount.results.notes import blinding_notes
 from icount.results.reading import as_run, is_run, parse_json
-from icount.results.run import LARGEST, SMALLEST, Result, Run, in_utc, is_measurable, now
-
-
-def _measurable(figure: float) -> float:
-    if not is_measurable(figure):
-        raise ValueError("too small")
-    return figure
-
-
-_Text = str | None
-_Spread = Annotated[float, Field(ge=0, le=LARGEST)]
-_Count = Annotated[_Spread, AfterValidator(_measurable)]
-_Entry = tuple[int, str, str, str, _Text, _Text, _Text, int | None]
-_Figures = tuple[
-    Annotated[str, Field(min_length=1)],
-    Literal["ok", "failed", "skipped"],
-    _Count | None,
-    _Count | None,
-    Annotated[int, Field(ge=1)] | None,
-    _Spread | None,
-    Annotated[float, Field(ge=SMALLEST, le=LARGEST)] | None,
-    _Text,
-    _Text,
-    _Text,
-]
-
-
-def check_commits(rows: list[Any]) -> None:
-    """Raises ValidationError for a row of `History.entries` that icount cannot have written."""
-    _adapters()[0].validate_python(rows)
-
-
-def check_figures(rows: list[Any]) -> None:
-    """The same for the rows of `History.figures`."""
-    _, figures, aliases = _adapters()
-    figures.validate_python(rows)
-    for listed in {row[-1] for row in rows} - {None}:
-        aliases.validate_json(listed)
-
-
-@cache
-def _adapters() -> tuple[TypeAdapter[Any], TypeAdapter[Any], TypeAdapter[Any]]:
-    """Built on first use, so that other commands start without them."""
-    strict = ConfigDict(strict=True, allow_inf_nan=False)
-    return (
-        TypeAdapter(list[_Entry], config=strict),
-        TypeAdapter(list[_Figures], config=strict),
-        TypeAdapter(list[str], config=strict),
-    )
-
+from icount.results.run import LARGEST, Count, Result, Run, Timing, in_utc, is_measurable, now
 
 MAX_PACKING = 20
 """Beyond MAX_UNPACKED_BYTES, how many times its stored size a run may be. Real ones reach 5."""
+
+_Text = str | None
+_RunRow = tuple[int, str, str, str, _Text, _Text, _Text, int | None]
+_FiguresRow = tuple[
+    Annotated[str, Field(min_length=1)],
+    Literal["ok", "failed", "skipped"],
+    _Text,
+    _Text,
+    Json[list[str]] | None,
+    Json[dict[str, Any]],
+]
 
 
 @dataclass(frozen=True)
@@ -93,36 +56,26 @@ class Figures(NamedTuple):
 
     id: str
     status: str
-    instructions: float | None
-    raw: float | None
-    calls: int | None
-    spread: float | None
-    time_ns: float | None
     definition: str | None
     threshold: str | None
-    aliases: str | None
-    """A JSON list."""
+    aliases: Sequence[str]
+    measurements: dict[str, Count | Timing]
 
     @classmethod
     def of(cls, case: Result) -> "Figures":
         """A count that misses some of the work is a gap, lest it read as a speed-up."""
-        count = None if is_blind(case, "instructions") else case.instructions
+        measurements = {
+            name: found
+            for name, found in case.measurements.items()
+            if not (METRICS[name].exact and blinding_notes(case, name))
+        }
         return cls(
-            case.id,
-            case.status,
-            count.per_call if count else None,
-            count.raw_per_call if count else None,
-            count.calls if count else None,
-            count.spread if count else None,
-            case.figure("time"),
-            case.definition,
-            case.threshold,
-            json.dumps(case.aliases) if case.aliases else None,
+            case.id, case.status, case.definition, case.threshold, case.aliases, measurements
         )
 
 
-class Entry(NamedTuple):
-    """A stored run, without its samples and profiles."""
+class StoredRun(NamedTuple):
+    """A run of a history, without its cases."""
 
     id: int
     commit: Commit
@@ -160,12 +113,12 @@ class History:
         )
         if stored.rowcount:
             self._database.executemany(
-                f"INSERT INTO figures VALUES (?{', ?' * len(Figures._fields)})",
-                [(stored.lastrowid, *Figures.of(case)) for case in run.cases],
+                "INSERT INTO figures VALUES (?, ?, ?, ?, ?, ?, ?)",
+                [(stored.lastrowid, *_as_row(Figures.of(case))) for case in run.cases],
             )
         return bool(stored.rowcount)
 
-    def entries(self, commit: str | None = None) -> list[Entry]:
+    def stored_runs(self, commit: str | None = None) -> list[StoredRun]:
         """Every run, or those of one commit, from the first measured to the last."""
         rows = self._database.execute(
             "SELECT id, created, environment, name, date, subject, parents, depth "
@@ -174,27 +127,26 @@ class History:
             {"name": commit},
         ).fetchall()
         try:
-            check_commits(rows)
+            _reader(_RunRow).validate_python(rows)
             return [
-                Entry(id, Commit(*facts), created, Environment.model_validate_json(environment))
+                StoredRun(id, Commit(*facts), created, Environment.model_validate_json(environment))
                 for id, created, environment, *facts in rows
             ]
         except ValidationError:
             raise damaged(self._source, "a commit or an environment cannot be read") from None
 
-    def figures(self, entry: Entry) -> list[Figures]:
+    def figures(self, stored: StoredRun) -> list[Figures]:
         query = f"SELECT {', '.join(Figures._fields)} FROM figures WHERE run = ?"
-        rows = self._database.execute(query, (entry.id,)).fetchall()
+        rows = self._database.execute(query, (stored.id,)).fetchall()
         try:
-            check_figures(rows)
-        except ValidationError:
-            raise damaged(self._source, f"a figure of run {entry.id} cannot be read") from None
-        return list(map(Figures._make, rows))
+            return [_from_row(*row) for row in _reader(_FiguresRow).validate_python(rows)]
+        except ValueError:
+            raise damaged(self._source, f"a figure of run {stored.id} cannot be read") from None
 
-    def run(self, entry: Entry) -> Run:
+    def run(self, stored: StoredRun) -> Run:
         query = "SELECT document FROM runs WHERE id = ?"
-        (packed,) = self._database.execute(query, (entry.id,)).fetchone()
-        source = f"{self._source}, run {entry.id}"
+        (packed,) = self._database.execute(query, (stored.id,)).fetchone()
+        source = f"{self._source}, run {stored.id}"
         try:
             text = inflated(packed, max(MAX_UNPACKED_BYTES, MAX_PACKING * len(packed))).decode()
         except TooLarge:
@@ -202,9 +154,9 @@ class History:
                 f"{source} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB"
             ) from None
         except (zlib.error, UnicodeDecodeError, TypeError):
-            raise damaged(self._source, f"run {entry.id} cannot be unpacked") from None
+            raise damaged(self._source, f"run {stored.id} cannot be unpacked") from None
         if not is_run(document := parse_json(text, source)):
-            raise damaged(self._source, f"run {entry.id} is not a run")
+            raise damaged(self._source, f"run {stored.id} is not a run")
         return as_run(document, source)
 
 
@@ -212,3 +164,45 @@ class History:
 def opened(path: str | os.PathLike[str], *, write: bool = False) -> Iterator[History]:
     with transaction(path, write) as database:
         yield History(database, os.fspath(path))
+
+
+@cache
+def _reader(row: Any) -> TypeAdapter[Any]:
+    """Refuses rows that icount cannot have written. Other commands start without building it."""
+    return TypeAdapter(list[row], config=ConfigDict(strict=True))
+
+
+def _as_row(figures: Figures) -> tuple[str | None, ...]:
+    """Profiles, simulated events and samples stay in the run's document."""
+    id, status, definition, threshold, aliases, measurements = figures
+    brief = {
+        name: found.model_dump(exclude={"profile", "simulated"}, exclude_defaults=True)
+        if isinstance(found, Count)
+        else found.model_dump(include={"median_ns"})
+        for name, found in measurements.items()
+    }
+    listed = json.dumps(aliases) if aliases else None
+    return id, status, definition, threshold, listed, json.dumps(brief)
+
+
+def _from_row(
+    id: str,
+    status: str,
+    definition: str | None,
+    threshold: str | None,
+    aliases: list[str] | None,
+    brief: dict[str, Any],
+) -> Figures:
+    """A metric that only a later icount knows is passed over."""
+    measurements = {
+        name: _measurement(metric, brief[name]) for name, metric in METRICS.items() if name in brief
+    }
+    return Figures(id, status, definition, threshold, aliases or (), measurements)
+
+
+def _measurement(metric: Metric, fields: object) -> Count | Timing:
+    found = (Count if metric.exact else Timing).model_validate(fields)
+    raw, spread = (found.raw_per_call or 0, found.spread) if isinstance(found, Count) else (0, 0)
+    if not (is_measurable(found.figure) and is_measurable(raw) and spread <= LARGEST):
+        raise ValueError("no measurement has such a figure")
+    return found

@@ -95,7 +95,17 @@ def test_trends(check):
 
 def test_a_bisection(check):
     good, broken, bad = (Commit(digit * 40, "subject", ()) for digit in "123")
-    moves = (Move("add", 100.0, 110.0, 0.1, "regressed", (icount.Cause("aten::to", 10.0, 1.0),)),)
+    moves = (
+        Move(
+            "add",
+            "instructions",
+            100.0,
+            110.0,
+            0.1,
+            "regressed",
+            (icount.Cause("aten::to", 10.0, 1.0),),
+        ),
+    )
     findings = (Finding("range", (broken, bad), moves),)
     found = icount.Bisection(good, bad, moves, findings, {good: {"add": 100.0}}, {broken: "why"})
     check("bisection", json.loads(json.dumps(found.to_dict())))

@@ -75,13 +75,15 @@ def test_a_baseline_of_format_1():
     assert format_baseline(opened) == (STORED / "baseline_1.baseline").read_text()
 
 
-def test_a_history_of_format_1(tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_history_of_each_format(tmp_path, version):
     path = tmp_path / "history.db"
     with contextlib.closing(sqlite3.connect(path)) as database:
-        database.executescript((STORED / "history_1.sql").read_text())
+        database.executescript((STORED / f"history_{version}.sql").read_text())
     (case,) = icount.find_trends(path).cases
     assert (case.former_ids, case.failed_at) == (("plus",), ("v2",))
     assert case.instructions.values == (1000, None, 1100)
+    assert case.time.values == (50, None, 55)
     runs = [icount.runs_in_history(path, commit)[0] for commit in ("v1", "v2", "v3")]
     assert [each.cases[0].figure("time") for each in runs] == [50, None, 55]
     assert icount.add_to_history(path, runs[2], commit="v3") == 0

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING
 from icount.errors import InputError
 from icount.metrics import METRICS
 from icount.report import wording
-from icount.report.history_table import LEAST_SPAN
+from icount.report.history_table import least_span
 from icount.report.wording import clipped
 from icount.workflows.history.commits import short
-from icount.workflows.history.levels import MOVED
-from icount.workflows.history.model import CaseTrends, Trend, Trends
+from icount.workflows.history.model import MOVED, CaseTrends, Trend, Trends
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,20 +31,20 @@ def plot_trends(trends: Trends, path: str | os.PathLike[str]) -> None:
 
     from icount.report.plots import figures
 
-    cases = [case for case in trends.cases if case.metrics][:MOST_CASES]
+    cases = [case for case in trends.cases if case.shown][:MOST_CASES]
     if not cases:
         raise InputError(f"nothing to draw in {path}: no case has a figure at any commit")
-    metrics = [m for m in METRICS if any(m in case.metrics for case in cases)]
+    metrics = [m for m in METRICS if any(m in case.shown for case in cases)]
     places = {commit.name: place for place, commit in enumerate(trends.commits)}
     with figures.styled():
         figure = Figure((5 + 3.5 * len(metrics), 0.6 + 1.7 * len(cases)), layout="constrained")
         grid = figure.subplots(len(cases), len(metrics), squeeze=False)
         for case, row in zip(cases, grid, strict=True):
             for metric, axes in zip(metrics, row, strict=True):
-                if metric in case.metrics:
+                if metric in case.shown:
                     _draw_series(axes, case, metric, places)
-                    _draw_changes(axes, case.metrics[metric], metric, places)
-                    _label_axes(axes, case.metrics[metric], metric, list(places))
+                    _draw_changes(axes, case.shown[metric], metric, places)
+                    _label_axes(axes, case.shown[metric], metric, list(places))
                 else:
                     axes.set_axis_off()
         legend = {
@@ -60,7 +59,7 @@ def plot_trends(trends: Trends, path: str | os.PathLike[str]) -> None:
 def _draw_series(axes: "Axes", case: CaseTrends, metric: str, places: dict[str, int]) -> None:
     from icount.report.plots.figures import MUTED, VERDICT_COLORS, label
 
-    trend = case.metrics[metric]
+    trend = case.shown[metric]
     values = [math.nan if value is None else value for value in trend.values]
     breaks = [places[found.commit] for found in trend.breaks]
     for start, stop in pairwise([0, *breaks, len(values)]):
@@ -120,7 +119,7 @@ def _label_axes(axes: "Axes", trend: Trend, metric: str, commits: Sequence[str])
         axes.set(yscale="log", ylim=(low / 1.5, high * 2))
         axes.minorticks_off()
     else:
-        margin = max(high - low, high * LEAST_SPAN[metric]) or 1.0
+        margin = max(high - low, high * least_span(METRICS[metric])) or 1.0
         axes.set_ylim(max(low - 0.1 * margin, 0), low + 1.25 * margin)
         axes.locator_params(axis="y", nbins=4)
     axes.set_xlim(-0.5, len(commits) - 0.5)

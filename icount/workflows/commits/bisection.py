@@ -16,6 +16,8 @@ class Move:
     """How one case's count differs between two commits that were measured."""
 
     id: str
+    metric: str
+    """The exact metric that is followed: the first that moved between the two ends."""
     old: float
     new: float
     change: float | None
@@ -43,7 +45,7 @@ class Bisection:
     """From `good` to `bad`, whether they moved or not."""
     findings: tuple[Finding, ...]
     measured: dict[Commit, dict[str, float]]
-    """The counts at each commit, in the order of measuring."""
+    """At each commit, in the order of measuring: each case's count in the metric of its moves."""
     skipped: dict[Commit, str]
     warnings: tuple[str, ...] = ()
     complete: bool = True

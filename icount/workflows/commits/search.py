@@ -1,4 +1,4 @@
-"""`bisect`: finds the commit that moved a count."""
+"""`bisect`: finds the commits that moved a count, of whichever exact metric moved."""
 
 import contextlib
 import os
@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from icount.compare.causes import Cause, top_causes
-from icount.compare.model import Comparison
+from icount.compare.model import CaseComparison, Change, Comparison
 from icount.compare.policy import Policy
 from icount.compare.runs import compare_runs
 from icount.errors import IcountError, InputError, Interrupted
@@ -16,23 +16,32 @@ from icount.measure.build import locate
 from icount.measure.options import Options, Progress
 from icount.measure.running import Python
 from icount.measure.session import Session
+from icount.metrics import METRICS
 from icount.profile import codec
-from icount.results.run import Run, last_line
+from icount.results.run import Count, Run, last_line
 from icount.suite.case import Case
 from icount.workflows.commits.bisection import Bisection, Finding, Kind, Move
 from icount.workflows.commits.repository import Commit, Repository
 from icount.workflows.commits.staging import Stage, repository_of
 
-Counter = Callable[[Commit, Collection[str]], Run]
+CountAt = Callable[[Commit, Collection[str]], Run]
 """Counts the cases with these ids at a commit. Raises IcountError where it cannot."""
 
+# A stretch that holds this much of a change is where it happened, even if drift the other way
+# keeps it under the threshold. Even drift gives each half a half.
+_MOST = 2 / 3
 
-class Ledger:
-    def __init__(self, count: Counter, ids: Collection[str], threshold: Sequence[str]) -> None:
+
+class _Counts:
+    """The runs of the commits that were visited, each measured once for all cases."""
+
+    def __init__(self, count: CountAt, ids: Collection[str], threshold: Sequence[str]) -> None:
         self._count, self._threshold = count, threshold
         self._comparisons: dict[tuple[Commit, Commit], Comparison] = {}
         self.ids = ids
         """The cases to count at further commits."""
+        self.followed: dict[str, str] = {}
+        """The metric by which each case that was counted at both ends is searched."""
         self.runs: dict[Commit, Run] = {}
         self.skipped: dict[Commit, str] = {}
         self.interrupted = False
@@ -52,9 +61,22 @@ class Ledger:
         if commit not in self.runs:
             return False
         result = self.runs[commit][id]
-        if result.instructions is None:
-            self.skipped.setdefault(commit, f"{id} {result.status}: {last_line(result.reason)}")
-        return result.instructions is not None
+        if self.followed[id] in result.measurements:
+            return True
+        why = f"{result.status}: {last_line(result.reason)}"
+        if result.status == "ok":
+            why = f"has no {self.followed[id]}"
+        self.skipped.setdefault(commit, f"{id} {why}")
+        return False
+
+    def figures(self, commit: Commit) -> dict[str, float]:
+        """Each case's count in the metric that is followed, or else in its first exact one."""
+        found = {}
+        for case in self.runs[commit].cases:
+            metric = self.followed.get(case.id) or next(iter(_exact(case.measurements)), None)
+            if metric and (figure := case.figure(metric)) is not None:
+                found[case.id] = figure
+        return found
 
     def comparison(self, old: Commit, new: Commit) -> Comparison:
         if (old, new) not in self._comparisons:
@@ -64,26 +86,22 @@ class Ledger:
         return self._comparisons[old, new]
 
     def move(self, old: Commit, new: Commit, id: str) -> Move:
-        change = self.comparison(old, new)[id].instructions
-        assert change is not None
-        return Move(id, change.old, change.new, change.change, change.verdict)
+        metric = self.followed[id]
+        change = self.comparison(old, new)[id].changes[metric]
+        return Move(id, metric, change.old, change.new, change.change, change.verdict)
 
     def explained(self, old: Commit, new: Commit, id: str) -> Move:
         """The move with its causes, which for a fall are what became cheaper."""
         move = self.move(old, new, id)
-        counts = [self.runs[commit][id].instructions for commit in (old, new)]
-        profiles = [codec.decode(c.profile, id, functions=False) for c in counts if c and c.profile]
+        ends = [self.runs[commit][id].measurements[move.metric] for commit in (old, new)]
+        stored = [end.profile for end in ends if isinstance(end, Count) and end.profile]
+        profiles = [codec.decode(text, id, functions=False) for text in stored]
         if len(profiles) < 2:
             return move
         if move.new > move.old:
             return replace(move, causes=top_causes(*profiles))
         fell = top_causes(*reversed(profiles))
         return replace(move, causes=tuple(Cause(c.name, -c.delta, 0 - c.delta_calls) for c in fell))
-
-
-# A stretch that holds this much of a change is where it happened, even if drift the other way
-# keeps it under the threshold. Even drift gives each half a half.
-_MOST = 2 / 3
 
 
 class _Stretch(NamedTuple):
@@ -96,25 +114,26 @@ def search(
     repository: Repository,
     line: Sequence[Commit],
     ids: Collection[str],
-    count: Counter,
+    count: CountAt,
     threshold: Sequence[str] = (),
 ) -> Bisection:
     """Account for every case that differs between the ends of `line`."""
     good, bad = line[0], line[-1]
-    ledger = Ledger(count, ids, threshold)
-    ledger.visit(good)
-    ledger.visit(bad)
-    ends = ledger.comparison(good, bad)
-    cases = [ledger.move(good, bad, case.id) for case in ends.cases if case.instructions]
-    ledger.ids = [move.id for move in cases if _moved(move)]
+    counts = _Counts(count, ids, threshold)
+    counts.visit(good)
+    counts.visit(bad)
+    ends = counts.comparison(good, bad)
+    counts.followed = {case.id: metric for case in ends.cases if (metric := _to_follow(case))}
+    cases = [counts.move(good, bad, id) for id in counts.followed]
+    counts.ids = [move.id for move in cases if _moved(move)]
     found: dict[_Stretch, list[Move]] = defaultdict(list)
-    for id in ledger.ids:
-        for stretch in _Search(repository, ledger, id).account(tuple(line)):
-            found[stretch].append(ledger.explained(stretch.line[0], stretch.line[-1], id))
+    for id in counts.ids:
+        for stretch in _Search(repository, counts, id).account(tuple(line)):
+            found[stretch].append(counts.explained(stretch.line[0], stretch.line[-1], id))
     unsearched = [
         f"{case.id} was not searched: {last_line(case.reason)}"
         for case in ends.cases
-        if case.verdict not in ("regressed", "improved", "unchanged")
+        if case.verdict not in ("regressed", "improved", "unchanged") and case.id not in counts.ids
     ]
     unsearched += [f"{id} was not searched: {reason}" for id, reason in ends.skipped.items()]
     return Bisection(
@@ -122,21 +141,18 @@ def search(
         bad,
         tuple(cases),
         tuple(Finding(kind, line[1:], tuple(moves)) for (kind, line), moves in found.items()),
-        {
-            commit: {case.id: case.instructions.per_call for case in run.cases if case.instructions}
-            for commit, run in ledger.runs.items()
-        },
-        ledger.skipped,
+        {commit: counts.figures(commit) for commit in counts.runs},
+        counts.skipped,
         (*ends.warnings, *unsearched),
-        not ledger.interrupted,
+        not counts.interrupted,
     )
 
 
 class _Search:
     """For one case. Every half that moved is opened, so a second step hides behind no first."""
 
-    def __init__(self, repository: Repository, ledger: Ledger, id: str) -> None:
-        self._repository, self._ledger, self._id = repository, ledger, id
+    def __init__(self, repository: Repository, counts: _Counts, id: str) -> None:
+        self._repository, self._counts, self._id = repository, counts, id
 
     def account(self, line: tuple[Commit, ...]) -> list[_Stretch]:
         """The steps along a line whose ends differ, and the drift between them."""
@@ -153,7 +169,7 @@ class _Search:
     def _steps(self, line: Sequence[Commit], low: int, high: int) -> Iterator[tuple[int, int]]:
         """The stretches that moved and cannot be split."""
         whole = self._move(line[low], line[high])
-        usable = (i for i in _spread(low, high) if self._ledger.usable(line[i], self._id))
+        usable = (i for i in _spread(low, high) if self._counts.usable(line[i], self._id))
         middle = next(usable, None)
         if middle is None:
             if _moved(whole):
@@ -176,17 +192,26 @@ class _Search:
             if base is None or base.id == other:
                 continue
             tip = self._repository.commit(other)
-            if all(self._ledger.usable(end, self._id) for end in (base, tip)):
+            if all(self._counts.usable(end, self._id) for end in (base, tip)):
                 branch = self._move(base, tip)
                 if _moved(branch) and _holds_most(branch, whole):
                     return self.account(tuple(self._repository.line(base, tip)))
         return [_Stretch("commit", (parent, commit))]
 
     def _move(self, old: Commit, new: Commit) -> Move:
-        return self._ledger.move(old, new, self._id)
+        return self._counts.move(old, new, self._id)
 
 
-def _moved(move: Move) -> bool:
+def _exact(metrics: Iterable[str]) -> list[str]:
+    return [name for name in metrics if METRICS[name].exact]
+
+
+def _to_follow(ends: CaseComparison) -> str | None:
+    """The first exact metric that moved, in the order of METRICS. If none did, the first."""
+    return min(_exact(ends.changes), key=lambda name: not _moved(ends.changes[name]), default=None)
+
+
+def _moved(move: Move | Change) -> bool:
     return move.verdict in ("regressed", "improved")
 
 

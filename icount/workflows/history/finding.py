@@ -1,121 +1,25 @@
 """`find_trends`: what a history says about each of its cases."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from icount.compare.policy import DEFAULT_INSTRUCTIONS, DEFAULT_TIME, Policy
+from icount.compare.policy import Policy
 from icount.errors import InputError, several
 from icount.git import Folder
-from icount.metrics import Threshold
-from icount.results.comparability import cautions
+from icount.metrics import METRICS
 from icount.results.database import no_runs
 from icount.results.environment import Environment
-from icount.results.history import Commit, Entry, Figures, opened
+from icount.results.history import Commit, Figures, StoredRun, opened
 from icount.results.opening import Runs
 from icount.results.run import Run
 from icount.suite.faults import first_few
 from icount.suite.selection import check_patterns, matches
 from icount.workflows.history.commits import ancestry, check_repository, in_order, short
-from icount.workflows.history.levels import (
-    MOVED,
-    Levels,
-    find_levels,
-    judge_figures,
-    split,
-    steadiness,
-)
-from icount.workflows.history.model import (
-    Break,
-    CaseTrends,
-    ChangePoint,
-    Flag,
-    Trend,
-    Trends,
-    relative,
-)
+from icount.workflows.history.levels import trend_of
+from icount.workflows.history.model import MOVED, CaseTrends, Trends
 from icount.workflows.history.recording import with_sources
-from icount.workflows.history.tracks import BASELINE, Reader, Track, follow
-
-
-def trend_of(
-    track: Track,
-    reader: Reader,
-    threshold: Threshold,
-    commits: Sequence[str],
-    cases: int,
-) -> Trend | None:
-    points = reader.points(track)
-    baseline = points.pop(0) if points and points[0].place == BASELINE else None
-    if not points:
-        return None
-    stretches = reader.stretches(points)
-    levels = [find_levels(stretch, reader.metric, threshold) for _, stretch in stretches]
-    breaks = [Break(commits[stretch[0].place], why) for why, stretch in stretches if why]
-    current, newest, notes = levels[-1], len(commits) - 1, []
-    if baseline and (reason := reader.why_apart(baseline, points[-1])):
-        notes.append(f"not comparable with the baseline: {reason}")
-        baseline = None
-    elif reader.has_baseline and not baseline:
-        notes.append("the baseline has no such figure")
-    parts = split(current, baseline, newest, threshold, cases)
-    if reader.has_baseline and not baseline:
-        parts = parts._replace(baseline=None, drifted=False)
-    if breaks and not baseline:
-        notes.append(f"it starts anew at {short(breaks[-1].commit)}: {breaks[-1].reason}")
-    if parts.verdict and (before := current.points[-2].place) < newest - 1:
-        notes.append(f"this change covers every commit since {short(commits[before])}")
-    flags: dict[Flag, str] = {}
-    if parts.drifted:
-        flags["drift"] = f"it has crept by more than {threshold}, not counting any step that large"
-    flags |= steadiness(current, reader.metric, threshold)
-    values: list[float | None] = [None] * len(commits)
-    for point in points:
-        values[point.place] = point.value
-    return Trend(
-        method="exact" if current.exact else "ranks",
-        threshold=str(threshold),
-        baseline=parts.baseline,
-        previous=parts.previous,
-        latest=parts.latest,
-        change=relative(parts.previous, parts.latest),
-        drift=relative(parts.baseline, parts.previous),
-        total=relative(parts.baseline, parts.latest),
-        verdict=parts.verdict,
-        flags=tuple(flags),
-        notes=(*flags.values(), *notes),
-        change_points=tuple(
-            found
-            for stretch in levels
-            for found in _change_points(stretch, reader.metric, threshold, commits)
-        ),
-        breaks=tuple(breaks),
-        values=tuple(values),
-    )
-
-
-def _change_points(
-    levels: Levels, metric: str, threshold: Threshold, commits: Sequence[str]
-) -> Iterator[ChangePoint]:
-    for step in levels.steps:
-        verdict = judge_figures(step.old, step.new, threshold)
-        if not levels.exact and verdict not in MOVED:
-            continue  # a machine wanders by this much; it still counts towards the drift
-        first, before, last = (
-            levels.points[index] for index in (step.index, step.earliest - 1, step.latest)
-        )
-        old, new = before.environment, last.environment
-        yield ChangePoint(
-            commits[first.place],
-            commits[before.place],
-            commits[last.place],
-            step.old,
-            step.new,
-            relative(step.old, step.new),
-            verdict,
-            () if old is new else tuple(cautions(old, new, timed=metric == "time")),
-        )
-
+from icount.workflows.history.tracks import BASELINE, MetricReader, Track, follow
 
 UNSTORED = "(new)"
 """What stands for the commit of runs that are not in the history."""
@@ -143,19 +47,19 @@ def find_trends(
     bases = [run for _, run in with_sources(baseline, old=True)]
     ancestors = _ancestors(news, repo)
     with opened(history) as store:
-        entries = store.entries()
-        if not entries:
+        stored = store.stored_runs()
+        if not stored:
             raise no_runs(os.fspath(history))
-        every = _commits(entries)
+        every = _commits(stored)
         # What landed after the new runs branched off is not their doing.
         end = max((i + 1 for i, c in enumerate(every) if c.name in ancestors), default=len(every))
         commits = every[max(0, end - last) if last else 0 : end]
         places = {commit.name: place for place, commit in enumerate(commits)}
         known: dict[str, Environment] = {}
         runs = [
-            (places[entry.commit.name], _shared(entry.environment, known), store.figures(entry))
-            for entry in entries
-            if entry.commit.name in places
+            (places[each.commit.name], _shared(each.environment, known), store.figures(each))
+            for each in stored
+            if each.commit.name in places
         ]
     for place, given in ((BASELINE, bases), (len(commits), news)):
         runs += [(place, run.environment, list(map(Figures.of, run.cases))) for run in given]
@@ -171,12 +75,13 @@ def find_trends(
         listed = first_few(lost)
         warnings.append(f"the history lacks {len(lost):,} of the baseline's cases: {listed}")
     tracks = _selected([t for t in tracks if max(t.results) > BASELINE], several(patterns))
-    readers = Reader("instructions", bases), Reader("time", bases)
+    readers = [MetricReader(metric, bases) for metric in METRICS.values()]
     cases = [_case(track, readers, policy, names, len(tracks)) for track in tracks]
+    mixed = {why: place for reader in reversed(readers) for why, place in reader.mixed.items()}
     warnings += [
         f"some runs of {'the baseline' if place == BASELINE else short(names[place])} are left "
         f"out, since {reason}: keep a history for each kind of machine"
-        for reason, place in (readers[1].mixed | readers[0].mixed).items()
+        for reason, place in mixed.items()
     ]
     return Trends(tuple(commits), tuple(sorted(cases, key=_interest)), tuple(warnings))
 
@@ -192,12 +97,12 @@ def _shared(environment: Environment, known: dict[str, Environment]) -> Environm
     return known.setdefault(facts, environment)
 
 
-def _commits(entries: Sequence[Entry]) -> list[Commit]:
+def _commits(stored: Sequence[StoredRun]) -> list[Commit]:
     """A commit without a date of its own takes that of its first run."""
     dated: dict[str, Commit] = {}
-    for entry in entries:
-        commit = entry.commit
-        dated.setdefault(commit.name, replace(commit, date=commit.date or entry.created))
+    for each in stored:
+        commit = each.commit
+        dated.setdefault(commit.name, replace(commit, date=commit.date or each.created))
     return in_order(list(dated.values()))
 
 
@@ -209,17 +114,18 @@ def _selected(tracks: list[Track], patterns: Sequence[str]) -> list[Track]:
 
 
 def _case(
-    track: Track, readers: Sequence[Reader], policy: Policy, commits: Sequence[str], cases: int
+    track: Track,
+    readers: Sequence[MetricReader],
+    policy: Policy,
+    commits: Sequence[str],
+    cases: int,
 ) -> CaseTrends:
     given = policy.given(track.threshold)
-    thresholds = (
-        given.get("instructions") or DEFAULT_INSTRUCTIONS,
-        given.get("time") or DEFAULT_TIME,
-    )
-    instructions, time = (
-        trend_of(track, reader, threshold, commits, cases)
-        for reader, threshold in zip(readers, thresholds, strict=True)
-    )
+    trends = {
+        reader.metric.name: trend
+        for reader in readers
+        if (trend := trend_of(track, reader, given.of(reader.metric), commits, cases))
+    }
     # A retry that worked outranks the failure before it.
     statuses = {
         place: min((case.status for case, _ in results), key=("ok", "failed", "skipped").index)
@@ -229,11 +135,12 @@ def _case(
     }
     failed = [name for place, name in enumerate(commits) if statuses.get(place) == "failed"]
     status = statuses.get(len(commits) - 1, "absent")
-    return CaseTrends(track.id, status, tuple(track.former_ids), tuple(failed), instructions, time)
+    return CaseTrends(track.id, status, tuple(track.former_ids), tuple(failed), trends)
 
 
 def _interest(case: CaseTrends) -> tuple[bool, bool, bool, bool, bool, bool, float, str]:
-    trends = case.metrics.values()
+    trends = case.shown.values()
+    totals = (trend.total or 0.0 for name, trend in case.shown.items() if METRICS[name].exact)
     return (
         case.status == "absent",
         not any(trend.verdict in MOVED for trend in trends),
@@ -241,6 +148,6 @@ def _interest(case: CaseTrends) -> tuple[bool, bool, bool, bool, bool, bool, flo
         not any("drift" in trend.flags for trend in trends),
         not any(trend.change_points for trend in trends),
         not any(trend.flags for trend in trends),
-        -abs(case.instructions.total or 0) if case.instructions else 0.0,
+        -abs(next(totals, 0.0)),
         case.id,
     )

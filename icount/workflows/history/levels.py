@@ -1,33 +1,41 @@
-"""The levels of one comparable stretch, and how much of the way from the baseline is drift."""
+"""The trend of one metric of one case: its levels, change points, drift and steadiness."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 import icount_stats as stats
 from icount.compare.counts import judge_counts
-from icount.compare.model import Verdict
-from icount.metrics import Threshold
-from icount.workflows.history.model import Flag
-from icount.workflows.history.tracks import Point, values_of
+from icount.compare.model import Change, Verdict
+from icount.metrics import Metric, Threshold
+from icount.results.comparability import cautions
+from icount.results.run import Count
+from icount.workflows.history.commits import short
+from icount.workflows.history.model import MOVED, Break, ChangePoint, Flag, Trend, relative
+from icount.workflows.history.tracks import BASELINE, MetricReader, Point, Track, values_of
 
 # Another heap layout moves a priced count by up to 0.13%. Smaller steps still add to the drift.
 _COUNT_RESOLUTION = 0.0015
 # Twice what healthy processes differ by.
-_UNSTABLE_TIME = 0.05
+_UNSTABLE_SCATTER = 0.05
 # The gap between two values has 1.4 times their SD, so this is 3.5 SD of it.
 _NOISE_SDS = 5
 # A flag is about the case as it is now, so it ends some time after the case was mended.
-RECENT = 50
+_RECENT = 50
 
 
 @dataclass(frozen=True)
 class Levels:
+    """One comparable stretch, cut where it steps."""
+
+    metric: Metric
+    threshold: Threshold
     points: Sequence[Point]
     steps: Sequence[stats.Step]
     exact: bool
+    """False for a sampled metric, and for counts that jitter too much to be read one by one."""
 
     @property
     def parts(self) -> list[Sequence[Point]]:
@@ -40,42 +48,144 @@ class Levels:
             return self.points[index : index + 1]
         return self.parts[sum(step.index <= index for step in self.steps)]
 
+    def judge(self, old: Sequence[Point], new: Sequence[Point]) -> Verdict:
+        """On two levels, each the median of its points.
 
-def find_levels(points: Sequence[Point], metric: str, threshold: Threshold) -> Levels:
+        The search for levels has dealt with noise, so what that leaves open the figures decide.
+        """
+        before, after = (
+            side[-1]._replace(value=statistics.median(values_of(side))) for side in (old, new)
+        )
+        if not self.metric.exact:
+            limit = _as_fraction(self.threshold, before.value)
+            verdict: Verdict = stats.judge_exact(before.value, after.value, limit).verdict.value
+            return verdict
+        verdict = self.compare(before.as_count(), after.as_count()).verdict
+        if verdict != "inconclusive":
+            return verdict
+        return self.compare(Count(per_call=before.value), Count(per_call=after.value)).verdict
+
+    def judge_step(self, step: stats.Step) -> Verdict:
+        old, new = self.points[step.index - 1 : step.index + 1]
+        return self.judge([old._replace(value=step.old)], [new._replace(value=step.new)])
+
+    def compare(self, old: Count, new: Count) -> Change:
+        return judge_counts([old], [new], self.threshold)
+
+
+class _Split(NamedTuple):
+    baseline: float | None
+    previous: float | None
+    latest: float | None
+    verdict: Verdict | None
+    drifted: bool
+
+
+def trend_of(
+    track: Track,
+    reader: MetricReader,
+    threshold: Threshold,
+    commits: Sequence[str],
+    cases: int,
+) -> Trend | None:
+    points = reader.points(track)
+    baseline = points.pop(0) if points and points[0].place == BASELINE else None
+    if not points:
+        return None
+    stretches = reader.stretches(points)
+    levels = [_find_levels(stretch, reader.metric, threshold) for _, stretch in stretches]
+    breaks = [Break(commits[stretch[0].place], why) for why, stretch in stretches if why]
+    current, newest, notes = levels[-1], len(commits) - 1, []
+    if baseline and (reason := reader.why_apart(baseline, points[-1])):
+        notes.append(f"not comparable with the baseline: {reason}")
+        baseline = None
+    elif reader.has_baseline and not baseline:
+        notes.append("the baseline has no such figure")
+    parts = _split(current, baseline, newest, cases)
+    if reader.has_baseline and not baseline:
+        parts = parts._replace(baseline=None, drifted=False)
+    if breaks and not baseline:
+        notes.append(f"it starts anew at {short(breaks[-1].commit)}: {breaks[-1].reason}")
+    if parts.verdict and (before := current.points[-2].place) < newest - 1:
+        notes.append(f"this change covers every commit since {short(commits[before])}")
+    flags: dict[Flag, str] = {}
+    if parts.drifted:
+        flags["drift"] = f"it has crept by more than {threshold}, not counting any step that large"
+    flags |= _steadiness(current)
+    values: list[float | None] = [None] * len(commits)
+    for point in points:
+        values[point.place] = point.value
+    return Trend(
+        method="exact" if current.exact else "ranks",
+        threshold=str(threshold),
+        baseline=parts.baseline,
+        previous=parts.previous,
+        latest=parts.latest,
+        change=relative(parts.previous, parts.latest),
+        drift=relative(parts.baseline, parts.previous),
+        total=relative(parts.baseline, parts.latest),
+        verdict=parts.verdict,
+        flags=tuple(flags),
+        notes=(*flags.values(), *notes),
+        change_points=tuple(
+            found for stretch in levels for found in _change_points(stretch, commits)
+        ),
+        breaks=tuple(breaks),
+        values=tuple(values),
+    )
+
+
+def _change_points(levels: Levels, commits: Sequence[str]) -> Iterator[ChangePoint]:
+    for step in levels.steps:
+        verdict = levels.judge_step(step)
+        if not levels.exact and verdict not in MOVED:
+            continue  # a machine wanders by this much; it still counts towards the drift
+        first, before, last = (
+            levels.points[index] for index in (step.index, step.earliest - 1, step.latest)
+        )
+        old, new = before.environment, last.environment
+        yield ChangePoint(
+            commits[first.place],
+            commits[before.place],
+            commits[last.place],
+            step.old,
+            step.new,
+            relative(step.old, step.new),
+            verdict,
+            () if old is new else tuple(cautions(old, new, timed=not levels.metric.exact)),
+        )
+
+
+def _find_levels(points: Sequence[Point], metric: Metric, threshold: Threshold) -> Levels:
     values = values_of(points)
-    resolution = None if metric == "time" else _resolution(values, threshold)
+    resolution = _resolution(values, threshold) if metric.exact else None
     if resolution is None:
-        return Levels(points, stats.rank_steps(values), exact=False)
+        return Levels(metric, threshold, points, stats.rank_steps(values), exact=False)
     steps = stats.exact_steps(values, resolution, [point.spread for point in points])
-    return Levels(points, [step for step in steps if _is_real(step, points)], exact=True)
+    real = [step for step in steps if _is_real(step, points)]
+    return Levels(metric, threshold, points, real, exact=True)
 
 
-def judge_figures(old: float, new: float, threshold: Threshold) -> Verdict:
-    limit = threshold.amount if threshold.absolute else threshold.fraction
-    verdict: Verdict = stats.judge_exact(old, new, limit, absolute=threshold.absolute).verdict.value
-    return verdict
-
-
-def as_fraction(threshold: Threshold, value: float) -> float:
+def _as_fraction(threshold: Threshold, value: float) -> float:
     return threshold.amount / max(value, 1) if threshold.absolute else threshold.fraction
 
 
-def noise_band(values: Sequence[float]) -> float:
+def _noise_band(values: Sequence[float]) -> float:
     """The fraction by which two neighbours hardly ever differ by chance."""
     return _NOISE_SDS * (stats.scatter(values) or 0.0)
 
 
-def steadiness(levels: Levels, metric: str, threshold: Threshold) -> dict[Flag, str]:
+def _steadiness(levels: Levels) -> dict[Flag, str]:
     """The flag that the recent points deserve, if any, with its evidence."""
-    recent = levels.points[-RECENT:]
+    recent = levels.points[-_RECENT:]
     values = values_of(recent)
     if not all(values):
         return {}
-    counted = metric == "instructions"
-    smallest = _COUNT_RESOLUTION if counted else threshold.fraction
+    counted = levels.metric.exact
+    smallest = _COUNT_RESOLUTION if counted else _as_fraction(levels.threshold, values[-1])
     states = stats.two_states(values, smallest)
     if not states and not levels.exact:
-        states = stats.two_states(_flattened(levels)[-RECENT:], smallest)
+        states = stats.two_states(_flattened(levels)[-_RECENT:], smallest)
     if states:
         gap = states[1] / states[0] - 1
         return {"two-state": f"it keeps switching between two levels {gap:.1%} apart"}
@@ -83,17 +193,17 @@ def steadiness(levels: Levels, metric: str, threshold: Threshold) -> dict[Flag, 
         return {"unstable": f"counts of one commit lie up to {spread:.1%} apart"}
     if counted and _wavers(values, smallest):
         return {"unstable": "its count keeps moving back and forth"}
-    if not counted and (scatter := stats.scatter(values) or 0.0) > max(smallest, _UNSTABLE_TIME):
+    if not counted and (scatter := stats.scatter(values) or 0.0) > max(smallest, _UNSTABLE_SCATTER):
         return {"unstable": f"it scatters by {scatter:.1%} from commit to commit"}
     return {}
 
 
 def _resolution(counts: Sequence[float], threshold: Threshold) -> float | None:
     """The smallest step that can be taken at its word. None where the counts are too noisy."""
-    limit = as_fraction(threshold, counts[-1])
+    limit = _as_fraction(threshold, counts[-1])
     if not (all(counts) and _wavers(counts, _COUNT_RESOLUTION)):
         return min(_COUNT_RESOLUTION, limit)
-    coarse = max(limit, noise_band(counts))
+    coarse = max(limit, _noise_band(counts))
     ranks_see_more = coarse > limit and len(counts) >= stats.MIN_SERIES
     return None if ranks_see_more or _wavers(counts, coarse) else coarse
 
@@ -104,10 +214,10 @@ def _wavers(counts: Sequence[float], smallest: float) -> bool:
 
 def _is_real(step: stats.Step, points: Sequence[Point]) -> bool:
     """Counting another number of calls moves a count a little."""
-    old, new = points[step.index - 1 : step.index + 1]
-    if old.figures.calls == new.figures.calls:
+    old, new = (point.as_count() for point in points[step.index - 1 : step.index + 1])
+    if old.calls == new.calls:
         return True
-    found = judge_counts([old.as_count()], [new.as_count()], Threshold(0, "%"))
+    found = judge_counts([old], [new], Threshold(0, "%"))
     return found.low is None or found.high is None or not found.low <= 0 <= found.high
 
 
@@ -121,44 +231,30 @@ def _flattened(levels: Levels) -> list[float]:
     return flat
 
 
-MOVED = ("regressed", "improved")
-
-
-class Split(NamedTuple):
-    baseline: float | None
-    previous: float | None
-    latest: float | None
-    verdict: Verdict | None
-    drifted: bool
-
-
-def split(
-    levels: Levels, baseline: Point | None, newest: int, threshold: Threshold, cases: int
-) -> Split:
+def _split(levels: Levels, baseline: Point | None, newest: int, cases: int) -> _Split:
     """`newest` is a commit's place. Without a baseline, the first level stands in for it."""
-    points = levels.points
+    points, threshold = levels.points, levels.threshold
     latest = points[-1] if points[-1].place == newest else None
     last = len(points) - (2 if latest else 1)
     if last < 0:
-        return Split(baseline.value if baseline else None, None, points[-1].value, None, False)
+        return _Split(baseline.value if baseline else None, None, points[-1].value, None, False)
     before = [point for point in levels.around(last) if point is not latest]
     origin = [baseline] if baseline else [p for p in levels.around(0) if p is not latest]
     verdict: Verdict | None = None
     if latest and levels.exact:
-        verdict = judge_counts([before[0].as_count()], [latest.as_count()], threshold).verdict
+        verdict = levels.compare(before[0].as_count(), latest.as_count()).verdict
     elif latest:
         before = _since_last_jump(before, latest, threshold)
         verdict = _judge_noisy(values_of(levels.parts[-1][:-1]), [latest.value], threshold, cases)
         # Standing out from the level is not this commit's doing if the one before it did so too.
-        step = judge_figures(statistics.median(values_of(before)), latest.value, threshold)
-        if verdict in MOVED and step != verdict:
+        if verdict in MOVED and levels.judge(before, [latest]) != verdict:
             verdict = "inconclusive"
-    return Split(
+    return _Split(
         statistics.median(values_of(origin)),
         statistics.median(values_of(before)),
         latest.value if latest else None,
         verdict,
-        _drifted(levels, origin, threshold, cases),
+        _drifted(levels, origin, cases),
     )
 
 
@@ -167,36 +263,42 @@ def _since_last_jump(level: list[Point], latest: Point, threshold: Threshold) ->
     values = values_of(level)
     centre = statistics.median(values)
     jump = latest.value - centre
-    if abs(jump) <= centre * max(as_fraction(threshold, centre), noise_band(values) / 2):
+    if abs(jump) <= centre * max(_as_fraction(threshold, centre), _noise_band(values) / 2):
         return level
     moved = takewhile(lambda point: (point.value - centre) / jump > 0.5, reversed(level))
     return list(moved) or level
 
 
-def _drifted(levels: Levels, origin: Sequence[Point], threshold: Threshold, cases: int) -> bool:
+def _drifted(levels: Levels, origin: Sequence[Point], cases: int) -> bool:
     """Whether it is beyond the threshold even without the steps that a gate could have seen."""
-    points, start = levels.points, values_of(origin)
-    base = statistics.median(start)
+    points, base = levels.points, statistics.median(values_of(origin))
     # A baseline's rows are refreshed one by one, so only its figure tells where a row was taken.
     starts = [0, *(step.index for step in levels.steps)]
     taken = 0
     if origin[0] is not points[0]:
         taken = min(reversed(starts), key=lambda index: _distance(levels, index, base))
-    seen = [
-        step
-        for step in levels.steps
-        if step.index > taken and judge_figures(step.old, step.new, threshold) in MOVED
-    ]
-    shifted = start
-    for step in seen:
-        shifted = [v * step.new / step.old if step.old else v + step.new for v in shifted]
-    now = values_of(levels.around(len(points) - 1))
+    shifted = origin
+    for step in levels.steps:
+        if step.index > taken and levels.judge_step(step) in MOVED:
+            shifted = [_carried(point, step) for point in shifted]
+    now = levels.around(len(points) - 1)
     if levels.exact:
-        whole, rest = (judge_figures(old[0], now[0], threshold) for old in (start, shifted))
+        whole, rest = (levels.judge(old, now) for old in (origin, shifted))
         noise = origin[0].spread + points[-1].spread
-        return whole == rest and whole in MOVED and abs(now[0] - shifted[0]) > noise
-    whole, rest = (_judge_noisy(old, now, threshold, cases) for old in (start, shifted))
-    return whole == rest and whole in MOVED
+        return whole == rest and whole in MOVED and abs(now[0].value - shifted[0].value) > noise
+    whole, rest = (
+        _judge_noisy(values_of(old), values_of(now), levels.threshold, cases)
+        for old in (origin, shifted)
+    )
+    # Ranks weigh the jitter, but know no other rule by which counts are compared.
+    confirmed = not levels.metric.exact or levels.judge(shifted, now) == rest
+    return whole == rest and whole in MOVED and confirmed
+
+
+def _carried(point: Point, step: stats.Step) -> Point:
+    """Where the step alone would have taken it."""
+    value = point.value * step.new / step.old if step.old else point.value + step.new
+    return point._replace(value=value)
 
 
 def _distance(levels: Levels, index: int, value: float) -> float:
@@ -206,6 +308,6 @@ def _distance(levels: Levels, index: int, value: float) -> float:
 def _judge_noisy(old: list[float], new: list[float], threshold: Threshold, cases: int) -> Verdict:
     if max(len(old), len(new)) < stats.MIN_RUNS or not all(old):
         return "inconclusive"
-    limit = as_fraction(threshold, old[-1])
-    verdict: Verdict = stats.judge_runs(old[-RECENT:], new[-RECENT:], limit, cases).verdict.value
+    limit = _as_fraction(threshold, old[-1])
+    verdict: Verdict = stats.judge_runs(old[-_RECENT:], new[-_RECENT:], limit, cases).verdict.value
     return verdict

@@ -4,10 +4,13 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from icount.compare.model import Verdict
+from icount.metrics import INSTRUCTIONS, METRICS, TIME, by_metric
 from icount.results.history import Commit
 
 Flag = Literal["drift", "unstable", "two-state"]
 Method = Literal["exact", "ranks"]
+
+MOVED = ("regressed", "improved")
 
 _FORMAT = 1
 
@@ -44,7 +47,7 @@ class Break:
 
 @dataclass(frozen=True)
 class Trend:
-    """One metric of one case. Times are in nanoseconds."""
+    """One metric of one case, in that metric's unit."""
 
     method: Method
     threshold: str
@@ -65,6 +68,12 @@ class Trend:
     values: tuple[float | None, ...] = field(repr=False)
     """One for each commit; None where the case has no figure."""
 
+    @property
+    def moved(self) -> bool:
+        """Beyond the threshold: at the newest commit, at an earlier one, or by drift."""
+        verdicts = (self.verdict, *(point.verdict for point in self.change_points))
+        return "drift" in self.flags or any(verdict in MOVED for verdict in verdicts)
+
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {
             "change_points": [asdict(point) for point in self.change_points],
@@ -79,13 +88,25 @@ class CaseTrends:
     """At the newest commit: `ok`, `failed`, `skipped` or `absent`."""
     former_ids: tuple[str, ...]
     failed_at: tuple[str, ...]
-    instructions: Trend | None
-    time: Trend | None
+    metrics: dict[str, Trend]
+    """Of those that have a figure at any commit, in the order of METRICS."""
 
     @property
-    def metrics(self) -> dict[str, Trend]:
-        both = {"instructions": self.instructions, "time": self.time}
-        return {metric: trend for metric, trend in both.items() if trend}
+    def instructions(self) -> Trend | None:
+        return self.metrics.get(INSTRUCTIONS.name)
+
+    @property
+    def time(self) -> Trend | None:
+        return self.metrics.get(TIME.name)
+
+    @property
+    def shown(self) -> dict[str, Trend]:
+        """What tables and plots show: the headline metrics, and any other that moved."""
+        return {name: t for name, t in self.metrics.items() if METRICS[name].headline or t.moved}
+
+    def to_dict(self) -> dict[str, Any]:
+        facts = {key: value for key, value in vars(self).items() if key != "metrics"}
+        return facts | by_metric({name: trend.to_dict() for name, trend in self.metrics.items()})
 
 
 @dataclass(frozen=True)
@@ -111,8 +132,5 @@ class Trends:
                 {"commit": commit.name, "date": commit.date, "subject": commit.subject}
                 for commit in self.commits
             ],
-            "cases": [
-                vars(case) | {metric: trend.to_dict() for metric, trend in case.metrics.items()}
-                for case in self.cases
-            ],
+            "cases": [case.to_dict() for case in self.cases],
         }

@@ -6,10 +6,12 @@ from dataclasses import replace
 
 from icount.errors import InputError
 from icount.git import Folder
-from icount.results.history import Entry, opened
+from icount.results.history import StoredRun, opened
 from icount.results.opening import Runs, load_runs
 from icount.results.run import Run, in_utc
 from icount.workflows.history.commits import check_repository, describe, short
+
+_SHORTEST_HASH = 4
 
 
 def with_sources(runs: Runs, *, old: bool = False) -> list[tuple[str, Run]]:
@@ -19,9 +21,6 @@ def with_sources(runs: Runs, *, old: bool = False) -> list[tuple[str, Run]]:
         if not run.cases:
             raise InputError(f"{source} has no cases")
     return found
-
-
-_SHORTEST_HASH = 4
 
 
 def add_to_history(
@@ -51,7 +50,7 @@ def add_to_history(
     with opened(history, write=True) as store:
         for (source, run), name in zip(found, names, strict=True):
             if commit is None:
-                _refuse_another_torch(source, run, store.entries(commits[name].name))
+                _refuse_another_torch(source, run, store.stored_runs(commits[name].name))
             added += store.add(commits[name], run)
     return added
 
@@ -59,8 +58,8 @@ def add_to_history(
 def runs_in_history(history: str | os.PathLike[str], commit: str) -> list[Run]:
     """The runs of a commit, as they were added. The start of a hash is enough."""
     with opened(history) as store:
-        entries = store.entries()
-        names = {entry.commit.name for entry in entries}
+        stored = store.stored_runs()
+        names = {each.commit.name for each in stored}
         chosen = {commit} & names or {describe(commit, None).name} & names
         if not chosen and len(commit) >= _SHORTEST_HASH:
             chosen = {name for name in names if name.startswith(commit)}
@@ -69,7 +68,7 @@ def runs_in_history(history: str | os.PathLike[str], commit: str) -> list[Run]:
             raise InputError(
                 f"{history} has {cause} '{commit}': `icount history show --format json` lists them"
             )
-        return [store.run(entry) for entry in entries if entry.commit.name in chosen]
+        return [store.run(each) for each in stored if each.commit.name in chosen]
 
 
 def _own_commit(source: str, run: Run) -> str:
@@ -94,13 +93,13 @@ def _refuse_two_sides(found: Sequence[tuple[str, Run]], names: Sequence[str]) ->
             )
 
 
-def _refuse_another_torch(source: str, run: Run, stored: Sequence[Entry]) -> None:
+def _refuse_another_torch(source: str, run: Run, stored: Sequence[StoredRun]) -> None:
     """A run names the commit of its definitions, which stays put while PyTorch's moves."""
     new = run.environment.torch
-    for entry in stored:
-        old = entry.environment.torch
+    for each in stored:
+        old = each.environment.torch
         if old and new and (old.version, old.commit) != (new.version, new.commit):
             raise InputError(
-                f"{source} names the commit {short(entry.commit.name)}, which has a run of "
+                f"{source} names the commit {short(each.commit.name)}, which has a run of "
                 f"another build of torch ({old.version}): say what it measured with --commit"
             )

@@ -1,6 +1,5 @@
 """One case's figures over the commits of a history, through renames, in comparable stretches."""
 
-import json
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,6 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from icount.compare.matching import match_cases
+from icount.metrics import Metric
 from icount.results.comparability import own_threshold, why_counts_differ, why_not_comparable
 from icount.results.environment import Environment
 from icount.results.history import Figures
@@ -42,16 +42,14 @@ class Track:
 def follow(runs: Iterable[tuple[int, Environment, Sequence[Figures]]]) -> list[Track]:
     """The cases of runs that are each given with the place of their commit."""
     results: dict[str, dict[int, list[Measured]]] = defaultdict(dict)
-    aliases = defaultdict(set)
+    aliases: dict[str, set[str]] = defaultdict(set)
     for place, environment, cases in runs:
         for case in cases:
             results[case.id].setdefault(place, []).append((case, environment))
-            if case.aliases:
-                aliases[case.id].add(case.aliases)
+            aliases[case.id].update(case.aliases)
     by_end = defaultdict(list)
     for id, found in results.items():
-        names = {name for listed in aliases[id] for name in json.loads(listed)}
-        by_end[max(found)].append(Track(id, found, aliases=names))
+        by_end[max(found)].append(Track(id, found, aliases=aliases[id]))
     # From the newest back, so that a chain of renames ends up under today's id.
     tracks: dict[str, Track] = {}
     for end in sorted(by_end, reverse=True):
@@ -78,24 +76,26 @@ class Point(NamedTuple):
     """The median over the commit's runs."""
     spread: float
     """How far apart those runs, or the windows of one count, lay."""
+    count: Count | None
+    """Of an exact metric, that of the commit's last run."""
     figures: Figures
     environment: Environment
 
     def as_count(self) -> Count:
-        raw, calls = self.figures.raw, self.figures.calls
-        return Count(per_call=self.value, spread=self.spread, raw_per_call=raw, calls=calls)
+        assert self.count is not None
+        return self.count.model_copy(update={"per_call": self.value, "spread": self.spread})
 
 
 def values_of(points: Sequence[Point]) -> list[float]:
     return [point.value for point in points]
 
 
-class Reader:
+class MetricReader:
     """Reads one metric off tracks, and asks about each two environments only once."""
 
-    def __init__(self, metric: str, baselines: Sequence[Run]) -> None:
+    def __init__(self, metric: Metric, baselines: Sequence[Run]) -> None:
         self.metric = metric
-        figures = (case.figure(metric) for run in baselines for case in run.cases)
+        figures = (case.figure(metric.name) for run in baselines for case in run.cases)
         self.has_baseline = any(figure is not None for figure in figures)
         self.mixed: dict[str, int] = {}
         """Each reason for which runs of one commit were not comparable, with such a commit."""
@@ -104,14 +104,13 @@ class Reader:
     def points(self, track: Track) -> list[Point]:
         """A commit at which the case has no figure has no point."""
         found: list[Point] = []
-        timed = self.metric == "time"
         for place in sorted(track.results):
             first = len(found)
             for case, where in track.results[place]:
-                value = case.time_ns if timed else case.instructions
-                if value is not None:
-                    spread = 0.0 if timed else case.spread or 0.0
-                    found.append(Point(place, value, spread, case, where))
+                if measured := case.measurements.get(self.metric.name):
+                    count = measured if isinstance(measured, Count) else None
+                    spread = count.spread if count else 0.0
+                    found.append(Point(place, measured.figure, spread, count, case, where))
             if len(found) > first + 1:
                 found[first:] = [self._merged(found[first:])]
         return found
@@ -142,7 +141,7 @@ class Reader:
             )
             if reason := why_not_comparable(*sides):
                 return reason
-        if self.metric == "time":
+        if not self.metric.must_match:
             return None
         key = id(old.environment), id(new.environment)
         if key not in self._asked:

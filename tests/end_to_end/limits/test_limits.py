@@ -185,7 +185,7 @@ def test_a_run_in_a_history_may_be_large_but_no_bomb(history, lowered):
 COLUMNS = {
     "commits": "date subject parents depth",
     "runs": "created environment document",
-    "figures": "id status instructions raw calls spread time_ns definition threshold aliases",
+    "figures": "id status definition threshold aliases measurements",
 }
 
 

@@ -6,7 +6,9 @@ import pytest
 
 from harness import RECORDED, result, run_of
 from icount import InputError, MeasurementError, load_run
+from icount.metrics import METRICS, Metric, Threshold
 from icount.report.bisect_table import bisect_table
+from icount.results.run import Count
 from icount.workflows.commits.repository import Repository
 from icount.workflows.commits.search import search
 
@@ -156,6 +158,51 @@ def test_an_interrupt_leaves_the_range_that_remains(repo):
     assert findings(found) == [("range", commits[8:12])]
     assert not found.complete
     assert "left to search" in bisect_table(found)
+
+
+@pytest.fixture
+def with_locks(repo, monkeypatch):
+    """Searches commits that each give their cases' instructions and locks."""
+    locks = Metric(name="locks", unit="locks", exact=True, threshold=Threshold(10, "%"))
+    monkeypatch.setitem(METRICS, locks.name, locks)
+
+    def searched(*commits):
+        repository = Repository(repo.root)
+        line = [repository.commit(add(repo, 0)) for _ in commits]
+
+        def count(commit, ids):
+            at = commits[line.index(commit)]
+            return run_of(
+                *(
+                    result(id, at[id][0], locks=at[id][1] and Count(per_call=at[id][1]))
+                    for id in ids
+                )
+            )
+
+        return line, search(repository, line, list(commits[0]), count)
+
+    return searched
+
+
+def test_each_case_is_followed_by_the_first_metric_that_moved(with_locks):
+    line, found = with_locks(
+        {"f": (1000, 10), "g": (1000, 10), "h": (1000, 10)},
+        {"f": (1000, 20), "g": (1000, 20), "h": (1000, 10)},
+        {"f": (1005, 20), "g": (2000, 20), "h": (1000, 10)},
+    )
+    named = {f.commits: [(m.id, m.metric, m.old, m.new) for m in f.cases] for f in found.findings}
+    assert named == {
+        (line[1],): [("f", "locks", 10, 20)],
+        (line[2],): [("g", "instructions", 1000, 2000)],
+    }
+    assert found.measured[line[0]] == {"f": 10, "g": 1000, "h": 1000}
+    assert "old locks new locks change verdict f 10 20" in " ".join(bisect_table(found).split())
+
+
+def test_a_commit_that_lacks_the_metric_is_skipped(with_locks):
+    line, found = with_locks({"f": (1000, 10)}, {"f": (1000, None)}, {"f": (1000, 20)})
+    assert [(f.kind, f.commits) for f in found.findings] == [("range", tuple(line[1:]))]
+    assert found.skipped == {line[1]: "f has no locks"}
 
 
 def branched(repo, cost):

@@ -7,7 +7,7 @@ from harness import cli, result, run_of
 from icount.workflows.history.recording import add_to_history
 
 
-class Ledger:
+class LabelledHistory:
     """A history whose commits are the labels c0, c1, ..."""
 
     def __init__(self, path):
@@ -70,10 +70,10 @@ class Repository:
 
 
 @pytest.fixture
-def ledger(tmp_path, monkeypatch):
+def db(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
-    return Ledger(tmp_path / "history.db")
+    return LabelledHistory(tmp_path / "history.db")
 
 
 @pytest.fixture

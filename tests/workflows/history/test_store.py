@@ -26,7 +26,7 @@ def write(writer, barrier):
             with opened(path, write=True) as store:
                 store.add(Commit(name), Run(cases=cases))
             with opened(path) as store:
-                assert all(len(store.figures(entry)) == 20 for entry in store.entries())
+                assert all(len(store.figures(run)) == 20 for run in store.stored_runs())
 
 context = multiprocessing.get_context("fork")
 barrier = context.Barrier(8)
@@ -61,25 +61,25 @@ def add_one(path):
     return cli("history", "add", path, run, "--commit", "x")
 
 
-def test_a_real_run_comes_back_whole(ledger):
-    assert cli("history", "add", ledger.path, RECORDED / "a.json", "--commit", "v1").code == 0
-    assert cli("history", "get", ledger.path, "v1").out == load_run(RECORDED / "a.json").to_json()
+def test_a_real_run_comes_back_whole(db):
+    assert cli("history", "add", db.path, RECORDED / "a.json", "--commit", "v1").code == 0
+    assert cli("history", "get", db.path, "v1").out == load_run(RECORDED / "a.json").to_json()
 
 
-def test_adding_a_run_twice_stores_it_once(ledger):
-    assert "Added 1 run" in add_one(ledger.path).err
-    again = add_one(ledger.path)
-    assert (again.code, len(runs_in_history(ledger.path, "x"))) == (0, 1)
+def test_adding_a_run_twice_stores_it_once(db):
+    assert "Added 1 run" in add_one(db.path).err
+    again = add_one(db.path)
+    assert (again.code, len(runs_in_history(db.path, "x"))) == (0, 1)
     assert "Nothing added" in again.err
 
 
-def test_get_asks_which_of_several_runs(ledger):
-    ledger.counts([1000])
-    ledger.repeat(result("add", 1001))
-    assert "give --run 1 to 2" in cli("history", "get", ledger.path, "c0").err
-    second = cli("history", "get", ledger.path, "c0", "--run", 2).json()
+def test_get_asks_which_of_several_runs(db):
+    db.counts([1000])
+    db.repeat(result("add", 1001))
+    assert "give --run 1 to 2" in cli("history", "get", db.path, "c0").err
+    second = cli("history", "get", db.path, "c0", "--run", 2).json()
     assert second["cases"][0]["instructions"]["per_call"] == 1001
-    assert "no commit 'c9'" in cli("history", "get", ledger.path, "c9").err
+    assert "no commit 'c9'" in cli("history", "get", db.path, "c9").err
 
 
 @pytest.mark.slow
@@ -88,37 +88,38 @@ def test_processes_that_race_to_create_and_fill_a_history_lose_nothing(tmp_path)
     subprocess.run([sys.executable, "-c", RACE, *paths], check=True)
     for path in paths:
         with history.opened(path) as store:
-            found = [(e.commit.name, store.figures(e)[-1].instructions) for e in store.entries()]
+            last = [(run.commit.name, store.figures(run)[-1]) for run in store.stored_runs()]
+        found = [(name, case.measurements["instructions"].per_call) for name, case in last]
         assert sorted(found) == [("shared", 1), *((f"writer{n}", n) for n in range(8))]
         assert list(path.parent.iterdir()) == [path]
 
 
 @pytest.mark.slow
-def test_a_writer_that_dies_halfway_leaves_the_history_as_it_was(ledger):
-    ledger.counts([1000])
-    size = ledger.path.stat().st_size
-    subprocess.run([sys.executable, "-c", CRASH, ledger.path], check=True)
-    assert ledger.path.stat().st_size > size
-    assert ledger.order() == ["c0"]
+def test_a_writer_that_dies_halfway_leaves_the_history_as_it_was(db):
+    db.counts([1000])
+    size = db.path.stat().st_size
+    subprocess.run([sys.executable, "-c", CRASH, db.path], check=True)
+    assert db.path.stat().st_size > size
+    assert db.order() == ["c0"]
 
 
-def test_a_lock_that_is_never_released_is_reported(ledger, monkeypatch):
-    ledger.counts([1000])
+def test_a_lock_that_is_never_released_is_reported(db, monkeypatch):
+    db.counts([1000])
     monkeypatch.setattr(database, "_WAIT_SECONDS", 0)
-    with history.opened(ledger.path, write=True):
-        assert "locked by another process" in add_one(ledger.path).err
+    with history.opened(db.path, write=True):
+        assert "locked by another process" in add_one(db.path).err
 
 
-def test_a_deleted_run_is_gone_and_leaves_nothing_to_the_next(ledger):
-    ledger.counts([1000, 9999])
-    sql(ledger.path, "DELETE FROM runs WHERE commit_name = 'c1'")
-    ledger.counts([1001])
-    assert ledger.trend()["values"] == [1000, 1001]
+def test_a_deleted_run_is_gone_and_leaves_nothing_to_the_next(db):
+    db.counts([1000, 9999])
+    sql(db.path, "DELETE FROM runs WHERE commit_name = 'c1'")
+    db.counts([1001])
+    assert db.trend()["values"] == [1000, 1001]
 
 
 def _newer(path):
     add_one(path)
-    sql(path, "PRAGMA user_version = 2")
+    sql(path, "PRAGMA user_version = 3")
 
 
 def _cut_off(path):
@@ -132,36 +133,36 @@ def _cut_off(path):
         (lambda path: path.write_text("\n"), "is not a history"),
         (lambda path: path.write_bytes((RECORDED / "a.json").read_bytes()), "is not a history"),
         (lambda path: sql(path, "CREATE TABLE runs (x)"), "is not a history"),
-        (_newer, "format 2, and this icount reads up to 1: upgrade icount"),
+        (_newer, "format 3, and this icount reads up to 2: upgrade icount"),
         (_cut_off, "is damaged"),
     ],
 )
-def test_a_file_that_cannot_be_used_is_named_and_left_alone(ledger, make, message):
-    make(ledger.path)
-    before = ledger.path.read_bytes()
-    for outcome in (add_one(ledger.path), ledger.show()):
+def test_a_file_that_cannot_be_used_is_named_and_left_alone(db, make, message):
+    make(db.path)
+    before = db.path.read_bytes()
+    for outcome in (add_one(db.path), db.show()):
         assert outcome.code == 2
-        assert f"{ledger.path} " in outcome.err
+        assert f"{db.path} " in outcome.err
         assert message in outcome.err
-    assert ledger.path.read_bytes() == before
+    assert db.path.read_bytes() == before
 
 
-def test_showing_a_missing_history_does_not_create_it(ledger):
-    outcome = ledger.show()
-    assert (outcome.code, ledger.path.exists()) == (2, False)
+def test_showing_a_missing_history_does_not_create_it(db):
+    outcome = db.show()
+    assert (outcome.code, db.path.exists()) == (2, False)
 
 
-def test_an_empty_file_becomes_a_history_whatever_its_name(ledger):
-    ledger.path = ledger.path.with_name("a b?c#d%20.db")
-    ledger.path.touch()
-    assert "holds no runs" in ledger.show().err
-    ledger.counts([1000])
-    assert ledger.order() == ["c0"]
-    assert list(ledger.path.parent.iterdir()) == [ledger.path]
+def test_an_empty_file_becomes_a_history_whatever_its_name(db):
+    db.path = db.path.with_name("a b?c#d%20.db")
+    db.path.touch()
+    assert "holds no runs" in db.show().err
+    db.counts([1000])
+    assert db.order() == ["c0"]
+    assert list(db.path.parent.iterdir()) == [db.path]
 
 
-def test_one_bad_file_keeps_all_the_others_out(ledger, tmp_path):
-    ledger.counts([1000])
+def test_one_bad_file_keeps_all_the_others_out(db, tmp_path):
+    db.counts([1000])
     good, empty = saved(tmp_path / "good.json", result("add", 1)), saved(tmp_path / "empty.json")
-    assert cli("history", "add", ledger.path, good, empty, "--commit", "x").code == 2
-    assert ledger.order() == ["c0"]
+    assert cli("history", "add", db.path, good, empty, "--commit", "x").code == 2
+    assert db.order() == ["c0"]
