@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from icount.errors import InputError
+from icount.errors import InputError, comma_separated
 
 MAX_AMOUNT = 1e18
 
@@ -52,6 +52,11 @@ class Threshold:
             raise ValueError(f"{self} is not relative")
         return self.amount / 100 if self.unit == "%" else self.amount - 1
 
+    @property
+    def limit(self) -> float:
+        """The amount of an absolute threshold, and the fraction of any other."""
+        return self.amount if self.absolute else self.fraction
+
     def __str__(self) -> str:
         return f"{self.amount:.15f}".rstrip("0").rstrip(".") + self.unit
 
@@ -74,6 +79,8 @@ class Metric:
     """The facts that only deserve a warning where they differ."""
     headline: bool = False
     """Tables always show it, and a threshold that names no metric is for it."""
+    profiled: bool = False
+    """Its counts carry the profile that causes come from. Only one metric does."""
 
 
 INSTRUCTIONS = Metric(
@@ -84,6 +91,7 @@ INSTRUCTIONS = Metric(
     must_match=("arch", "counting.engine", "counting.pricing", "counting.dispatch"),
     moved_by=("libc", "python.version", "python.compiler", "counting.allocator", "valgrind"),
     headline=True,
+    profiled=True,
 )
 TIME = Metric(
     name="time",
@@ -94,18 +102,21 @@ TIME = Metric(
     headline=True,
 )
 METRICS = {metric.name: metric for metric in (INSTRUCTIONS, TIME)}
-"""In the order in which they are shown."""
+"""In the order in which they are shown. Read it when it is needed: tests add rows to it."""
 
 _SYNONYMS = {"counts": INSTRUCTIONS.name}
 
 
-def metrics_named(word: str) -> list[str]:
-    """What a word of `--gate` or `--measure` stands for: a group of metrics, or one."""
-    groups = {"counts": [name for name in METRICS if name != TIME.name], "both": list(METRICS)}
-    if word not in groups and word not in METRICS:
-        known = ", ".join(dict.fromkeys(["counts", TIME.name, "both", *METRICS]))
-        raise InputError(f"gate '{word}' names no metric: use {known}")
-    return groups.get(word, [word])
+def metrics_named(text: str) -> list[str]:
+    """Read `counts`, `time`, `both` or names of metrics, joined by commas. In the table's order."""
+    words = {"counts": METRICS.keys() - {TIME.name}, TIME.name: {TIME.name}, "both": set(METRICS)}
+    words |= {name: {name} for name in METRICS}
+    named: set[str] = set()
+    for word in comma_separated(text):
+        if word not in words:
+            raise InputError(f"gate '{word}' names no metric: use {', '.join(words)}")
+        named |= words[word]
+    return [name for name in METRICS if name in named]
 
 
 def by_metric(found: Mapping[str, _T]) -> dict[str, _T | None]:

@@ -2,7 +2,7 @@
 
     python scripts/schemas.py
 
-They are derived from the classes behind the documents, and tests/stored holds them against real
+They are derived from the classes behind the documents, and tests hold them against real
 output. All allow further keys, which a later icount may add within a format version.
 """
 

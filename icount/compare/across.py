@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import get_args
 
@@ -12,9 +12,11 @@ from icount.compare.model import Across, Axis, CaseComparison, Change, Compariso
 from icount.compare.policy import Policy
 from icount.compare.summary import about, enforce, on_unused_patterns, overall
 from icount.compare.times import taking_turns
-from icount.errors import InputError, plural
+from icount.errors import InputError, Texts, plural
+from icount.metrics import METRICS, TIME
+from icount.results.notes import note_kind
 from icount.results.opening import load_run
-from icount.results.run import Pairing, Process, Result, Run, Schedule, last_line
+from icount.results.run import Count, Pairing, Process, Result, Run, Schedule, last_line
 from icount.suite.faults import quote
 from icount_stats import DEFAULT_MAX_PAIRS, judge_exact
 
@@ -24,7 +26,6 @@ _APART = (
     "it was not interleaved with its reference, so the ratio includes the machine's drift: "
     "measure both in one `icount run`"
 )
-_OF_ONE_MEDIAN = ("unsettled", "two_modes")  # the pairs cancel what these are about
 
 
 def judge_ratio(reference: Result, result: Result, policy: Policy) -> CaseComparison:
@@ -38,8 +39,9 @@ def judge_ratio(reference: Result, result: Result, policy: Policy) -> CaseCompar
     else:
         notes = dict.fromkeys(note.text for note in (*reference.notes, *result.notes))
         judged = CaseComparison(result.id, "inconclusive", _UNTIMED, notes=tuple(notes))
-    counts = _counts(reference, result)
-    changes = ({"instructions": counts} if counts else {}) | judged.changes
+    old, new = reference.counts, result.counts
+    found = {name: _unranked(old[name], new[name]) for name in old.keys() & new} | judged.changes
+    changes = {name: found[name] for name in METRICS if name in found}
     return replace(judged, changes=changes, old=reference, new=result)
 
 
@@ -50,14 +52,14 @@ def _by_time(reference: Result, result: Result, policy: Policy) -> CaseCompariso
     schedule = result.time.schedule or Schedule(cases=1, max_pairs=DEFAULT_MAX_PAIRS)
     pairing = Pairing(id=result.id, side="b", cases=schedule.cases, max_pairs=schedule.max_pairs)
     match = Match([_as_side(reference, result.id, old)], [_as_side(result, result.id, new)])
-    judged = compare_case(match, Context(policy, pairing if old else None, None, 1))
+    judged = compare_case(match, Context(policy, pairing if old else None, {}, 1))
     time = judged.time
     assert time
     if not old:  # a threshold alone would rank two times that may be from different machines
         time = Change(time.old, time.new, "inconclusive", "not judged", time.change, gates=True)
         time = replace(time, reason=_APART)
         judged = replace(judged, verdict="inconclusive", reason=_APART)
-    return replace(judged, changes={"time": Ratio(**vars(time))})
+    return replace(judged, changes={TIME.name: Ratio(**vars(time))})
 
 
 def _as_side(result: Result, id: str, processes: list[Process]) -> Result:
@@ -67,19 +69,19 @@ def _as_side(result: Result, id: str, processes: list[Process]) -> Result:
         update={
             "id": id,
             "definition": None,
-            "instructions": None,
-            "time": result.time.model_copy(update={"processes": processes}),
-            "notes": [note for note in result.notes if note.code not in _OF_ONE_MEDIAN],
+            **dict.fromkeys(result.measurements),
+            TIME.name: result.time.model_copy(update={"processes": processes}),
+            "notes": [
+                note for note in result.notes if note_kind(note.code).timing != "all processes"
+            ],
         }
     )
 
 
-def _counts(reference: Result, result: Result) -> Ratio | None:
-    if not (reference.instructions and result.instructions):
-        return None
-    old, new = reference.instructions.per_call, result.instructions.per_call
+def _unranked(reference: Count, count: Count) -> Change:
+    old, new = reference.per_call, count.per_call
     # Another library's threads may spin, and then no two of its counts agree.
-    found = judge_exact(old, new, noise=reference.instructions.spread + result.instructions.spread)
+    found = judge_exact(old, new, noise=reference.spread + count.spread)
     low = found.low and max(found.low, -1.0)
     return Ratio(
         old, new, "inconclusive", "not judged", found.change, low, found.high, reason=_UNRANKED
@@ -91,15 +93,15 @@ def compare_across(
     across: Axis = "variant",
     reference: str | None = None,
     *,
-    threshold: str | Iterable[str] = (),
-    fail_on: str | Iterable[str] = (),
-    accept: str | Iterable[str] = (),
+    threshold: Texts = (),
+    fail_on: Texts = (),
+    accept: Texts = (),
 ) -> Comparison:
     """Give each variant, or mode, as a ratio to `reference`: by default, to its benchmark's first.
 
     Only time decides a verdict, and a slower one passes unless `fail_on` has `regressed`.
     """
-    policy = Policy.parse(threshold, "time", fail_on, accept)
+    policy = Policy.parse(threshold, TIME.name, fail_on, accept)
     if across not in get_args(Axis):
         raise InputError(f"across must be variant or mode, not {quote(across)}")
     run = load_run(run)
@@ -183,7 +185,7 @@ def _means(cases: list[CaseComparison], axis: Axis) -> dict[str, Mean]:
     return {
         name: Mean(str(group[0].reference), len(group), mean)
         for name, group in by_name.items()
-        if len({case.reference for case in group}) == 1 and (mean := overall(group).get("time"))
+        if len({case.reference for case in group}) == 1 and (mean := overall(group).get(TIME.name))
     }
 
 
@@ -196,7 +198,7 @@ def _outcome(cases: list[CaseComparison], complete: bool, axis: Axis) -> tuple[i
         return 3, f"No answer: {plural(len(failing), 'case')} failed."
     if not complete:
         return 3, "No answer: the measurement was interrupted."
-    references = dict.fromkeys(case.reference for case in cases if case.time or case.instructions)
+    references = dict.fromkeys(case.reference for case in cases if case.changes)
     if not references:
         return 3, f"No answer: no {axis} was measured beside its reference."
     return 0, f"Compared with {', '.join(map(str, references))}."

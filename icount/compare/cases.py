@@ -1,27 +1,34 @@
-"""From the results of one case on two sides to its verdict."""
+"""From the results of one case on two sides to its verdict.
 
+Each metric is judged alone, then qualified by what makes it doubtful. Those that gate decide.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from icount.compare.causes import Cause, top_causes
 from icount.compare.counts import judge_counts
 from icount.compare.matching import Match
-from icount.compare.model import VERDICTS, CaseComparison, Change
-from icount.compare.policy import DEFAULT_INSTRUCTIONS, Policy
+from icount.compare.model import VERDICTS, CaseComparison, Change, Verdict
+from icount.compare.policy import Policy, gated_metrics
 from icount.compare.times import judge_interleaved, judge_separate, shape_notes
+from icount.metrics import METRICS
 from icount.profile import codec
-from icount.results.comparability import BLINDING_NOTES, own_threshold, why_not_comparable
+from icount.results.comparability import own_threshold, why_not_comparable
+from icount.results.notes import blinding_notes, note_kind
 from icount.results.run import Pairing, Result, last_line
 
-_AGREEING = 0.02
-_TIMING_NOTES = ("below_resolution", "oversubscribed", "unsettled", "two_modes")
+_AGREEING = 0.02  # how far outside a time's interval a count's change may lie without a remark
+
+_Changes = dict[str, Change]
 
 
 @dataclass(frozen=True)
 class Context:
     policy: Policy
     pairing: Pairing | None
-    counts_differ: str | None
-    """Why no count of these runs can be compared."""
+    unlike: Mapping[str, str]
+    """The metrics that cannot be compared between these runs' environments, and why."""
     cases: int
 
 
@@ -38,7 +45,7 @@ def compare_case(match: Match, context: Context) -> CaseComparison:
                 name, "failed", result.reason or "it failed", old=last_old, new=result
             )
         for note in result.notes if old else ():
-            if note.code == "undeclared_cuda":  # a need that is new may well be a fault
+            if note_kind(note.code).fails_if_new:
                 return CaseComparison(name, "failed", note.text, old=last_old, new=result)
     if not new:
         reason = (
@@ -59,129 +66,143 @@ def compare_case(match: Match, context: Context) -> CaseComparison:
 
 def _compare(old: list[Result], new: list[Result], context: Context) -> CaseComparison:
     before, after = old[-1], new[-1]
-    metrics = _judge(old, new, context)
     edited = next(filter(None, (why_not_comparable(a, b) for a in old for b in new)), None)
-    barred = {"instructions": edited or context.counts_differ, "time": edited}
-    blind = set()
-    for metric, change in metrics.items():
-        if barred[metric]:
-            reason = f"not comparable: {barred[metric]}"
-            metrics[metric] = Change(
-                change.old, change.new, "inconclusive", "not judged", reason=reason
-            )
-        elif doubt := _doubt(metric, change, before, after):
-            if change.verdict != "regressed":  # else the other metric alone cannot clear the case
-                blind.add(metric)
-            metrics[metric] = replace(
-                change, verdict="inconclusive", method="not judged", reason=doubt
-            )
-        elif change.verdict == "improved" and _new_note("background_thread", before, after):
-            reason = "the new side leaves a thread running, to which the work may have moved"
-            metrics[metric] = replace(change, verdict="inconclusive", reason=reason)
-    gating = _gating(metrics, blind, context)
-    for metric in gating:
-        metrics[metric] = replace(metrics[metric], gates=True)
-    worst = min(gating, key=lambda metric: VERDICTS.index(metrics[metric].verdict), default=None)
-    verdict = metrics[worst].verdict if worst else "inconclusive"
-    reason = _reason(worst, metrics[worst]) if worst else _nothing_gates(metrics, context)
-    notes = [
-        note.text
-        for note in (*before.notes, *after.notes)
-        if ("time" in gating or note.code not in _TIMING_NOTES) and note.text not in reason
+    barred = dict.fromkeys(METRICS, edited) if edited else context.unlike
+    alone = dict(_judge_each(old, new, context))
+    changes = {
+        name: _refused(change, barred[name])
+        if name in barred
+        else _qualified(name, change, before, after)
+        for name, change in alone.items()
+    }
+    # A doubtful rise still gates: the other metrics cannot clear the case of it.
+    blind = [
+        name
+        for name, change in alone.items()
+        if name not in barred and change.verdict != "regressed"
+        if _doubt(name, change, before, after)
     ]
-    if context.pairing and before.time and after.time and not edited:
-        notes += shape_notes(before.time, after.time) + _disagreement(metrics)
-    # Where only the time rose, the operators whose counts did are not its cause.
-    count = metrics.get("instructions")
-    counts_rose = count and count.new > count.old and not barred["instructions"]
+    gating = _gating(changes, blind, context)
+    changes |= {name: replace(changes[name], gates=True) for name in gating}
+    verdict, reason = _verdict(changes, context)
+    notes = [text for text in _notes(before, after, gating) if text not in reason]
+    if context.pairing and not edited:
+        notes += _remarks_on_pairs(changes, before, after)
+    comparable = {name: change for name, change in changes.items() if name not in barred}
     return CaseComparison(
         after.id,
         verdict,
         reason,
-        metrics,
-        _causes(before, after) if verdict == "regressed" and counts_rose else (),
+        changes,
+        _causes(comparable, before, after) if verdict == "regressed" else (),
         tuple(dict.fromkeys(notes)),
-        comparable=not any(barred[metric] for metric in gating),
+        comparable=all(name in comparable for name in gating),
         old=before,
         new=after,
     )
 
 
-def _judge(old: list[Result], new: list[Result], context: Context) -> dict[str, Change]:
+def _judge_each(
+    old: list[Result], new: list[Result], context: Context
+) -> Iterator[tuple[str, Change]]:
+    """Every metric that both sides have, by its figures alone."""
     given = context.policy.given(own_threshold(old[-1], new[-1]))
-    metrics = {}
-    counts = [[r.instructions for r in side if r.instructions] for side in (old, new)]
-    if all(counts):
-        threshold = given.get("instructions") or DEFAULT_INSTRUCTIONS
-        metrics["instructions"] = judge_counts(counts[0], counts[1], threshold)
-    times = [[r.time for r in side if r.time] for side in (old, new)]
-    if all(times) and context.pairing:
-        metrics["time"] = judge_interleaved(
-            times[0][0], times[1][0], given.get("time"), context.pairing
-        )
-    elif all(times):
-        metrics["time"] = judge_separate(times[0], times[1], given.get("time"), context.cases)
-    return metrics
+    for name, metric in METRICS.items():
+        a, b = ([m for r in side if (m := getattr(r, name, None))] for side in (old, new))
+        if not (a and b):
+            continue
+        if metric.exact:
+            yield name, judge_counts(a, b, given.of(metric))
+        elif context.pairing:
+            yield name, judge_interleaved(metric, a[0], b[0], given, context.pairing)
+        else:
+            yield name, judge_separate(metric, a, b, given, context.cases)
+
+
+def _refused(change: Change, why: str) -> Change:
+    reason = f"not comparable: {why}"
+    return Change(change.old, change.new, "inconclusive", "not judged", reason=reason)
+
+
+def _qualified(metric: str, change: Change, before: Result, after: Result) -> Change:
+    """The change as the notes of its two sides leave it."""
+    if doubt := _doubt(metric, change, before, after):
+        return replace(change, verdict="inconclusive", method="not judged", reason=doubt)
+    for note in after.notes if change.verdict == "improved" else ():
+        if (reason := note_kind(note.code).doubts_improvement) and not before.noted(note.code):
+            return replace(change, verdict="inconclusive", reason=reason)
+    return change
 
 
 def _doubt(metric: str, change: Change, before: Result, after: Result) -> str | None:
-    """A rise stands where the flaw can only hide cost: on the new side, or under the clock."""
-    flaws = [note for note in (*after.notes, *before.notes) if note.code in BLINDING_NOTES[metric]]
-    if change.verdict == "regressed" and not before.noted("child_process"):
-        flaws = [note for note in flaws if note.code != "child_process"]
-    if change.verdict == "regressed" and not after.noted("below_resolution"):
-        flaws = [note for note in flaws if note.code != "below_resolution"]
-    return flaws[0].text if flaws else None
+    """The first note that keeps it from being judged."""
+    opposite = {"new": before, "old": after}
+    for note in (*blinding_notes(after, metric), *blinding_notes(before, metric)):
+        side = note_kind(note.code).rise_stands_on
+        if not (change.verdict == "regressed" and side and not opposite[side].noted(note.code)):
+            return note.text
+    return None
 
 
-def _new_note(code: str, before: Result, after: Result) -> bool:
-    return after.noted(code) and not before.noted(code)
+def _gating(changes: _Changes, blind: Collection[str], context: Context) -> list[str]:
+    """By default a sampled metric gates only where it was interleaved, or nothing is exact."""
+    if context.policy.gate:
+        return [name for name in gated_metrics(context.policy.gate) if name in changes]
+    exact = [name for name in changes if METRICS[name].exact]
+    gating = exact if exact and not context.pairing else list(changes)
+    return [name for name in gating if name not in blind] or gating
 
 
-def _gating(metrics: dict[str, Change], blind: set[str], context: Context) -> list[str]:
-    gate = context.policy.gate
-    if gate:
-        wanted = {"counts": ["instructions"], "time": ["time"], "both": ["instructions", "time"]}
-        return [metric for metric in wanted[gate] if metric in metrics]
-    gating = [m for m in metrics if m != "time" or context.pairing or len(metrics) == 1]
-    return [metric for metric in gating if metric not in blind] or gating
+def _verdict(changes: _Changes, context: Context) -> tuple[Verdict, str]:
+    """The worst of the metrics that gate, with its reason."""
+    if not changes:
+        return "inconclusive", "one side has only counts, and the other only times"
+    gating = [name for name, change in changes.items() if change.gates]
+    if not gating:
+        return "inconclusive", f"--gate {context.policy.gate} needs a metric that one side lacks"
+    worst = min(gating, key=lambda name: VERDICTS.index(changes[name].verdict))
+    return changes[worst].verdict, changes[worst].reason or _reason(worst, changes[worst])
 
 
 def _reason(metric: str, change: Change) -> str:
-    if change.reason:
-        return change.reason
     amount = "from zero" if change.change is None else f"{change.change:+.2%}"
     side = "within" if change.verdict == "unchanged" else "beyond"
     label = " (threshold only)" if change.method == "threshold only" else ""
     return f"{metric} {amount}, {side} {change.threshold}{label}"
 
 
-def _nothing_gates(metrics: dict[str, Change], context: Context) -> str:
-    if metrics:
-        return f"--gate {context.policy.gate} needs a metric that one side lacks"
-    return "one side has only counts, and the other only times"
+def _notes(before: Result, after: Result, gating: Collection[str]) -> list[str]:
+    timed = any(not METRICS[name].exact for name in gating)
+    notes = (*before.notes, *after.notes)
+    return [note.text for note in notes if timed or not note_kind(note.code).timing]
 
 
-def _disagreement(metrics: dict[str, Change]) -> list[str]:
-    count, time = metrics.get("instructions"), metrics.get("time")
-    if not count or not time or "inconclusive" in (count.verdict, time.verdict):
-        return []
-    if (
-        count.change is None
-        or time.low is None
-        or time.high is None
-        or count.verdict == time.verdict
-    ):
-        return []
-    if time.low - _AGREEING <= count.change <= time.high + _AGREEING:
-        return []  # they fall on two sides of a threshold, no more
-    return [
-        "counts and time disagree. Counts see no waiting, cache misses or AVX-512 kernels, and "
-        "not every instruction takes equally long"
-    ]
+def _remarks_on_pairs(changes: _Changes, before: Result, after: Result) -> Iterator[str]:
+    counts = [c for name, c in changes.items() if METRICS[name].exact and METRICS[name].headline]
+    for name in (name for name in changes if not METRICS[name].exact):
+        yield from shape_notes(before.timings[name], after.timings[name])
+        if any(_disagree(count, changes[name]) for count in counts):
+            yield (
+                "counts and time disagree. Counts see no waiting, cache misses or AVX-512 "
+                "kernels, and not every instruction takes equally long"
+            )
 
 
-def _causes(before: Result, after: Result) -> tuple[Cause, ...]:
-    stored = [side.instructions and side.instructions.profile for side in (before, after)]
-    profiles = [codec.decode(text, after.id, functions=False) for text in stored if text]
-    return top_causes(*profiles) if len(profiles) == 2 else ()
+def _disagree(count: Change, time: Change) -> bool:
+    """Falling on two sides of a threshold is not enough."""
+    if count.verdict == time.verdict or "inconclusive" in (count.verdict, time.verdict):
+        return False
+    if count.change is None or time.low is None or time.high is None:
+        return False
+    return not time.low - _AGREEING <= count.change <= time.high + _AGREEING
+
+
+def _causes(changes: _Changes, before: Result, after: Result) -> tuple[Cause, ...]:
+    """Where only another metric rose, the operators whose counts did are not its cause."""
+    for name, change in changes.items():
+        if METRICS[name].profiled and change.new > change.old:
+            counts = (side.counts.get(name) for side in (before, after))
+            stored = [count.profile for count in counts if count and count.profile]
+            if len(stored) == 2:
+                return top_causes(*(codec.decode(s, after.id, functions=False) for s in stored))
+    return ()

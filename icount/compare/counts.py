@@ -1,4 +1,4 @@
-"""The verdict on one case's instruction counts."""
+"""The verdict on one case's counts of an exact metric."""
 
 import statistics
 from collections.abc import Sequence
@@ -22,8 +22,7 @@ def judge_counts(old: Sequence[Count], new: Sequence[Count], threshold: Threshol
         noise += _OTHER_WINDOW * before
     if before == after and len(old) == len(new) == 1:
         noise = 0.0  # equal to the instruction is no chance
-    limit = threshold.amount if threshold.absolute else threshold.fraction
-    found = judge_exact(before, after, limit, absolute=threshold.absolute, noise=noise)
+    found = judge_exact(before, after, threshold.limit, absolute=threshold.absolute, noise=noise)
     old_raw, new_raw = old[-1].raw_per_call, new[-1].raw_per_call
     change = Change(
         before,
@@ -42,7 +41,7 @@ def judge_counts(old: Sequence[Count], new: Sequence[Count], threshold: Threshol
             reason=f"the count varies by {noise:,.0f} from one measurement to the next, which "
             "reaches across the threshold: widen that, or steady the case",
         )
-    return _with_raw_move(change, 0.0 if threshold.absolute else limit)
+    return _with_raw_move(change, 0.0 if threshold.absolute else threshold.fraction)
 
 
 def _typical(counts: Sequence[Count]) -> tuple[float, float]:

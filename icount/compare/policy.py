@@ -1,32 +1,34 @@
 """What the user asks of a comparison: thresholds, which metrics gate, and what fails it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
 from icount.compare.model import VERDICTS
 from icount.errors import InputError, Texts, comma_separated, several
-from icount.metrics import METRICS, Threshold, Thresholds, metrics_named
+from icount.metrics import INSTRUCTIONS, METRICS, TIME, Thresholds, metrics_named
 
 Gate = str
 """Words joined by commas: `counts`, `time`, `both`, or the names of metrics."""
 
-DEFAULT_INSTRUCTIONS = Threshold(1, "%")
-DEFAULT_TIME = Threshold(2, "%")
+DEFAULT_INSTRUCTIONS = INSTRUCTIONS.threshold
+DEFAULT_TIME = TIME.threshold
 
 
 def parse_gate(given: Texts | None) -> Gate | None:
     """Read what `--gate` was given, once or several times. None where that was nothing."""
-    words = comma_separated(given or ())
-    for word in words:
-        metrics_named(word)
-    return ",".join(words) or None
+    gate = ",".join(comma_separated(given or ()))
+    return gate if gated_metrics(gate) else None
 
 
 def gated_metrics(gate: Gate | None) -> list[str]:
     """The metrics that a gate, or a value of `--measure`, names. In the order of METRICS."""
-    named = {name for word in comma_separated(gate or ()) for name in metrics_named(word)}
-    return [name for name in METRICS if name in named]
+    return metrics_named(gate) if gate else []
+
+
+def required_metrics(gate: Gate | None) -> set[str]:
+    """Those that it cannot do without. `counts` and `both` take further metrics where they are."""
+    words = comma_separated(gate or ())
+    return {name for name in gated_metrics(gate) if METRICS[name].headline or name in words}
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,10 @@ class Policy:
     @classmethod
     def parse(
         cls,
-        threshold: str | Iterable[str] = (),
+        threshold: Texts = (),
         gate: Texts | None = None,
-        fail_on: str | Iterable[str] = (),
-        accept: str | Iterable[str] = (),
+        fail_on: Texts = (),
+        accept: Texts = (),
     ) -> "Policy":
         chosen = parse_gate(gate)
         verdicts = set(comma_separated(fail_on))

@@ -1,16 +1,16 @@
 """`compare_runs`: the verdicts on two sides, and whether they pass."""
 
-from collections.abc import Iterable
 from dataclasses import replace
+from itertools import product
 
 from icount.compare.cases import Context, compare_case
 from icount.compare.matching import Match, match_cases
 from icount.compare.model import VERDICTS, CaseComparison, Comparison
-from icount.compare.policy import Gate, Policy
+from icount.compare.policy import Policy
 from icount.compare.summary import enforce, overall, warnings_on
-from icount.errors import InputError, plural
-from icount.metrics import Thresholds
-from icount.results.comparability import why_counts_differ
+from icount.errors import InputError, Texts, plural
+from icount.metrics import METRICS, Thresholds
+from icount.results.comparability import why_environments_differ
 from icount.results.opening import Runs, load_runs
 from icount.results.run import Pairing, Run, last_line
 
@@ -19,10 +19,10 @@ def compare_runs(
     old: Runs,
     new: Runs,
     *,
-    threshold: str | Iterable[str] = (),
-    gate: Gate | None = None,
-    fail_on: str | Iterable[str] = (),
-    accept: str | Iterable[str] = (),
+    threshold: Texts = (),
+    gate: Texts | None = None,
+    fail_on: Texts = (),
+    accept: Texts = (),
 ) -> Comparison:
     """Judge `new` against `old`. Each is a run, a file, or several of one build.
 
@@ -36,13 +36,12 @@ def compare_runs(
     if pairing:
         stored = Thresholds.parse(pairing.threshold or ())
         policy = replace(
-            policy, thresholds=policy.thresholds.over(stored), gate=gate or pairing.gate
+            policy, thresholds=policy.thresholds.over(stored), gate=policy.gate or pairing.gate
         )
     found = match_cases(olds, news)
     measured = [match for match in found if not _unmeasured(match)]
-    differ = (why_counts_differ(a.environment, b.environment) for a in olds for b in news)
     shared = sum(bool(match.old and match.new) for match in measured)
-    context = Context(policy, pairing, next(filter(None, differ), None), max(1, shared))
+    context = Context(policy, pairing, _unlike(olds, news), max(1, shared))
     failing = policy.fail_on | {"regressed"}
     cases = [enforce(compare_case(match, context), policy, failing) for match in measured]
     cases.sort(key=lambda case: (VERDICTS.index(case.verdict), -_size(case)))
@@ -78,6 +77,14 @@ def _pairing(olds: list[Run], news: list[Run]) -> Pairing | None:
     return new if old and new and old.id == new.id and old.side != new.side else None
 
 
+def _unlike(olds: list[Run], news: list[Run]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for old, new, metric in product(olds, news, METRICS):
+        if why := why_environments_differ(old.environment, new.environment, metric):
+            found.setdefault(metric, why)
+    return found
+
+
 def _unmeasured(match: Match) -> bool:
     return all(r.status != "ok" for r in match.old) and all(
         r.status == "skipped" for r in match.new
@@ -87,7 +94,7 @@ def _unmeasured(match: Match) -> bool:
 def _size(case: CaseComparison) -> float:
     if case.verdict == "unchanged":
         return 0.0  # these keep the order of their definitions
-    changes = [change for change in (case.instructions, case.time) if change and change.gates]
+    changes = [change for change in case.changes.values() if change.gates]
     return max((abs(change.change or 0) for change in changes), default=0.0)
 
 
@@ -110,8 +117,8 @@ def _outcome(cases: list[CaseComparison], complete: bool) -> tuple[int, str]:
     paired = [case for case in cases if case.verdict not in ("added", "removed")]
     if not paired:
         return 3, "No answer: no case was measured on both sides."
-    changes = (change for case in paired for change in (case.instructions, case.time))
-    if not any(change and change.gates and change.method != "not judged" for change in changes):
+    changes = (change for case in paired for change in case.changes.values())
+    if not any(change.gates and change.method != "not judged" for change in changes):
         return 3, "No answer: no case could be judged."
     accepted = sum(case.accepted for case in cases)
     return 0, f"Passed, with {plural(accepted, 'case')} accepted." if accepted else "Passed."

@@ -5,14 +5,15 @@ from dataclasses import replace
 
 from icount.compare.cases import Context
 from icount.compare.model import CaseComparison
-from icount.compare.policy import DEFAULT_INSTRUCTIONS, Policy
+from icount.compare.policy import Policy, required_metrics
 from icount.errors import plural
 from icount.metrics import METRICS
-from icount.results.comparability import cautions, is_blind, same_code
+from icount.results.comparability import cautions, same_code
+from icount.results.notes import blinding_notes
 from icount.results.run import Run
 from icount.suite.faults import first_few
 from icount.suite.selection import matches
-from icount_stats import Estimate, geometric_mean
+from icount_stats import Estimate, geometric_mean, judge_exact
 
 
 def enforce(case: CaseComparison, policy: Policy, failing: Collection[str]) -> CaseComparison:
@@ -38,7 +39,7 @@ def overall(cases: list[CaseComparison]) -> dict[str, Estimate]:
             for case in cases
             if (change := case.changes.get(metric)) and change.change is not None
             if (weight := stated_weight(case)) != 0 and change.change > -1
-            if not any(side and is_blind(side, metric) for side in (case.old, case.new))
+            if not any(side and blinding_notes(side, metric) for side in (case.old, case.new))
         ]
         if rows:
             changes, weights, intervals = zip(*rows, strict=True)
@@ -50,7 +51,8 @@ def warnings_on(
     olds: list[Run], news: list[Run], cases: list[CaseComparison], context: Context
 ) -> Iterator[str]:
     old, new = olds[-1].environment, news[-1].environment
-    yield from cautions(old, new, timed=any(case.time for case in cases))
+    timed = any(not METRICS[name].exact for case in cases for name in case.changes)
+    yield from cautions(old, new, timed=timed)
     if context.pairing and (warning := same_code(old, new)):
         yield warning
     for side, runs in (("old", olds), ("new", news)):
@@ -61,11 +63,7 @@ def warnings_on(
     yield from about(broken, "failed on the old side only, and so read as added")
     lost = [c.id for c in cases if c.verdict == "removed" and c.new]
     yield from about(lost, "skipped on the new side only, and so not checked")
-    if context.policy.gate == "both":
-        halved = [case.id for case in cases if bool(case.instructions) != bool(case.time)]
-        yield from about(
-            halved, "judged by one metric despite --gate both, as a side lacks the other"
-        )
+    yield from _on_lacking_metrics(context.policy, cases)
     yield from on_unused_patterns(context.policy, cases)
 
 
@@ -75,20 +73,44 @@ def on_unused_patterns(policy: Policy, cases: list[CaseComparison]) -> Iterator[
             yield f"--accept '{pattern}' matches no case"
 
 
+def _on_lacking_metrics(policy: Policy, cases: list[CaseComparison]) -> Iterator[str]:
+    """A headline metric that is missing shows in every table, so it is named only if it gates."""
+    asked = required_metrics(policy.gate)
+    gated = {name for name in asked if METRICS[name].headline}
+    halved = [c.id for c in cases if 0 < len(gated & c.changes.keys()) < len(gated)]
+    remark = f"judged by one metric despite --gate {policy.gate}, as a side lacks the other"
+    yield from about(halved, remark)
+    for name in (name for name, metric in METRICS.items() if not metric.headline):
+        lacking = [
+            case.id
+            for case in cases
+            if case.old and case.new and case.old.status == case.new.status == "ok"
+            if name not in case.changes
+            if name in (*asked, *case.old.measurements, *case.new.measurements)
+        ]
+        yield from about(lacking, f"compared without {name}, which a side lacks")
+
+
 def _on_repeats(side: str, runs: list[Run]) -> Iterator[str]:
     if len(runs) == 1:
         return
     if any(run.environment.torch != runs[0].environment.torch for run in runs):
         yield f"the {side} runs are of different builds of torch, yet are taken as repeats"
-    exact: dict[str, list[float]] = {}
+    exact: dict[tuple[str, str], list[float]] = {}
     for case in (case for run in runs for case in run.cases):
-        if case.instructions and case.instructions.calls and not case.instructions.spread:
-            exact.setdefault(case.id, []).append(case.instructions.per_call)
-    most = 1 + DEFAULT_INSTRUCTIONS.fraction
-    moved = [name for name, counts in exact.items() if max(counts) > most * min(counts)]
+        for metric, count in case.counts.items():
+            if count.calls and not count.spread:
+                exact.setdefault((case.id, metric), []).append(count.per_call)
+    moved = list(dict.fromkeys(id for (id, m), counts in exact.items() if _scatter(counts, m)))
     yield from about(
         moved, f"counted differently in the {side} runs, which cannot all be of one build"
     )
+
+
+def _scatter(counts: list[float], metric: str) -> bool:
+    threshold = METRICS[metric].threshold
+    found = judge_exact(min(counts), max(counts), threshold.limit, absolute=threshold.absolute)
+    return found.verdict.value == "regressed"
 
 
 def about(names: Sequence[str], remark: str) -> Iterator[str]:

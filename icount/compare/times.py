@@ -7,16 +7,15 @@ from dataclasses import replace
 
 import icount_stats as stats
 from icount.compare.model import Change
-from icount.compare.policy import DEFAULT_TIME
 from icount.errors import plural
-from icount.metrics import Threshold
+from icount.metrics import Metric, Threshold, Thresholds
 from icount.results.run import Pairing, Process, Timing
 
 # The estimate is rough, and cases with the same advice share one footnote.
 _ROUND_PAIRS = (60, 100, 200, 500)
 _SEPARATE_RUNS = (
     "separate runs differ by the machine's drift, which one run a side cannot show. Use "
-    f"`icount ab`, give {stats.MIN_RUNS} or more new runs, or set --threshold time=X%"
+    f"`icount ab`, give {stats.MIN_RUNS} or more new runs, or set --threshold {{}}=X%"
 )
 
 
@@ -43,9 +42,9 @@ def taking_turns(
 
 
 def judge_interleaved(
-    old: Timing, new: Timing, given: Threshold | None, pairing: Pairing
+    metric: Metric, old: Timing, new: Timing, given: Thresholds, pairing: Pairing
 ) -> Change:
-    threshold = given or DEFAULT_TIME
+    threshold = given.of(metric)
     before, after = paired_figures(old.processes, new.processes)
     cases, most = pairing.cases, pairing.max_pairs
     found = stats.judge_pairs(before, after, threshold.fraction, cases, max_pairs=most)
@@ -64,11 +63,13 @@ def judge_interleaved(
     )
     if change.verdict != "inconclusive":
         return change
-    return replace(change, reason=_what_would_settle(before, after, threshold, pairing))
+    return replace(
+        change, reason=_what_would_settle(metric.name, before, after, threshold, pairing)
+    )
 
 
 def _what_would_settle(
-    before: list[float], after: list[float], threshold: Threshold, pairing: Pairing
+    metric: str, before: list[float], after: list[float], threshold: Threshold, pairing: Pairing
 ) -> str:
     cases, most = pairing.cases, pairing.max_pairs
     needed = stats.pairs_needed(before, after, threshold.fraction, cases, max_pairs=most)
@@ -81,18 +82,18 @@ def _what_would_settle(
         needed = next((pairs for pairs in _ROUND_PAIRS if pairs >= needed), needed)
         ways = [f"{needed} should settle it: raise --budget, with --max-pairs {needed}"]
     if wider is not None:
-        ways.append(f"it is unchanged under --threshold time={math.ceil(wider * 100)}%")
+        ways.append(f"it is unchanged under --threshold {metric}={math.ceil(wider * 100)}%")
     pairs = plural(len(before), "pair")
-    return f"its time is unsettled after {pairs}; {'; '.join(ways)}"
+    return f"its {metric} is unsettled after {pairs}; {'; '.join(ways)}"
 
 
 def judge_separate(
-    old: Sequence[Timing], new: Sequence[Timing], given: Threshold | None, cases: int
+    metric: Metric, old: Sequence[Timing], new: Sequence[Timing], given: Thresholds, cases: int
 ) -> Change:
     before, after = [t.median_ns for t in old], [t.median_ns for t in new]
     figures = statistics.fmean(before), statistics.fmean(after)
+    threshold = given.of(metric)
     if max(len(old), len(new)) >= stats.MIN_RUNS:
-        threshold = given or DEFAULT_TIME
         found = stats.judge_runs(before, after, threshold.fraction, cases)
         change = Change(
             *figures,
@@ -107,10 +108,11 @@ def judge_separate(
             return change
         return replace(change, reason="the runs scatter too widely: add runs, or use `icount ab`")
     plain = figures[1] / figures[0] - 1
-    if given is None:
-        return Change(*figures, "inconclusive", "not judged", plain, reason=_SEPARATE_RUNS)
-    verdict = stats.judge_exact(*figures, given.fraction).verdict
-    return Change(*figures, verdict.value, "threshold only", plain, threshold=str(given))
+    if metric.name not in given:
+        reason = _SEPARATE_RUNS.format(metric.name)
+        return Change(*figures, "inconclusive", "not judged", plain, reason=reason)
+    verdict = stats.judge_exact(*figures, threshold.fraction).verdict
+    return Change(*figures, verdict.value, "threshold only", plain, threshold=str(threshold))
 
 
 def shape_notes(old: Timing, new: Timing) -> list[str]:

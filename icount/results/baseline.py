@@ -1,4 +1,8 @@
-"""A baseline: the text file that a gate compares with. The same figures give the same bytes."""
+"""A baseline: the text file that a gate compares with. The same figures give the same bytes.
+
+A metric takes one line of a case, such as `peak_bytes 4096 spread 64`. The profiled one has its
+details on lines of their own, and its operators.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -7,6 +11,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from icount.errors import InputError
+from icount.metrics import METRICS, Metric
 from icount.profile import codec
 from icount.results.baseline_syntax import (
     Line,
@@ -23,20 +28,11 @@ from icount.suite.faults import quote
 
 FORMAT = 1
 
-COMMON_FACTS = ("arch", "libc", "python.compiler", "python.version")
-COUNTING_FACTS = (
-    "counting.allocator",
-    "counting.dispatch",
-    "counting.engine",
-    "counting.pricing",
-    "valgrind",
-)
-TIMING_FACTS = ("cpu", "timing_dispatch")
-
+_COMMON_FACTS = ("arch", "libc", "python.compiler", "python.version")
 _TITLE = re.compile(r"^[\ufeff \t]*icount +baseline +([0-9]{1,9})[ \t]*$", re.MULTILINE)
 TITLE_WITHIN = 4096  # room for comments or a conflict marker above it
-_OF_A_COUNT = ("raw", "calls", "spread", "operators")
-_CASE_KEYS = ("definition", "instructions", *_OF_A_COUNT, "time_ns", "note")
+_DETAILS = ("raw", "calls", "spread")
+_OF_THE_PROFILED = (*_DETAILS, "operators")
 
 
 class _Block(NamedTuple):
@@ -109,7 +105,7 @@ def _blocks(lines: Iterable[Line]) -> Iterator[_Block]:
         yield block
 
 
-def _entries(parent: _Block, known: tuple[str, ...]) -> Iterator[tuple[str, _Block]]:
+def _keyed(parent: _Block, known: Sequence[str]) -> Iterator[tuple[str, _Block]]:
     seen = set()
     for block in _blocks(parent.body):
         key, _ = block.head.split()
@@ -123,52 +119,85 @@ def _entries(parent: _Block, known: tuple[str, ...]) -> Iterator[tuple[str, _Blo
         yield key, block
 
 
+def _facts(metrics: Iterable[Metric]) -> list[str]:
+    own = (fact for metric in metrics for fact in (*metric.must_match, *metric.moved_by))
+    return sorted({*_COMMON_FACTS, *own})
+
+
+def _key(metric: Metric) -> str:
+    return metric.name if metric.exact else f"{metric.name}_{metric.unit}"
+
+
 def _read_environment(block: _Block) -> Environment:
-    entries = _entries(block, (*COMMON_FACTS, *COUNTING_FACTS, *TIMING_FACTS))
+    facts = _keyed(block, _facts(METRICS.values()))
     try:
-        return environment_of({key: _text(entry.head) for key, entry in entries})
+        return environment_of({key: _text(fact.head) for key, fact in facts})
     except ValidationError as error:
         missing = ".".join(map(str, error.errors()[0]["loc"]))
         raise block.head.fault(f"the environment lacks '{missing}'") from None
 
 
 def _read_case(name: str, block: _Block) -> Result:
-    listed = list(_entries(block, _CASE_KEYS))
-    entries = dict(listed)
-    if not name or not entries.keys() & {"instructions", "time_ns"}:
-        raise block.head.fault("a case needs an id, and 'instructions' or 'time_ns' under it")
-    time = _figure(entries, "time_ns")
-    if time == 0:
-        raise entries["time_ns"].head.fault("'time_ns' must be above zero")
+    metrics = {_key(metric): metric for metric in METRICS.values()}
+    listed = list(_keyed(block, ["definition", *metrics, *_OF_THE_PROFILED, "note"]))
+    keyed = dict(listed)
+    if not name or not keyed.keys() & metrics:
+        keys = " or ".join(f"'{key}'" for key in metrics)
+        raise block.head.fault(f"a case needs an id, and {keys} under it")
+    fields: dict[str, Any] = {}
+    for key, metric in metrics.items():
+        if metric.profiled:
+            fields[metric.name] = _read_profiled(key, keyed)
+        elif key in keyed:
+            line = keyed[key].head
+            fields[metric.name] = _read_counted(line) if metric.exact else _read_timing(line)
     case = Result(
         id=name,
-        definition=_text(entries["definition"].head) if "definition" in entries else None,
-        instructions=_read_count(entries),
-        time=Timing(median_ns=time) if time else None,
-        notes=[_read_note(entry.head) for key, entry in listed if key == "note"],
+        definition=_text(keyed["definition"].head) if "definition" in keyed else None,
+        notes=[_read_note(note.head) for key, note in listed if key == "note"],
+        **fields,
     )
     if cause := unmeasurable(case):
         raise block.head.fault(f"case {quote(name)}: {cause}")
     return case
 
 
-def _read_count(entries: dict[str, _Block]) -> Count | None:
-    per_call, calls = _figure(entries, "instructions"), _figure(entries, "calls")
-    if per_call is None:
-        for key in (key for key in _OF_A_COUNT if key in entries):
-            raise entries[key].head.fault(f"'{key}' needs 'instructions' beside it")
+def _read_timing(line: Line) -> Timing:
+    if not (figure := _figure(line)):
+        raise line.fault(f"'{line.split()[0]}' must be above zero")
+    return Timing(median_ns=figure)
+
+
+def _read_profiled(key: str, keyed: Mapping[str, _Block]) -> Count | None:
+    if key not in keyed:
+        for detail in (detail for detail in _OF_THE_PROFILED if detail in keyed):
+            raise keyed[detail].head.fault(f"'{detail}' needs '{key}' beside it")
         return None
-    if calls is not None and (calls % 1 or not 1 <= calls < 2**53):
-        raise entries["calls"].head.fault("'calls' must be a whole number above zero")
-    tree = entries.get("operators")
-    if tree and tree.head.text != "operators":
+    count = _read_count(keyed[key].head, {d: keyed[d].head for d in _DETAILS if d in keyed})
+    if not (tree := keyed.get("operators")):
+        return count
+    if tree.head.text != "operators":
         raise tree.head.fault("'operators' stands alone on its line")
+    return count.model_copy(update={"profile": read_tree(tree.body, count.calls or 1)})
+
+
+def _read_counted(line: Line) -> Count:
+    """A count with its details on the same line."""
+    words = line.text.split()
+    head, *rest = (line._replace(text=" ".join(words[i : i + 2])) for i in range(0, len(words), 2))
+    return _read_count(head, {key: each.head for key, each in _keyed(_Block(line, rest), _DETAILS)})
+
+
+def _read_count(line: Line, details: Mapping[str, Line]) -> Count:
+    figures = {key: _figure(detail) for key, detail in details.items()}
+    calls = figures.get("calls")
+    if calls is not None and (calls % 1 or not 1 <= calls < 2**53):
+        raise details["calls"].fault("'calls' must be a whole number above zero")
     return Count(
-        per_call=per_call,
-        raw_per_call=_figure(entries, "raw"),
+        per_call=_figure(line),
+        raw_per_call=figures.get("raw"),
         calls=int(calls) if calls else None,
-        spread=_figure(entries, "spread") or 0.0,
-        profile=read_tree(tree.body, int(calls or 1)) if tree else None,
+        spread=figures.get("spread", 0.0),
     )
 
 
@@ -184,11 +213,9 @@ def _text(line: Line) -> str:
     return line.read_text(words, f"the value of '{key}'")
 
 
-def _figure(entries: dict[str, _Block], key: str) -> float | None:
-    if key not in entries:
-        return None
-    line = entries[key].head
-    return line.read_number(line.split()[1], f"'{key}'")
+def _figure(line: Line) -> float:
+    key, word = line.split()
+    return line.read_number(word, f"'{key}'")
 
 
 def format_baseline(run: Run) -> str:
@@ -207,32 +234,28 @@ def format_baseline(run: Run) -> str:
 
 def stored_facts(environment: Environment, cases: Sequence[Result]) -> dict[str, str]:
     """Only what bears on these figures: counts hold on any CPU, and torch is meant to change."""
-    keys = [
-        *COMMON_FACTS,
-        *(COUNTING_FACTS if any(case.instructions for case in cases) else ()),
-        *(TIMING_FACTS if any(case.time for case in cases) else ()),
-    ]
+    # Those of every exact metric go together, since the facts of `counting` are needed whole.
+    kinds = {METRICS[name].exact for case in cases for name in case.measurements}
+    keys = _facts(metric for metric in METRICS.values() if metric.exact in kinds)
     known = environment.flattened()
-    return {key: known[key] for key in sorted(keys) if key in known}
+    return {key: known[key] for key in keys if key in known}
 
 
 def case_lines(case: Result) -> Iterator[str]:
-    count = case.instructions
     if case.definition:
         yield f"definition {spell_text(case.definition)}"
-    figures = {
-        "instructions": case.figure("instructions"),
-        "raw": count.raw_per_call if count else None,
-        "calls": count.calls if count else None,
-        "spread": count.spread if count and count.spread else None,
-        "time_ns": case.figure("time"),
-    }
-    for key, figure in figures.items():
-        if figure is not None:
-            yield f"{key} {spell_number(figure)}"
+    for name, found in case.measurements.items():
+        metric = METRICS[name]
+        figures: dict[str, float | None] = {_key(metric): found.figure}
+        if isinstance(found, Count):
+            details = (found.raw_per_call, found.calls, found.spread or None)
+            figures.update(zip(_DETAILS, details, strict=True))
+        parts = [f"{key} {spell_number(n)}" for key, n in figures.items() if n is not None]
+        yield from parts if metric.profiled else [" ".join(parts)]
     for note in sorted(case.notes, key=lambda note: note.code):
         yield f"note {note.code} {spell_text(note.text)}"
-    if count and count.profile:
-        yield "operators"
-        profile = codec.decode(count.profile, case.id, functions=False)
-        yield from (f"  {line}" for line in tree_lines(profile))
+    for name, count in case.counts.items():
+        if METRICS[name].profiled and count.profile:
+            yield "operators"
+            profile = codec.decode(count.profile, case.id, functions=False)
+            yield from (f"  {line}" for line in tree_lines(profile))

@@ -16,6 +16,7 @@ _NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _CONFLICT = re.compile(r"(<{7,}|={7,}|>{7,}|\|{7,})( |$)")
 # Two conversions leave \r\r\n. The look-behind tries a long run of \r only once.
 _LINE_END = re.compile(r"(?<!\r)\r*\n|\r")
+_LARGEST = 2**63  # Callgrind's own counters go no further
 
 
 class Line(NamedTuple):
@@ -74,9 +75,6 @@ def spell_text(text: str) -> str:
 def spell_number(value: float) -> str:
     """Every digit, so that a count which has not moved stays equal to the instruction."""
     return repr(abs(float(value))).removesuffix(".0")
-
-
-_LARGEST = 2**63  # Callgrind's own counters go no further
 
 
 def tree_lines(profile: Profile) -> Iterator[str]:

@@ -1,29 +1,28 @@
 """What makes two measurements unfit to be compared, and what only deserves a warning."""
 
+from collections.abc import Iterable
 from typing import Protocol
 
+from icount.metrics import METRICS
 from icount.results.environment import Environment
+from icount.results.notes import blinding_notes
 from icount.results.run import Result
 
-# The notes under which a metric cannot be trusted to show that nothing got worse.
-BLINDING_NOTES = {
-    "instructions": ("child_process", "busy_thread"),
-    "time": ("drift", "below_resolution"),
-}
-_MUST_AGREE = {
+# How messages call the facts that metrics depend on. Any other goes by its key.
+_MUST_MATCH_WORDS = {
     "arch": "architectures",
     "counting.engine": "engines",
     "counting.pricing": "pricing versions",
     "counting.dispatch": "CPU dispatch levels",
 }
-_MOVES_COUNTS = {
-    "libc": "libc",
+_MOVED_BY_WORDS = {
     "python.version": "Python",
     "python.compiler": "Python's compiler",
     "counting.allocator": "Python's allocator",
     "valgrind": "Valgrind",
+    "cpu": "the CPU",
+    "timing_dispatch": "the CPU dispatch level of the timings",
 }
-_MOVES_TIMES = {"cpu": "the CPU", "timing_dispatch": "the CPU dispatch level of the timings"}
 
 
 class _Defined(Protocol):
@@ -39,12 +38,20 @@ def own_threshold(old: _Defined, new: _Defined) -> str | None:
 
 
 def is_blind(result: Result, metric: str) -> bool:
-    return any(note.code in BLINDING_NOTES[metric] for note in result.notes)
+    return bool(blinding_notes(result, metric))
+
+
+def why_environments_differ(old: Environment, new: Environment, metric: str) -> str | None:
+    """Why no figure of this metric can be compared between them."""
+    for fact, a, b in _differences(old, new, METRICS[metric].must_match):
+        what = _MUST_MATCH_WORDS.get(fact, f"values of {fact}")
+        return f"they come from different {what} ({a} and {b})"
+    return None
 
 
 def why_counts_differ(old: Environment, new: Environment) -> str | None:
-    found = _differences(old, new, _MUST_AGREE)
-    return next((f"they come from different {what} ({a} and {b})" for what, a, b in found), None)
+    """As `why_environments_differ`, for the first metric that has a reason."""
+    return next(filter(None, (why_environments_differ(old, new, name) for name in METRICS)), None)
 
 
 def why_not_comparable(old: Result, new: Result) -> str | None:
@@ -54,10 +61,11 @@ def why_not_comparable(old: Result, new: Result) -> str | None:
 
 
 def cautions(old: Environment, new: Environment, *, timed: bool) -> list[str]:
-    watched = _MOVES_COUNTS | (_MOVES_TIMES if timed else {})
+    watched = (fact for m in METRICS.values() if m.exact or timed for fact in m.moved_by)
     return [
-        f"{what} differs ({a} and {b}), which may account for some of any change"
-        for what, a, b in _differences(old, new, watched)
+        f"{_MOVED_BY_WORDS.get(fact, fact)} differs ({a} and {b}), which may account for some of "
+        "any change"
+        for fact, a, b in _differences(old, new, dict.fromkeys(watched))
     ]
 
 
@@ -74,11 +82,11 @@ def same_code(old: Environment, new: Environment) -> str | None:
 
 
 def _differences(
-    old: Environment, new: Environment, watched: dict[str, str]
+    old: Environment, new: Environment, facts: Iterable[str]
 ) -> list[tuple[str, str, str]]:
     before, after = old.flattened(), new.flattened()
     return [
-        (what, before[key], after[key])
-        for key, what in watched.items()
+        (key, before[key], after[key])
+        for key in facts
         if key in before and key in after and before[key] != after[key]
     ]

@@ -6,14 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from icount.metrics import METRICS
 from icount.results.environment import Environment, Loaded
 
-_BUILD = (
-    *("torch.version", "torch.commit", "torch.cuda", "python.version", "python.compiler", "arch"),
-    *("counting.engine", "counting.pricing", "counting.dispatch", "counting.allocator"),
-)
-_MACHINE = ("libc", "valgrind", "counting.fixed_addresses")
-_CLOCK = ("cpu", "timing_dispatch")
+_BUILD = ("torch.version", "torch.commit", "torch.cuda", "python.version", "python.compiler")
 _OF_THE_MACHINE = re.compile(
     r"/(bin/python|libpython3)[^/]*$|^(/usr)?/lib(64)?(/\w+-linux-\w+)?/(?!libtorch|libc10)[^/]+$"
 )
@@ -29,15 +25,16 @@ def differences(one: Environment, other: Environment) -> list[Difference]:
     """Only facts that both know can differ. The processor matters only where both were timed."""
     ours, theirs = one.flattened(), other.flattened()
     timed = one.timing_dispatch and other.timing_dispatch
+    must_match = [fact for metric in METRICS.values() for fact in metric.must_match]
+    moved_by = [fact for m in METRICS.values() if m.exact or timed for fact in m.moved_by]
     versions = [f"imports.{name}.version" for name in one.imports]
     variables = sorted(f"env.{name}" for name in {*one.env, *other.env})
+    build = [*_BUILD, *must_match, "counting.allocator", *versions, *variables]
     found = [
-        Difference(f"{key} is {ours.get(key, 'unset')} and {theirs.get(key, 'unset')}", grave)
-        for keys, grave in (
-            ((*_BUILD, *versions, *variables), True),
-            ((*_MACHINE, *(_CLOCK if timed else ())), False),
+        Difference(
+            f"{key} is {ours.get(key, 'unset')} and {theirs.get(key, 'unset')}", key in build
         )
-        for key in keys
+        for key in dict.fromkeys([*build, *moved_by, "counting.fixed_addresses"])
         if ours.get(key) != theirs.get(key)
         and (key in variables or (key in ours and key in theirs))
     ]

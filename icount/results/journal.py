@@ -2,7 +2,8 @@
 
 The first line names the format, and the second is a whole run. Each later line has some `cases`
 that replace those with their ids, and any other keys that have changed. A case with `kept` goes on
-from its earlier line: it keeps that one's count, unless it has one, and that many timed processes.
+from its earlier line: it keeps that one's counts, unless it has its own, and that many timed
+processes.
 """
 
 import json
@@ -12,6 +13,7 @@ from typing import IO, Any
 
 from icount.errors import InputError, MeasurementError
 from icount.files import write_atomically
+from icount.metrics import METRICS
 from icount.results.reading import as_run, parse_json, too_new
 from icount.results.run import Result, Run
 
@@ -28,7 +30,8 @@ class Journal:
         """Replace whatever is at `path`."""
         self._path = path
         self._head: dict[str, Any] = {}
-        self._written: dict[str, tuple[bool, int]] = {}
+        self._written: dict[str, tuple[set[str], dict[str, int]]] = {}
+        """Of each case, the metrics that were counted, and how many processes timed the others."""
         try:
             write_atomically(path, f"{_START} {FORMAT}}}\n{self._line(whole)}")
         except InputError as error:
@@ -55,13 +58,14 @@ class Journal:
         return json.dumps({**changed, "created": part.created, "cases": cases}) + "\n"
 
     def _difference(self, result: Result) -> dict[str, Any]:
-        counted, kept = self._written.get(result.id, (False, 0))
-        processes = len(result.time.processes) if result.time else 0
-        self._written[result.id] = (result.instructions is not None, processes)
+        counted, timed = self._written.get(result.id, (set(), {}))
+        processes = {name: len(timing.processes) for name, timing in result.timings.items()}
+        self._written[result.id] = (set(result.counts), processes)
+        kept = min((timed.get(name, 0) for name in processes), default=0)
         if result.status != "ok" or not (counted or kept):
             return result.model_dump(mode="json")
-        old: dict[str, Any] = {"time": {"processes": set(range(kept))}}
-        old |= {"instructions": True} if counted else {}
+        old: dict[str, Any] = dict.fromkeys(counted, True)
+        old |= {name: {"processes": set(range(kept))} for name in processes}
         return {**result.model_dump(mode="json", exclude=old), "kept": kept}
 
 
@@ -82,7 +86,7 @@ def parse_journal(text: str, source: str) -> Run:
         try:
             run |= line
             for case in line["cases"]:
-                cases[case["id"]] = _continued(cases.get(case["id"], {}), case)
+                cases[case["id"]] = _continued(cases[case["id"]], case) if "kept" in case else case
         except (AttributeError, KeyError, TypeError, ValueError):
             raise InputError(f"{source}:{number}: not a line of a journal") from None
     return as_run({**run, "cases": list(cases.values())}, source)
@@ -96,8 +100,10 @@ def _parsed(line: str, source: str, number: int) -> Any:
 
 
 def _continued(before: dict[str, Any], case: dict[str, Any]) -> dict[str, Any]:
-    if "kept" not in case:
-        return case
-    if kept := case.pop("kept"):
-        case["time"]["processes"][:0] = before["time"]["processes"][:kept]
-    return {"instructions": before["instructions"], **case}
+    kept = case.pop("kept")
+    for name, metric in METRICS.items():
+        if metric.exact:
+            case.setdefault(name, before.get(name))
+        elif kept and case.get(name):
+            case[name]["processes"][:0] = before[name]["processes"][:kept]
+    return case

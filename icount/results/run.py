@@ -3,7 +3,7 @@
 import os
 import statistics
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timezone
 from functools import cache
 from typing import Annotated, Any, Literal
@@ -15,6 +15,37 @@ from icount.files import write_atomically
 from icount.metrics import METRICS, Thresholds, metrics_named
 from icount.results.environment import Environment, Record
 from icount_stats import MOST_PAIRS
+
+FORMAT = 1
+
+# Wide enough for a loop that the compiler removed, and for all that Callgrind can count.
+SMALLEST, LARGEST = 1e-12, 1e21
+MOST_CALLS = 2**63 - 1  # what a history can store
+
+Positive = Annotated[float, Field(gt=0, strict=True)]
+NonNegative = Annotated[float, Field(ge=0, strict=True)]
+
+
+def _optional() -> Any:
+    """A key that is written only where it has a value, so a file without it saves unchanged."""
+    return Field(default=None, exclude_if=lambda value: value is None)
+
+
+def _checked_by(parse: Callable[[str], object]) -> AfterValidator:
+    """For a key that is written as an option is."""
+
+    def checked(text: str) -> str:
+        try:
+            parse(text)
+        except InputError as error:
+            raise ValueError(str(error)) from None
+        return text
+
+    return AfterValidator(checked)
+
+
+_ThresholdText = Annotated[str, _checked_by(Thresholds.parse)]
+_GateText = Annotated[str, _checked_by(metrics_named)]
 
 
 def now() -> str:
@@ -35,34 +66,6 @@ def _spelt(moment: datetime) -> str:
     return moment.astimezone(timezone.utc).isoformat(timespec="seconds")
 
 
-FORMAT = 1
-
-Positive = Annotated[float, Field(gt=0, strict=True)]
-NonNegative = Annotated[float, Field(ge=0, strict=True)]
-
-
-def _optional() -> Any:
-    """A key that is written only where it has a value, so a file without it saves unchanged."""
-    return Field(default=None, exclude_if=lambda value: value is None)
-
-
-def _checked_threshold(text: str) -> str:
-    try:
-        Thresholds.parse(text)
-    except InputError as error:
-        raise ValueError(str(error)) from None
-    return text
-
-
-def _checked_gate(text: str) -> str:
-    try:
-        for word in text.split(","):
-            metrics_named(word)
-    except InputError as error:
-        raise ValueError(str(error)) from None
-    return text
-
-
 def last_line(reason: str | None) -> str:
     """Of a traceback, the exception."""
     return (reason or "no reason given").strip().rpartition("\n")[2]
@@ -76,6 +79,8 @@ class Note(Record):
 
 
 class Count(Record):
+    """A measurement of an exact metric, in its unit."""
+
     per_call: NonNegative
     """The priced count, which is the one that gates."""
     raw_per_call: NonNegative | None = None
@@ -117,6 +122,8 @@ class Schedule(Record):
 
 
 class Timing(Record):
+    """A measurement of a sampled metric."""
+
     median_ns: Positive
     """The median over processes of each one's median."""
     low_ns: Positive | None = None
@@ -163,7 +170,7 @@ class Result(Record):
     tags: list[str] = Field(default_factory=list)
     weight: NonNegative = 1.0
     aliases: list[str] = Field(default_factory=list)
-    threshold: Annotated[str, AfterValidator(_checked_threshold)] | None = None
+    threshold: _ThresholdText | None = None
     """The case's own, as on the command line: `instructions=0.5%,time=5%`."""
     seconds: NonNegative | None = _optional()
     """How long measuring it took, by which `--shard` balances a later run."""
@@ -193,6 +200,16 @@ class Result(Record):
         """Of the metrics that it has, in the order of METRICS."""
         return {name: found for name in METRICS if (found := getattr(self, name, None))}
 
+    @property
+    def counts(self) -> dict[str, Count]:
+        """Of the exact metrics that it has."""
+        return {name: m for name, m in self.measurements.items() if isinstance(m, Count)}
+
+    @property
+    def timings(self) -> dict[str, Timing]:
+        """Of the sampled metrics that it has."""
+        return {name: m for name, m in self.measurements.items() if isinstance(m, Timing)}
+
     def figure(self, metric: str) -> float | None:
         """The count or the median, for one call."""
         found: Count | Timing | None = getattr(self, metric, None)
@@ -214,8 +231,8 @@ class Pairing(Record):
     cases: int = Field(ge=1)
     """How many cases share the false-alarm rate."""
     max_pairs: int = Field(ge=1, le=MOST_PAIRS)
-    threshold: Annotated[str, AfterValidator(_checked_threshold)] | None = None
-    gate: Annotated[str, AfterValidator(_checked_gate)] | None = None
+    threshold: _ThresholdText | None = None
+    gate: _GateText | None = None
     """With `threshold`, what the A/B was given. `compare` falls back on them."""
 
 
@@ -263,11 +280,6 @@ class Run(Record):
         write_atomically(path, self.to_json())
 
 
-# Wide enough for a loop that the compiler removed, and for all that Callgrind can count.
-SMALLEST, LARGEST = 1e-12, 1e21
-MOST_CALLS = 2**63 - 1  # what a history can store
-
-
 def is_measurable(figure: float) -> bool:
     return not figure or SMALLEST <= abs(figure) <= LARGEST
 
@@ -279,25 +291,30 @@ def unmeasurable(case: Result) -> str | None:
 
 
 def _faulty_keys(case: Result) -> Iterator[str]:
-    count, time = case.instructions, case.time
     if case.weight > LARGEST:
         yield "weight"
-    if count:
-        if not is_measurable(count.per_call):
-            yield "instructions.per_call"
-        if not is_measurable(count.raw_per_call or 0):
-            yield "instructions.raw_per_call"
-        if count.spread > LARGEST:
-            yield "instructions.spread"
-        if (count.calls or 1) > MOST_CALLS:
-            yield "instructions.calls"
-        if count.simulated and max(map(abs, count.simulated.values())) > LARGEST:
-            yield "instructions.simulated"
-    if time:
-        for key in ("median_ns", "low_ns", "high_ns"):
-            if not is_measurable(getattr(time, key) or 0):
-                yield f"time.{key}"
-        for process in time.processes:
-            samples = process.samples_ns
-            if min(samples) < SMALLEST or max(samples) > LARGEST or process.calls > MOST_CALLS:
-                yield "time.processes"
+    for name, found in case.measurements.items():
+        keys = _faults_of_count(found) if isinstance(found, Count) else _faults_of_timing(found)
+        yield from (f"{name}.{key}" for key in keys)
+
+
+def _faults_of_count(count: Count) -> Iterator[str]:
+    for key in ("per_call", "raw_per_call"):
+        if not is_measurable(getattr(count, key) or 0):
+            yield key
+    if count.spread > LARGEST:
+        yield "spread"
+    if (count.calls or 1) > MOST_CALLS:
+        yield "calls"
+    if count.simulated and max(map(abs, count.simulated.values())) > LARGEST:
+        yield "simulated"
+
+
+def _faults_of_timing(timing: Timing) -> Iterator[str]:
+    for key in ("median_ns", "low_ns", "high_ns"):
+        if not is_measurable(getattr(timing, key) or 0):
+            yield key
+    for process in timing.processes:
+        samples = process.samples_ns
+        if min(samples) < SMALLEST or max(samples) > LARGEST or process.calls > MOST_CALLS:
+            yield "processes"

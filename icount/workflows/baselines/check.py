@@ -11,13 +11,13 @@ from typing import Literal, NamedTuple
 
 from icount.compare.matching import match_cases
 from icount.compare.model import CaseComparison, Comparison
-from icount.compare.policy import Gate
+from icount.compare.policy import Gate, required_metrics
 from icount.errors import InputError
 from icount.results.comparability import why_counts_differ
 from icount.results.run import Result, Run
 from icount.suite.case import Case
 from icount.suite.selection import matches
-from icount.workflows.baselines.rows import GATED, KINDS, is_renamed, kind_of, metrics_of
+from icount.workflows.baselines.rows import KINDS, is_renamed, kind_of, metrics_of
 from icount.workflows.baselines.target import Kind
 
 Measure = Literal["counts", "time", "both"]
@@ -55,7 +55,8 @@ def what_to_measure(
 ) -> Measure:
     """Refuses a metric that the baseline lacks, which would be measured for nothing."""
     held = metrics_of(*rows)
-    lacking = GATED[gate] - held or (set() if GATED[measure] & held else GATED[measure])
+    measured = required_metrics(measure)
+    lacking = required_metrics(gate) - held or (set() if measured & held else measured)
     if lacking:
         what, option = ("times", "time") if lacking == {"time"} else ("counts", "counts")
         raise InputError(

@@ -3,51 +3,52 @@
 import statistics
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from icount.compare.model import VERDICTS, CaseComparison
-from icount.compare.policy import DEFAULT_TIME, Gate
 from icount.errors import InputError, Texts, comma_separated, several
 from icount.metrics import METRICS
-from icount.results.comparability import BLINDING_NOTES, why_not_comparable
+from icount.results.comparability import why_not_comparable
+from icount.results.notes import is_decisive
 from icount.results.run import Count, Note, Result, Timing
 from icount.suite.selection import check_patterns, matches
 
-GATED: dict[Gate | None, set[str]] = {
-    None: set(),
-    "counts": {"instructions"},
-    "time": {"time"},
-    "both": set(METRICS),
-}
+KINDS = (*(verdict for verdict in VERDICTS if verdict != "failed"), "edited", "renamed")
+"""What `--only` takes."""
 
-# The notes that can change a verdict. The others come and go with the machine's load.
-_DECISIVE_NOTES = {name: ("background_thread", *codes) for name, codes in BLINDING_NOTES.items()}
+_BY_DEFAULT = frozenset({"regressed", "improved", "added", "edited"})
 
 
 def metrics_of(*results: Result | None) -> set[str]:
-    return {m for result in results if result for m in METRICS if result.figure(m) is not None}
+    return {name for result in results if result for name in result.measurements}
 
 
-def decisive_notes(results: Sequence[Result], metrics: Collection[str]) -> dict[str, Note]:
-    codes = {code for metric in metrics for code in _DECISIVE_NOTES[metric]}
-    return {note.code: note for result in results for note in result.notes if note.code in codes}
+def _decisive_notes(results: Sequence[Result], metrics: Collection[str]) -> dict[str, Note]:
+    notes = (note for result in results for note in result.notes)
+    return {n.code: n for n in notes if any(is_decisive(n.code, metric) for metric in metrics)}
 
 
 def mean_row(results: Sequence[Result], metrics: Collection[str], kept: Result | None) -> Result:
     """`metrics` come from the results, and any other from the row `kept`."""
     others = [kept] if kept else []
-    sources = {metric: results if metric in metrics else others for metric in METRICS}
-    counts = [result.instructions for result in sources["instructions"] if result.instructions]
-    times = [result.time.median_ns for result in sources["time"] if result.time]
+    means: dict[str, Any] = {}
     notes: dict[str, Note] = {}
-    for metric, found in zip(METRICS, (counts, times), strict=True):
-        notes |= decisive_notes(sources[metric], [metric]) if found else {}
+    for name, metric in METRICS.items():
+        sources = results if name in metrics else others
+        if found := [each for result in sources if (each := getattr(result, name, None))]:
+            means[name] = _mean_count(found) if metric.exact else _mean_timing(found)
+            notes |= _decisive_notes(sources, [name])
     return Result(
         id=results[-1].id,
         definition=next((r.definition for r in (*results, *others) if r.definition), None),
-        instructions=_mean_count(counts) if counts else None,
-        time=Timing(median_ns=float(f"{statistics.fmean(times):.7g}")) if times else None,
         notes=list(notes.values()),
+        **means,
     )
+
+
+def _mean_timing(timings: Sequence[Timing]) -> Timing:
+    mean = statistics.fmean(timing.median_ns for timing in timings)
+    return Timing(median_ns=float(f"{mean:.7g}"))
 
 
 def _mean_count(counts: Sequence[Count]) -> Count:
@@ -69,12 +70,6 @@ def _mean(values: Sequence[float]) -> float:
     return values[0] if len(set(values)) == 1 else round(statistics.fmean(values), 4)
 
 
-KINDS = (*(verdict for verdict in VERDICTS if verdict != "failed"), "edited", "renamed")
-"""What `--only` takes."""
-
-_BY_DEFAULT = frozenset({"regressed", "improved", "added", "edited"})
-
-
 def kind_of(case: CaseComparison) -> str:
     """Its verdict, unless an edited definition is why it has none."""
     if case.verdict == "inconclusive" and case.old and case.new:
@@ -86,12 +81,14 @@ def is_renamed(case: CaseComparison) -> bool:
     return bool(case.old and case.new and case.new.status == "ok" and case.old.id != case.new.id)
 
 
-def moved_unjudged(case: CaseComparison) -> bool:
-    """A time that moved, where too few runs and no threshold allow no verdict."""
-    time = case.time
-    if not time or not time.gates or time.method != "not judged" or time.change is None:
-        return False
-    return abs(time.change) > DEFAULT_TIME.fraction
+def moved_unjudged(case: CaseComparison) -> list[str]:
+    """The sampled metrics that moved, where too few runs and no threshold allow no verdict."""
+    return [
+        name
+        for name, change in case.changes.items()
+        if not METRICS[name].exact and change.gates and change.method == "not judged"
+        if abs(change.change or 0) > METRICS[name].threshold.fraction
+    ]
 
 
 @dataclass(frozen=True)
@@ -131,7 +128,7 @@ class Choice:
         if kind_of(case) in _BY_DEFAULT or moved_unjudged(case) or not case.old:
             return True
         shared = metrics_of(case.old) & metrics_of(*results)
-        return decisive_notes([case.old], shared).keys() != decisive_notes(results, shared).keys()
+        return set(_decisive_notes([case.old], shared)) != set(_decisive_notes(results, shared))
 
     def renames(self, case: CaseComparison) -> bool:
         return is_renamed(case) and (not self.only or "renamed" in self.only)

@@ -2,24 +2,24 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NamedTuple
 
 from icount.compare.model import CaseComparison
-from icount.compare.policy import Gate
+from icount.compare.policy import gated_metrics, parse_gate
 from icount.compare.runs import compare_runs
-from icount.errors import InputError, plural
+from icount.compare.summary import about
+from icount.errors import InputError, Texts
 from icount.files import check_writable, write_atomically
+from icount.metrics import METRICS
 from icount.results.baseline import case_lines, environment_of, format_baseline, stored_facts
 from icount.results.comparability import cautions, why_counts_differ, why_not_comparable
 from icount.results.formats.opbench import with_times
 from icount.results.opening import Runs, load_runs
 from icount.results.run import Result, Run
-from icount.suite.faults import first_few
 from icount.workflows.baselines.rows import (
-    GATED,
     Choice,
     is_renamed,
     kind_of,
@@ -29,6 +29,9 @@ from icount.workflows.baselines.rows import (
 )
 from icount.workflows.baselines.target import Target, open_target
 from icount_stats import MIN_RUNS
+
+_Measured = tuple[Result | None, ...]
+"""One case in each run."""
 
 
 @dataclass(frozen=True)
@@ -54,13 +57,13 @@ class Update:
     """3 where a chosen case had failed, or the runs held nothing for this file."""
 
 
-class Repeats(NamedTuple):
+class _Repeats(NamedTuple):
     runs: list[Run]
     earlier: Run | None
     """The old baseline that a table of runs starts with. It is no part of their mean."""
 
 
-def open_repeats(given: Runs, baseline: Run, source: str) -> Repeats:
+def _open_repeats(given: Runs, baseline: Run, source: str) -> _Repeats:
     """Refuses runs that cannot share a file with each other, or with the rows of `baseline`."""
     opened = load_runs(given)
     named = [(one.name, one.run) for one in opened]
@@ -74,10 +77,10 @@ def open_repeats(given: Runs, baseline: Run, source: str) -> Repeats:
                 f"{source} and {name} cannot share a file: {why}. Keep one baseline for each, "
                 f"or delete {source} to start it afresh"
             )
-    return Repeats([run for _, run in named], earlier)
+    return _Repeats([run for _, run in named], earlier)
 
 
-def doubts(runs: Sequence[Run]) -> Iterator[str]:
+def _doubts(runs: Sequence[Run]) -> Iterator[str]:
     if not all(run.complete for run in runs):
         yield "a run was interrupted, so the cases that it did not reach are left as they are"
     sides = {(run.pairing.id, run.pairing.side) for run in runs if run.pairing}
@@ -100,9 +103,6 @@ def _check_alike(named: Sequence[tuple[str, Run]]) -> None:
                 )
 
 
-_Measured = tuple[Result | None, ...]
-
-
 @dataclass(frozen=True)
 class _Rules:
     choice: Choice
@@ -118,10 +118,10 @@ def update_baseline(
     path: str | os.PathLike[str],
     runs: Runs,
     *,
-    only: str | Iterable[str] = (),
-    patterns: str | Iterable[str] = (),
-    threshold: str | Iterable[str] = (),
-    gate: Gate | None = None,
+    only: Texts = (),
+    patterns: Texts = (),
+    threshold: Texts = (),
+    gate: Texts | None = None,
     dry_run: bool = False,
 ) -> Update:
     """Store the mean of `runs` in a baseline or an operator-benchmark CSV.
@@ -130,7 +130,7 @@ def update_baseline(
     """
     target = open_target(path)
     old = target.run
-    news, earlier = open_repeats(runs, old, target.source)
+    news, earlier = _open_repeats(runs, old, target.source)
     choice = Choice.parse(only, patterns, [c.id for run in (old, *news) for c in run.cases])
     comparison = compare_runs(old, news, threshold=threshold, gate=gate)
     cases = [case for case in comparison.cases if choice.selects(case)]
@@ -138,7 +138,8 @@ def update_baseline(
     measured = {case.id: tuple(run.get(case.id) for run in by_id) for case in cases}
 
     csv = target.csv is not None
-    rules = _Rules(choice, metrics_of(*old.cases), set() if csv else GATED[gate], csv)
+    asked = set() if csv else set(gated_metrics(parse_gate(gate)))
+    rules = _Rules(choice, metrics_of(*old.cases), asked, csv)
     rules = replace(rules, everything=_changes_environment(old, news[-1], cases, measured, choice))
     planned = {case.id: _plan(case, measured[case.id], rules) for case in cases}
     rows = sorted(filter(None, planned.values()), key=lambda row: row.id)
@@ -151,7 +152,7 @@ def update_baseline(
     left = [case for case in cases if not planned[case.id]]
     usable = any(_metrics(case, measured[case.id], rules) for case in cases)
     failed = not choice.only and any(case.verdict == "failed" for case in cases)
-    warnings = [*comparison.warnings, *doubts(news), *_warnings(cases, measured, rules)]
+    warnings = [*comparison.warnings, *_doubts(news), *_warnings(cases, measured, rules)]
     return Update(
         tuple(_beside(rows, earlier) if earlier and not old.cases else rows),
         dict(Counter(_why_left(case) for case in left)),
@@ -167,7 +168,7 @@ def _metrics(case: CaseComparison, measured: _Measured, rules: _Rules) -> set[st
     found = metrics_of(*measured)
     wanted = (metrics_of(case.old) or rules.held) | rules.asked
     # A time that no gate reads would only be noise in the file and its diffs.
-    return found & wanted if wanted else found & {"instructions"} or found
+    return found & wanted if wanted else {name for name in found if METRICS[name].exact} or found
 
 
 def _plan(case: CaseComparison, measured: _Measured, rules: _Rules) -> UpdatedRow | None:
@@ -257,11 +258,10 @@ def _warnings(
         "not dropped, since no row is ever taken from the CSV": [
             c for c in cases if rules.csv and c.verdict == "removed" and rules.choice.drops(c)
         ],
-        f"moved in time, which may be noise (give --threshold time=X%, or {MIN_RUNS} runs)": [
-            case for case in cases if moved_unjudged(case)
-        ],
     }
+    for name in METRICS:
+        way_out = f"give --threshold {name}=X%, or {MIN_RUNS} runs"
+        moved = [case for case in cases if name in moved_unjudged(case)]
+        groups[f"moved in {name}, which may be noise ({way_out})"] = moved
     for what, members in groups.items():
-        if members:
-            names = first_few([case.id for case in members])
-            yield f"{plural(len(members), 'case')} {what}: {names}"
+        yield from about([case.id for case in members], what)
