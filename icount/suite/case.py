@@ -57,6 +57,8 @@ class Case:
     thresholds: Thresholds = field(default_factory=Thresholds)
     variant: str | None = None
     """Which of its benchmark's `variants` it is."""
+    reads_variant: bool = False
+    """Whether its Python uses the name `variant`, which must then hold the field above."""
     same_output: Tolerance | None = None
     """If set, its output must agree with that of the first case of its family."""
     leader: str | None = None

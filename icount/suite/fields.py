@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from icount.errors import InputError
 from icount.metrics import METRICS, Thresholds
 from icount.suite.case import Backward, Mode, Tolerance
-from icount.suite.faults import MAX_ALIASES, MAX_THREADS, Fault
+from icount.suite.faults import MAX_ALIASES, MAX_THREADS, Fault, did_you_mean, quote
 from icount.suite.nodes import (
     Items,
     Node,
@@ -120,9 +120,12 @@ def read_timeout(node: Node) -> float:
 def read_threshold(node: Node) -> Thresholds:
     if not isinstance(node, Table):
         return _threshold(node, "")
-    check_keys(node, list(METRICS))
     thresholds = Thresholds()
     for metric, value in node.values.items():
+        if metric not in METRICS:
+            known = f"the metrics are {', '.join(METRICS)}"
+            hint = "; ".join(filter(None, [known, did_you_mean(metric, METRICS)]))
+            raise Fault(node.key_lines[metric], f"unknown metric {quote(metric)}: {hint}")
         thresholds = thresholds.over(_threshold(value, f"{metric}="))
     return thresholds
 

@@ -12,6 +12,8 @@ DEFAULT_LABELS = {"mode": "eager", "backward": "False", "threads": "1"}
 
 _BARE = re.compile(r"""[^\s,=\[\]{}"'\\]+""")
 _OTHER_TYPE = re.compile(r"True|False|None|nan|-?(inf|[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?)")
+# Spelling (the `u` of a string), or implied by the node's place.
+_IGNORED_FIELDS = ("kind", "ctx", "type_comment", "type_ignores")
 
 
 def brackets(labels: Mapping[str, str]) -> str:
@@ -40,10 +42,6 @@ def _format_text(text: str) -> str:
     if _BARE.fullmatch(text) and not _OTHER_TYPE.fullmatch(text):
         return text
     return json.dumps(text, ensure_ascii=False)
-
-
-# Spelling (the `u` of a string), or implied by the node's place.
-_IGNORED_FIELDS = ("kind", "ctx", "type_comment", "type_ignores")
 
 
 def definition_hash(**parts: Any) -> str:

@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 from icount.errors import InputError, several
 from icount.suite.case import Case
 from icount.suite.discovery import find_files, read_text
-from icount.suite.expansion import Origin, case_count, expand
+from icount.suite.expansion import DefinitionFile, case_count, expand
 from icount.suite.faults import (
     MAX_CASES,
     MAX_ID_LENGTH,
@@ -27,10 +27,10 @@ from icount.suite.nodes import Node, Scalar, Table
 from icount.suite.parser import parse_yaml
 from icount.suite.selection import select
 
-_PLAINLY_A_TYPO = 0.75
+_TYPO_SIMILARITY = 0.75  # a key this like the unknown one is suggested alone
 
 
-def validate(root: Node, faults: list[Fault]) -> Definitions | None:
+def _validate(root: Node, faults: list[Fault]) -> Definitions | None:
     """The file's content, or None with all that is wrong added to `faults`."""
     try:
         return Definitions.model_validate(root)
@@ -81,7 +81,7 @@ def _known_key(keys: list[str]) -> str:
     if in_benchmark and key.count(")") > key.count("("):
         return "inside braces a comma ends the value, so quote the code before it"
     known = (Variant if in_variant else Benchmark if in_benchmark else Definitions).model_fields
-    likeliest = difflib.get_close_matches(key.lower(), known, cutoff=_PLAINLY_A_TYPO)
+    likeliest = difflib.get_close_matches(key.lower(), known, cutoff=_TYPO_SIMILARITY)
     return did_you_mean(key, likeliest or known) or f"the keys here are {', '.join(known)}"
 
 
@@ -118,11 +118,12 @@ def load_cases(
 
 def _add_file(file: Path, suite: _Suite, faults: list[Fault]) -> None:
     root = parse_yaml(read_text(file), faults)
-    definitions = validate(root, faults)
+    definitions = _validate(root, faults)
     if definitions is None:
         return
     absolute = file.resolve()
-    origin = Origin(absolute, _folders(definitions.path, absolute.parent, faults), definitions)
+    folders = _folders(definitions.path, absolute.parent, faults)
+    shared = DefinitionFile(absolute, folders, definitions.imports, definitions.setup)
     assert isinstance(root, Table)
     if len(definitions.imports) > MAX_IMPORTS:
         raise Fault(
@@ -133,7 +134,7 @@ def _add_file(file: Path, suite: _Suite, faults: list[Fault]) -> None:
     assert isinstance(benchmarks, Table)
     total = len(suite.cases)
     for name, benchmark in definitions.benchmarks.items():
-        total += case_count(benchmark)
+        total += case_count(benchmark, shared)
         if total > MAX_CASES:
             raise Fault(
                 benchmarks.key_lines[name],
@@ -143,7 +144,7 @@ def _add_file(file: Path, suite: _Suite, faults: list[Fault]) -> None:
     for name, benchmark in definitions.benchmarks.items():
         line = benchmarks.key_lines[name]
         try:
-            for case in expand(name, line, benchmark, origin):
+            for case in expand(name, line, benchmark, shared):
                 _add_case(case, f"{file}:{line}", line, suite)
         except Fault as fault:
             faults.append(fault)

@@ -1,51 +1,68 @@
 """The keys of a definition file, each with its reader, its shape and its description."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    PlainValidator,
-    WithJsonSchema,
-    field_validator,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, PlainValidator, field_validator, model_validator
 
 from icount.metrics import METRICS, Thresholds
 from icount.suite import fields
 from icount.suite.case import Backward, Mode, Tolerance
 from icount.suite.cpp import KEYS, Cpp, read_cpp
 from icount.suite.faults import MAX_THREADS, Fault, quote
-from icount.suite.fields import TOLERANCES
 from icount.suite.nodes import Items, Node, Scalar, Table, expected
 from icount.suite.params import Params, read_params
 from icount.suite.snippets import Code, read_code
 
 Shape = dict[str, Any]
-TEXT: Shape = {"type": "string"}
-POSITIVE: Shape = {"type": "number", "exclusiveMinimum": 0}
-_THRESHOLD: Shape = {"type": "string", "pattern": r"[0-9.] *(%|[xX]|instr)"}
+"""A piece of JSON Schema."""
+
+_TEXT: Shape = {"type": "string"}
+_POSITIVE: Shape = {"type": "number", "exclusiveMinimum": 0}
+_NON_NEGATIVE: Shape = {"type": ["number", "string"], "minimum": 0}  # to YAML 1.1, 1e-3 is text
+_PYTHON_ONLY = ("setup", "before_each", "context", "modes", "backward")
 
 
-def one_or_many(item: Shape) -> Shape:
+def _one_or_many(item: Shape) -> Shape:
     return {"anyOf": [item, {"type": "array", "items": item}]}
 
 
-def _keys(names: Sequence[str], value: Shape) -> Shape:
+def _mapping(names: Iterable[str], value: Shape) -> Shape:
     properties = dict.fromkeys(names, value)
     return {"type": "object", "properties": properties, "additionalProperties": False}
 
 
-TEXTS = one_or_many(TEXT)
-CPP = _keys(KEYS, TEXT) | {"required": ["stmt"]}
-_NON_NEGATIVE: Shape = {"type": ["number", "string"], "minimum": 0}  # to YAML 1.1, 1e-3 is text
-THRESHOLDS: Shape = {"anyOf": [_THRESHOLD, _keys(list(METRICS), _THRESHOLD)]}
-TOLERANCE: Shape = {"anyOf": [{"type": "boolean"}, _NON_NEGATIVE, _keys(TOLERANCES, _NON_NEGATIVE)]}
+def _thresholds() -> Shape:
+    one = {"type": "string", "pattern": r"[0-9.] *(%|[xX]|instr)"}
+    return {"anyOf": [one, _mapping(METRICS, one)]}
 
 
-class ShortForms:
+_TEXTS = _one_or_many(_TEXT)
+_CPP = _mapping(KEYS, _TEXT) | {"required": ["stmt"]}
+_TOLERANCE = {
+    "anyOf": [{"type": "boolean"}, _NON_NEGATIVE, _mapping(fields.TOLERANCES, _NON_NEGATIVE)]
+}
+
+
+@dataclass(frozen=True, eq=False)
+class _Key:
+    """An annotation that gives a field its reader, and its entry in the JSON Schema."""
+
+    read: Callable[[Any], Any]
+    shape: Shape | Callable[[], Shape]
+    description: str
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return PlainValidator(self.read).__get_pydantic_core_schema__(Any, handler)
+
+    def __get_pydantic_json_schema__(self, core: Any, handler: Any) -> Shape:
+        shape = self.shape() if callable(self.shape) else self.shape
+        return {"description": self.description, **shape}
+
+
+class _ShortForms:
     """Tells editors that a variant may be only a statement, and `variants` only a list of names."""
 
     def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
@@ -54,30 +71,13 @@ class ShortForms:
             "description": "Implementations of the same work, by name, which are timed together.",
             "anyOf": [
                 {"type": "object", "additionalProperties": variant},
-                {"type": "array", "items": TEXT},
+                {"type": "array", "items": _TEXT},
             ],
         }
 
 
-_PYTHON_ONLY = ("setup", "before_each", "context", "modes", "backward")
-
-
-class _Key:
-    """An annotation that gives a field its reader, and its entry in the JSON Schema."""
-
-    def __init__(self, read: Callable[[Any], Any], shape: Shape, description: str) -> None:
-        self._reader = PlainValidator(read)
-        self._schema = WithJsonSchema({"description": description, **shape})
-
-    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
-        return self._reader.__get_pydantic_core_schema__(Any, handler)
-
-    def __get_pydantic_json_schema__(self, core: Any, handler: Any) -> Any:
-        return self._schema.__get_pydantic_json_schema__(core, handler)
-
-
 def _code(key: str, description: str) -> _Key:
-    return _Key(partial(read_code, key), TEXT, description)
+    return _Key(partial(read_code, key), _TEXT, description)
 
 
 class _Section(BaseModel):
@@ -86,7 +86,7 @@ class _Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _unwrap(cls, node: Node) -> dict[str, Node]:
-        node = cls._keys(node)
+        node = cls._long_form(node)
         if not isinstance(node, Table):
             main = "stmt" if "stmt" in cls.model_fields else "benchmarks"
             raise expected(f"keys such as `{main}:`", node)
@@ -98,7 +98,7 @@ class _Section(BaseModel):
         }
 
     @classmethod
-    def _keys(cls, node: Node) -> Node:
+    def _long_form(cls, node: Node) -> Node:
         """Writes a section's short form out."""
         return node
 
@@ -118,30 +118,26 @@ class _Implementation(_Section):
         tuple[Mode, ...],
         _Key(
             fields.read_modes,
-            one_or_many({"enum": list(fields.MODES)}),
+            _one_or_many({"enum": list(fields.MODES)}),
             "How the statement is run; eager unless given.",
         ),
     ] = ("eager",)
-    tags: Annotated[tuple[str, ...], _Key(fields.read_tags, TEXTS, "Labels for --tag.")] = ()
+    tags: Annotated[tuple[str, ...], _Key(fields.read_tags, _TEXTS, "Labels for --tag.")] = ()
     timeout: Annotated[
         float | None,
         _Key(
             fields.read_timeout,
-            {"anyOf": [POSITIVE, TEXT]},
+            {"anyOf": [_POSITIVE, _TEXT]},
             "The longest that one measurement may take: 30, 30s or 2m.",
         ),
     ] = None
     requires: Annotated[
         tuple[str, ...],
-        _Key(
-            fields.read_requires,
-            TEXTS,
-            "Skip unless the build has: cuda, scipy, torch>=2.5.",
-        ),
+        _Key(fields.read_requires, _TEXTS, "Skip unless the build has: cuda, scipy, torch>=2.5."),
     ] = ()
     aliases: Annotated[
         tuple[Scalar, ...],
-        _Key(fields.read_aliases, TEXTS, "Former names or ids; {n} stands for the value of n."),
+        _Key(fields.read_aliases, _TEXTS, "Former names or ids; {n} stands for the value of n."),
     ] = ()
 
 
@@ -150,16 +146,14 @@ class Variant(_Implementation):
 
     imports: Annotated[
         tuple[str, ...],
-        _Key(fields.read_imports, TEXTS, "Modules for this variant, which is skipped without."),
+        _Key(fields.read_imports, _TEXTS, "Modules for this variant, which is skipped without."),
     ] = ()
 
     @classmethod
-    def _keys(cls, node: Node) -> Node:
-        return (
-            Table({"stmt": node}, {"stmt": node.line}, node.line)
-            if isinstance(node, Scalar)
-            else node
-        )
+    def _long_form(cls, node: Node) -> Node:
+        if isinstance(node, Scalar):
+            return Table({"stmt": node}, {"stmt": node.line}, node.line)
+        return node
 
 
 class Benchmark(_Implementation):
@@ -173,7 +167,7 @@ class Benchmark(_Implementation):
         Params,
         _Key(
             read_params,
-            one_or_many({"type": "object"}),
+            _one_or_many({"type": "object"}),
             "Variables: lists of values to cross, or a list of rows.",
         ),
     ] = Params()
@@ -181,7 +175,7 @@ class Benchmark(_Implementation):
         tuple[int, ...],
         _Key(
             fields.read_threads,
-            one_or_many({"type": "integer", "minimum": 1, "maximum": MAX_THREADS}),
+            _one_or_many({"type": "integer", "minimum": 1, "maximum": MAX_THREADS}),
             "Threads for torch and BLAS; 1 unless given.",
         ),
     ] = (1,)
@@ -189,19 +183,18 @@ class Benchmark(_Implementation):
         tuple[Backward, ...],
         _Key(
             fields.read_backward,
-            one_or_many({"enum": [False, True, "both"]}),
+            _one_or_many({"enum": [False, True, "both"]}),
             "false is the forward pass, true the backward pass alone, both the two.",
         ),
     ] = (False,)
     cpp: Annotated[
-        Cpp | None,
-        _Key(read_cpp, CPP, "The same in C++ against libtorch, as one more case."),
+        Cpp | None, _Key(read_cpp, _CPP, "The same in C++ against libtorch, as one more case.")
     ] = None
     threshold: Annotated[
         Thresholds,
         _Key(
             fields.read_threshold,
-            THRESHOLDS,
+            _thresholds,
             "The largest change that does not matter: 1%, 1.3x or 20instr.",
         ),
     ] = Thresholds()
@@ -209,20 +202,15 @@ class Benchmark(_Implementation):
         bool, _Key(fields.read_flag, {"type": "boolean"}, "Measure the first call.")
     ] = False
     weight: Annotated[
-        float, _Key(fields.read_weight, POSITIVE, "Each case's share in a suite's summary.")
+        float, _Key(fields.read_weight, _POSITIVE, "Each case's share in a suite's summary.")
     ] = 1.0
-    variants: Annotated[dict[str, Variant], ShortForms()] = {}
+    variants: Annotated[dict[str, Variant], _ShortForms()] = {}
     variants_from: Annotated[
-        str | None,
-        _Key(fields.read_name, TEXT, "The parameter whose values are the variants."),
+        str | None, _Key(fields.read_name, _TEXT, "The parameter whose values are the variants.")
     ] = None
     same_output: Annotated[
         Tolerance | None,
-        _Key(
-            fields.read_tolerance,
-            TOLERANCE,
-            "Fail a variant whose output is not the first's.",
-        ),
+        _Key(fields.read_tolerance, _TOLERANCE, "Fail a variant whose output is not the first's."),
     ] = None
 
     @property
@@ -277,11 +265,11 @@ class Definitions(_Section):
 
     imports: Annotated[
         tuple[str, ...],
-        _Key(fields.read_imports, TEXTS, "Modules loaded once, and in scope like torch."),
+        _Key(fields.read_imports, _TEXTS, "Modules loaded once, and in scope like torch."),
     ] = ()
     path: Annotated[
         tuple[Scalar, ...],
-        _Key(fields.read_path, TEXTS, "Folders added to sys.path, relative to this file."),
+        _Key(fields.read_path, _TEXTS, "Folders added to sys.path, relative to this file."),
     ] = ()
     setup: Annotated[
         Code | None, _code("setup", "Unmeasured Python, run before each benchmark's own setup.")

@@ -9,6 +9,18 @@ from typing import Any
 
 from icount.suite.faults import MAX_ID_LENGTH, Fault, did_you_mean, quote
 
+_WORDS: dict[str, Any] = {
+    **dict.fromkeys(["true", "True", "TRUE"], True),
+    **dict.fromkeys(["false", "False", "FALSE"], False),
+    **dict.fromkeys(["null", "Null", "NULL", "~", "None"], None),
+}
+_DIGITS = r"[0-9]+(?:_[0-9]+)*"
+_INT = re.compile(rf"[-+]?(?:{_DIGITS}|0x[0-9a-fA-F]+|0o[0-7]+|0b[01]+)")
+_LEADING_ZERO = re.compile(r"[-+]?0[0-9_]+")
+_FLOAT = re.compile(rf"[-+]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?[0-9]+)?")
+_NOT_FINITE = re.compile(r"([-+]?)(\.?)(inf|nan)", re.IGNORECASE)
+_OLD_BOOLEANS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
+
 
 @dataclass(frozen=True, slots=True)
 class Scalar:
@@ -62,19 +74,6 @@ def check_keys(table: Table, known: Sequence[str]) -> None:
         if key not in known:
             hint = did_you_mean(key, known) or f"the keys here are {', '.join(known)}"
             raise Fault(line, f"unknown key {quote(key)}: {hint}")
-
-
-_WORDS: dict[str, Any] = {
-    **dict.fromkeys(["true", "True", "TRUE"], True),
-    **dict.fromkeys(["false", "False", "FALSE"], False),
-    **dict.fromkeys(["null", "Null", "NULL", "~", "None"], None),
-}
-_DIGITS = r"[0-9]+(?:_[0-9]+)*"
-_INT = re.compile(rf"[-+]?(?:{_DIGITS}|0x[0-9a-fA-F]+|0o[0-7]+|0b[01]+)")
-_LEADING_ZERO = re.compile(r"[-+]?0[0-9_]+")
-_FLOAT = re.compile(rf"[-+]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?[0-9]+)?")
-_NOT_FINITE = re.compile(r"([-+]?)(\.?)(inf|nan)", re.IGNORECASE)
-_OLD_BOOLEANS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 
 
 def read_value(node: Node) -> Any:

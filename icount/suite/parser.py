@@ -16,6 +16,9 @@ from icount.suite.nodes import Items, Node, Scalar, Table, describe, expected, o
 CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
 _SNIPPET_KEY = re.compile(r"\b(stmt|setup|before_each|context):(?!\s*[|>])")
 _NO_SPACE_AFTER_COLON = re.compile(r"\s*\w+:\S")
+_CUT = re.compile(r"[ \t]+#|,")
+_ANCHOR_ALONE = re.compile(r"&\S+\s*(#.*)?")
+_LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 
 
 def as_block(key: str) -> str:
@@ -30,15 +33,15 @@ def joined_code(key: str, node: Node) -> Fault:
     return Fault(node.line, f"YAML joins these lines, which changes the code: {as_block(key)}")
 
 
-def too_deep(line: int) -> Fault:
+def _too_deep(line: int) -> Fault:
     return Fault(line, f"nesting is over the limit of {MAX_DEPTH} levels: flatten the value")
 
 
-def explain_yaml_error(error: yaml.MarkedYAMLError, lines: list[str]) -> Fault:
+def _syntax_fault(error: yaml.MarkedYAMLError, lines: list[str]) -> Fault:
     row = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
     context = error.context or ""
     if "nesting depth" in (error.problem or ""):  # PyYAML's scanner may reach its own limit first
-        return too_deep(row + 1)
+        return _too_deep(row + 1)
     # These show only on a later line; the mistake is where the construct began.
     if error.context_mark and re.search("flow (sequence|mapping)|quoted|simple key", context):
         row = min(error.context_mark.line, row)
@@ -78,7 +81,7 @@ def _snippet_key(lines: list[str], row: int) -> str | None:
     return None
 
 
-def check_typography(scalar: Scalar) -> None:
+def _check_typography(scalar: Scalar) -> None:
     """Refuse what a word processor or a web page leaves around unquoted text.
 
     YAML would keep these characters as part of the name or value.
@@ -94,18 +97,13 @@ def check_typography(scalar: Scalar) -> None:
             )
 
 
-_LOADER = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
-_CUT = re.compile(r"[ \t]+#|,")
-_ANCHOR_ALONE = re.compile(r"&\S+\s*(#.*)?")
-
-
 def parse_yaml(text: str, faults: list[Fault]) -> Node:
     """The document's tree. Faults that leave it readable go to `faults`; others are raised."""
     lines = text.split("\n")
     try:
         return _Composer(yaml.parse(text, _LOADER), lines, faults).document()
     except yaml.MarkedYAMLError as error:
-        raise explain_yaml_error(error, lines) from None
+        raise _syntax_fault(error, lines) from None
     except Fault:
         raise
     except (OverflowError, ValueError):  # PyYAML without libyaml hands any escape to chr()
@@ -192,7 +190,7 @@ class _Composer:
         self.values += values
         self.deepest = max(self.deepest, depth)
         if depth > MAX_DEPTH:
-            raise too_deep(line)
+            raise _too_deep(line)
         if self.values > MAX_VALUES:
             raise Fault(
                 line,
@@ -238,7 +236,7 @@ class _Composer:
         cut_short = not style and bool(_CUT.match(self.lines[end.line], end.column))
         scalar = Scalar(event.value, row + 1, style, unfolded, cut_short)
         if not style and not scalar.text.isascii():
-            check_typography(scalar)
+            _check_typography(scalar)
         return scalar
 
 

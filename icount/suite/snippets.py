@@ -13,6 +13,8 @@ from icount.suite.identity import code_digest
 from icount.suite.nodes import Node, Scalar
 from icount.suite.parser import CURLY_QUOTES, as_block, joined_code, not_code
 
+_EFFECTS = ("backward", "step", "zero_grad", "append", "extend")
+
 
 @dataclass(frozen=True)
 class Code:
@@ -23,6 +25,9 @@ class Code:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             return ast.parse(self.snippet.source)
+
+    def uses(self, name: str) -> bool:
+        return any(isinstance(n, ast.Name) and n.id == name for n in ast.walk(self.parse()))
 
 
 def read_code(key: str, node: Node) -> Code | None:
@@ -95,9 +100,6 @@ def _way_out(key: str, node: Scalar, source: str, row: int, cause: str) -> str:
         return "write one expression, like torch.inference_mode()"
     shown = source.split("\n")[row].strip()[:100]
     return f"correct the Python in `{shown}`" if shown.isprintable() else "correct the Python"
-
-
-_EFFECTS = ("backward", "step", "zero_grad", "append", "extend")
 
 
 def first_unused(tree: ast.Module) -> tuple[ast.stmt, str] | None:

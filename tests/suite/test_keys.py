@@ -1,9 +1,11 @@
+import json
 from collections.abc import Callable
 from pathlib import Path
 
 import pytest
 
-from icount.metrics import Threshold, Thresholds
+from icount.metrics import METRICS, Metric, Threshold, Thresholds
+from icount.suite import definition_schema
 from icount.suite.case import Case, Snippet
 
 Load = Callable[..., list[Case]]
@@ -154,3 +156,17 @@ def test_the_faults_of_a_file_come_together_in_order_and_once_each(
     text = "benchmarks:\n  a: &a\n    threads: 0\n    stmt: x +\n  b: *a\n  c: {stmnt: x}\n"
     places = [line.split(" ")[0] for line in refusal(load, text).splitlines()]
     assert places == ["s.yaml:3:", "s.yaml:4:", "s.yaml:6:"]
+
+
+def test_a_threshold_takes_any_metric_of_the_table(
+    bench: Load, refusal: Callable[..., str], monkeypatch: pytest.MonkeyPatch
+) -> None:
+    keys = "stmt: x\nthreshold: {joules: 3%}"
+    assert refusal(bench, keys) == (
+        "s.yaml:4: threshold: unknown metric 'joules': the metrics are instructions, time"
+    )
+    assert "the metrics are instructions, time" in refusal(bench, "stmt: x\nthreshold: {tim: 3%}")
+    joules = Metric(name="joules", unit="joules", exact=True, threshold=Threshold(1, "%"))
+    monkeypatch.setitem(METRICS, "joules", joules)
+    assert dict(bench(keys)[0].thresholds) == {"joules": Threshold(3, "%")}
+    assert '"joules"' in json.dumps(definition_schema())

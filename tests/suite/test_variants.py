@@ -134,3 +134,18 @@ def test_a_mistake_is_named_with_its_line(load, keys, message):
     with pytest.raises(InputError) as raised:
         load(keys)
     assert message in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("keys", "reads"),
+    [
+        ("variants: {a: f(variant), b: g()}", [True, False]),
+        ("setup: f = table[variant]\nstmt: f()\nvariants: [a, b]", [True, True]),
+        ("stmt: f(variant)\nvariants: {b: g()}", [True, False]),
+        ("stmt: f(f'{variant}')\nparams: {k: [1]}\nvariants_from: k", [True]),
+        ("stmt: x.variant('variant', variant=1)\nvariants: [a]", [False]),
+        ("stmt: f(variant)", [False]),
+    ],
+)
+def test_a_case_says_whether_it_reads_the_name_of_its_variant(load, keys, reads):
+    assert [case.reads_variant for case in load(keys).values()] == reads
