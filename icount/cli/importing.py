@@ -11,9 +11,8 @@ from icount.importers.tvm.reading import DUMP
 from icount.importers.tvm.sizes import parse_dims
 from icount.importers.workloads.importing import find_calls, workload_of
 from icount.importers.workloads.planning import Choice
-from icount.results.formats.importing import plan_import
 from icount.results.formats.several_runs import split
-from icount.results.outputs import is_occupied
+from icount.results.outputs import is_occupied, plan_import
 from icount.results.reading import File
 from icount.results.run import Run
 

@@ -67,10 +67,10 @@ def _first_keys(document: Any) -> set[str]:
     return set(first) if isinstance(first, dict) else set()
 
 
-def layer_of(entry: Any, place: str) -> Layer:
-    if isinstance(entry, str):
-        return Layer(entry)
-    found = _validated(_Layer, entry, place)
+def layer_of(item: Any, place: str) -> Layer:
+    if isinstance(item, str):
+        return Layer(item)
+    found = _validated(_Layer, item, place)
     size = found.Kernel or found.WindowSize
     return Layer(
         found.Name,
@@ -85,9 +85,9 @@ def layer_of(entry: Any, place: str) -> Layer:
 
 
 def read_graph(document: Any, source: str) -> EngineFile:
-    entries = document["Layers"] if isinstance(document, dict) else document
-    check_count(len(entries), source)
-    layers = [layer_of(entry, f"{source}: layer {n}") for n, entry in enumerate(entries, 1)]
+    items = document["Layers"] if isinstance(document, dict) else document
+    check_count(len(items), source)
+    layers = [layer_of(item, f"{source}: layer {n}") for n, item in enumerate(items, 1)]
     if not any(layer.name for layer in layers):
         raise InputError(
             f"{source} lists no layers: build the engine with --profilingVerbosity=detailed"
@@ -95,17 +95,17 @@ def read_graph(document: Any, source: str) -> EngineFile:
     return EngineFile(source, graph=layers)
 
 
-def read_profile(entries: list[Any], source: str) -> EngineFile:
+def read_profile(items: list[Any], source: str) -> EngineFile:
     count = None
-    if entries[0].keys() == {"count"}:
-        count, entries = _validated(_Count, entries[0], source).count, entries[1:]
-    if count == 0 or not entries:
+    if items[0].keys() == {"count"}:
+        count, items = _validated(_Count, items[0], source).count, items[1:]
+    if count == 0 or not items:
         raise InputError(f"{source}: the profile is empty: trtexec timed no layer")
-    check_count(len(entries), source)
+    check_count(len(items), source)
     found = EngineFile(source, iterations=count)
     shares = []
-    for number, entry in enumerate(entries, 1):
-        row = _validated(_Time, entry, f"{source}: layer {number}")
+    for number, item in enumerate(items, 1):
+        row = _validated(_Time, item, f"{source}: layer {number}")
         ms = row.averageMs
         if ms is None and row.timeMs is not None and count:
             ms = row.timeMs / count
@@ -121,11 +121,11 @@ def read_profile(entries: list[Any], source: str) -> EngineFile:
     return found
 
 
-def _validated(model: type[_Model], entry: Any, place: str) -> _Model:
-    if not isinstance(entry, dict):
+def _validated(model: type[_Model], item: Any, place: str) -> _Model:
+    if not isinstance(item, dict):
         raise InputError(f"{place}: expected an object")
     try:
-        return model.model_validate(entry)
+        return model.model_validate(item)
     except ValidationError as error:
         fault = error.errors(include_url=False)[0]
         raise InputError(f"{place}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None

@@ -16,6 +16,47 @@ _PREFIX = re.compile(
 _ASIDE = re.compile(r"\[(?:[VWEF]|TRT|TensorRT)\]")
 _TAIL = 50
 
+_ENDS = ("Bindings:", "I/O Tensors:")
+_TENSOR = re.compile(
+    r"Dimensions: \[(?P<shape>[^\]]{0,200})\], (?:Format/)?Datatype: (?P<type>[^}]{0,200})"
+)
+_WINDOW = re.compile(r", (Kernel|WindowSize|Stride): \[([\d, ]{0,200})\]")
+_BUILT = re.compile(r"Layer\((\w+)\): ")
+_BUILT_TENSOR = re.compile(r"[\[(](?P<type>\w{1,12})[\[(](?P<shape>[-\d,]{0,200})[\])][\])]")
+
+_TITLE = re.compile(r"=== Profile \((\d{1,18}) iterations? ?\) ===")
+_FIGURE = re.compile(r"[0-9]{1,15}(?:\.([0-9]{1,15}))?")
+_DRIFT = 0.001  # trtexec adds its times up in single precision
+
+_MARKS = re.compile(
+    r"&&&& \w+ TensorRT|=== (?:Profile \(|Build Options)|Layer Information:|, LayerType: "
+    r"|\[(?:I|TRT)\] Layers:|Avg\.(?: Time |)\(ms\)|\ALayers:\s+\S[^:\n]*\n"
+)
+_BUILD_OPTIONS = (
+    "Model",
+    "Precision",
+    "LayerPrecisions",
+    "Calibration",
+    "Sparsity",
+    "Max batch",
+    "Workspace",
+    "Memory Pools",
+    "BuilderOptimizationLevel",
+    "Tactic sources",
+    "Input(s)s format",
+    "Output(s)s format",
+    "Input build shape",
+    "Input build shapes",
+)
+_RUN_OPTIONS = (
+    "TensorRT version",
+    "Selected Device",
+    "Compute Capability",
+    "Input inference shape",
+    "Input inference shapes",
+    "CUDA Graph",
+)
+
 
 class Line(NamedTuple):
     number: int
@@ -39,15 +80,6 @@ def read_lines(text: str, source: str) -> list[Line]:
 def cut_off(source: str, last: Line, where: str) -> InputError:
     tail = last.text if len(last.text) <= _TAIL else f"...{last.text[-_TAIL:]}"
     return InputError(f"{source}:{last.number}: the file is cut off {where}. It ends with {tail!r}")
-
-
-_ENDS = ("Bindings:", "I/O Tensors:")
-_TENSOR = re.compile(
-    r"Dimensions: \[(?P<shape>[^\]]{0,200})\], (?:Format/)?Datatype: (?P<type>[^}]{0,200})"
-)
-_WINDOW = re.compile(r", (Kernel|WindowSize|Stride): \[([\d, ]{0,200})\]")
-_BUILT = re.compile(r"Layer\((\w+)\): ")
-_BUILT_TENSOR = re.compile(r"[\[(](?P<type>\w{1,12})[\[(](?P<shape>[-\d,]{0,200})[\])][\])]")
 
 
 def _read_layers(lines: list[Line], source: str) -> list[Layer]:
@@ -102,7 +134,7 @@ def _layer(line: Line, source: str) -> Layer:
     inputs, found, outputs = rest.partition(", Outputs: [")
     if not found:
         raise InputError(f"{place}: the layer is cut off before its `Outputs`")
-    entry = {
+    fields = {
         "Name": name,
         "LayerType": rest.partition(",")[0],
         "Inputs": _tensors(_TENSOR, inputs),
@@ -111,7 +143,7 @@ def _layer(line: Line, source: str) -> Layer:
         "HasReLU": ", HasReLU: 1" in outputs,
         **{key: _shape(sizes) for key, sizes in _WINDOW.findall(outputs)},
     }
-    return layer_of(entry, place)
+    return layer_of(fields, place)
 
 
 def _built(lines: list[Line], source: str) -> list[Layer]:
@@ -125,13 +157,13 @@ def _built(lines: list[Line], source: str) -> list[Layer]:
         inputs, _, outputs = rest.partition("-> ")
         if line is lines[-1] and not outputs.endswith(("])", ")]")):
             raise cut_off(source, line, "in the list of layers")
-        entry = {
+        fields = {
             "Name": name,
             "LayerType": head[1],
             "Inputs": _tensors(_BUILT_TENSOR, inputs),
             "Outputs": _tensors(_BUILT_TENSOR, outputs),
         }
-        layers.append(layer_of(entry, f"{source}:{line.number}"))
+        layers.append(layer_of(fields, f"{source}:{line.number}"))
         check_count(len(layers), source)
     return layers
 
@@ -143,11 +175,6 @@ def _tensors(form: re.Pattern[str], text: str) -> list[dict[str, Any]]:
 def _shape(text: str) -> list[int | str]:
     sizes = text.replace(",", " ").split()
     return [int(size) if size.removeprefix("-").isdecimal() else size for size in sizes]
-
-
-_TITLE = re.compile(r"=== Profile \((\d{1,18}) iterations? ?\) ===")
-_FIGURE = re.compile(r"[0-9]{1,15}(?:\.([0-9]{1,15}))?")
-_DRIFT = 0.001  # trtexec adds its times up in single precision
 
 
 def _read_profile(lines: list[Line], into: EngineFile) -> None:
@@ -217,36 +244,6 @@ def _mean(total: str, mean: str, iterations: int | None) -> float:
     if iterations and _step(total) / iterations < _step(mean):
         return float(total) / iterations
     return float(mean)
-
-
-_MARKS = re.compile(
-    r"&&&& \w+ TensorRT|=== (?:Profile \(|Build Options)|Layer Information:|, LayerType: "
-    r"|\[(?:I|TRT)\] Layers:|Avg\.(?: Time |)\(ms\)|\ALayers:\s+\S[^:\n]*\n"
-)
-_BUILD_OPTIONS = (
-    "Model",
-    "Precision",
-    "LayerPrecisions",
-    "Calibration",
-    "Sparsity",
-    "Max batch",
-    "Workspace",
-    "Memory Pools",
-    "BuilderOptimizationLevel",
-    "Tactic sources",
-    "Input(s)s format",
-    "Output(s)s format",
-    "Input build shape",
-    "Input build shapes",
-)
-_RUN_OPTIONS = (
-    "TensorRT version",
-    "Selected Device",
-    "Compute Capability",
-    "Input inference shape",
-    "Input inference shapes",
-    "CUDA Graph",
-)
 
 
 def recognises(text: str) -> bool:

@@ -10,6 +10,8 @@ from icount.profile.explanation import LayerChange
 
 _Open = dict[int, Layer]
 
+_NAMES_SHOWN = 3
+
 
 class Match(NamedTuple):
     """Several layers on a side where they were fused or split; none where added or removed."""
@@ -94,9 +96,6 @@ def _by_nodes(before: _Open, after: _Open) -> list[Match]:
         if old and new:
             found.append(Match(tuple(map(before.pop, old)), tuple(map(after.pop, new)), "nodes"))
     return found
-
-
-_NAMES_SHOWN = 3
 
 
 def changes(matches: list[Match]) -> tuple[LayerChange, ...]:

@@ -9,6 +9,19 @@ from icount.errors import InputError
 MAX_LAYERS = 100_000  # the largest engines have some thousands
 MAX_LINES = 4_000_000  # a verbose build log has a line for each tactic that was timed
 
+_COPY = re.compile(r"^Reformatting CopyNode|(?:in|out)put reformatter \d")
+_GENERATED = re.compile(r"_myl\d+(?:_\d+)?|_0x[0-9a-f]{8,}|(?<=__mye)\d+|(?<=\^)\d+")
+_COUNTERS = re.compile(r"(?:_\d+)+(?![^\W_])")
+_INDEX = re.compile(r"(?:(?<=[-./ \[])|(?<=[lL]ayer)|(?<=[bB]lock)|(?<=[sS]tage))\d+(?![^\W_])")
+_JOINT = re.compile(r" \+ | \|\| ")
+_WEIGHTS = (".weight", ".bias", ".running_mean", ".running_var")
+
+_PRECISION = re.compile(r"\b(?:Half|Float|Bool|BFloat16|(?:FP|BF|U?Int)\d\d?)", re.IGNORECASE)
+_SPELLINGS = {"HALF": "FP16", "FLOAT": "FP32", "BFLOAT16": "BF16"}
+_INDEX_TYPES = ("INT32", "INT64", "BOOL")
+
+Shape = tuple[int | str, ...]
+
 
 def check_count(layers: int, source: str) -> None:
     if layers > MAX_LAYERS:
@@ -21,18 +34,6 @@ def check_lines(text: str, source: str) -> None:
             f"{source} is over the limit of {MAX_LINES:,} lines for a log: run trtexec without "
             "--verbose, or give what --exportLayerInfo and --exportProfile write"
         )
-
-
-_COPY = re.compile(r"^Reformatting CopyNode|(?:in|out)put reformatter \d")
-_GENERATED = re.compile(r"_myl\d+(?:_\d+)?|_0x[0-9a-f]{8,}|(?<=__mye)\d+|(?<=\^)\d+")
-_COUNTERS = re.compile(r"(?:_\d+)+(?![^\W_])")
-_INDEX = re.compile(r"(?:(?<=[-./ \[])|(?<=[lL]ayer)|(?<=[bB]lock)|(?<=[sS]tage))\d+(?![^\W_])")
-_JOINT = re.compile(r" \+ | \|\| ")
-_WEIGHTS = (".weight", ".bias", ".running_mean", ".running_var")
-
-_PRECISION = re.compile(r"\b(?:Half|Float|Bool|BFloat16|(?:FP|BF|U?Int)\d\d?)", re.IGNORECASE)
-_SPELLINGS = {"HALF": "FP16", "FLOAT": "FP32", "BFLOAT16": "BF16"}
-_INDEX_TYPES = ("INT32", "INT64", "BOOL")
 
 
 def is_copy(name: str) -> bool:
@@ -77,9 +78,6 @@ def precision(formats: Iterable[str]) -> str | None:
     found = [match[0].upper() for text in formats if (match := _PRECISION.search(text))]
     chosen = next((name for name in found if name not in _INDEX_TYPES), found[0] if found else None)
     return chosen and _SPELLINGS.get(chosen, chosen)
-
-
-Shape = tuple[int | str, ...]
 
 
 @dataclass(frozen=True)

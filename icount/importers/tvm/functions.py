@@ -26,6 +26,17 @@ Constants = Mapping[str, ast.expr]
 
 DTYPE = re.compile(r"bool|(u?int|b?float)\d+\w*")
 
+Kind = Literal["prim_func", "relax"]
+CallKind = Literal["kernel", "function", "operator", "external"]
+
+_RELAX = ("R.", "Rx.", "relax.")
+_ALLOCATING = {"alloc_buffer", "sblock_alloc_buffer", "allocate"}
+_KERNEL_CALLS = {"call_tir", "call_tir_inplace", "call_tir_with_grad", "call_tir_dyn"}
+_PACKED_CALLS = {"call_packed", "call_pure_packed", "call_dps_packed", "call_inplace_packed"}
+# Relax's own notation, which computes nothing. Its types begin with a capital.
+_NOTATION = {"const", "dataflow", "dtype", "func_attr", "func_name", "function", "match_cast"}
+_DECLARING = {"func_attr", "reads", "writes", "where", "block_attr", "sblock_attr"}
+
 
 def value_of(name: str, annotation: ast.expr | None, constants: Constants) -> Value:
     if annotation is None:
@@ -105,17 +116,7 @@ class _Plain(ast.NodeTransformer):
         return node.args[0] if is_cast else node
 
 
-Kind = Literal["prim_func", "relax"]
-CallKind = Literal["kernel", "function", "operator", "external"]
-
-_RELAX = ("R.", "Rx.", "relax.")
-_ALLOCATING = {"alloc_buffer", "sblock_alloc_buffer", "allocate"}
-_KERNEL_CALLS = {"call_tir", "call_tir_inplace", "call_tir_with_grad", "call_tir_dyn"}
-_PACKED_CALLS = {"call_packed", "call_pure_packed", "call_dps_packed", "call_inplace_packed"}
-# Relax's own notation, which computes nothing. Its types begin with a capital.
-_NOTATION = {"const", "dataflow", "dtype", "func_attr", "func_name", "function", "match_cast"}
 _NOTATION |= {"match_shape", "output", "prim_value", "shape", "str", "tuple"}
-_DECLARING = {"func_attr", "reads", "writes", "where", "block_attr", "sblock_attr"}
 
 
 def kind_of(node: ast.FunctionDef) -> Kind | None:

@@ -8,10 +8,10 @@ from typing import Any
 from icount.errors import InputError
 from icount.files import write_atomically
 from icount.importers.tvm.model import Function
-from icount.importers.tvm.planning import plan
+from icount.importers.tvm.planning import check_buildable, plan
 from icount.importers.tvm.reading import load_module
 from icount.importers.tvm.sizes import Dims
-from icount.importers.tvm.writing import TvmCase, check_buildable, suite_text
+from icount.importers.tvm.writing import TvmCase, suite_text
 from icount.worker.tvm.statements import later_change
 
 _FORMAT = 1
@@ -50,8 +50,8 @@ class TvmSuite:
         return {
             "format": _FORMAT,
             "cases": [
-                {"id": entry.id, "tag": entry.tag, "weight": entry.weight, "notes": entry.notes}
-                for entry in self.entries
+                {"id": case.id, "tag": case.tag, "weight": case.weight, "notes": case.notes}
+                for case in self.entries
             ],
             "dropped": [
                 {"place": f"{self.source}:{function.line}", "name": function.name, "reason": reason}

@@ -1,19 +1,21 @@
-"""Decides the cases of a module: their ids, weights and inputs."""
+"""Decides the cases of a module: which TVM can build, and their ids, weights and inputs."""
 
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from icount.errors import InputError
 from icount.importers.tvm.filling import Filler, Range
-from icount.importers.tvm.model import Function, Module, Value, dotted, in_order, string
+from icount.importers.tvm.model import Function, Module, Value, dotted, in_order, last_name, string
 from icount.importers.tvm.sizes import Dims, Sizes, Unknown, kernel_sizes, shape_of, symbols
-from icount.importers.tvm.writing import Constant, Input, TvmCase, obstacle
+from icount.importers.tvm.writing import OLDEST_TVM, Constant, Input, TvmCase
 
 # Those that torch, which makes the inputs, knows by the same name.
 _DTYPES = re.compile(r"bool|u?int(8|16|32|64)|bfloat16|float(16|32|64)|float8_e(4m3fn|5m2)")
+
+_ON_A_GPU = {"thread_binding", "launch_thread", "env_thread", "cta_id", "thread_id"}
 
 
 def plan(module: Module, dims: Dims) -> tuple[list[TvmCase], list[tuple[Function, str]]]:
@@ -22,7 +24,7 @@ def plan(module: Module, dims: Dims) -> tuple[list[TvmCase], list[tuple[Function
     called_with = kernel_sizes(module, wholes, dims)
     chosen = [function for function in module.functions if function.kind == "prim_func"] + wholes
     named = {function.name: function for function in module.functions}
-    obstacles = {function.name: obstacle(function, named) for function in module.functions}
+    obstacles = {function.name: _obstacle(function, named) for function in module.functions}
     filler = Filler(module, dims, called_with)
     stopped = {
         function.name: next(filter(None, (obstacles[f.name] for f in filler.reached(function))), "")
@@ -37,13 +39,13 @@ def plan(module: Module, dims: Dims) -> tuple[list[TvmCase], list[tuple[Function
         if call.in_branch and call.kind in ("kernel", "function") and call.name in named
         for reached in filler.reached(named[call.name])
     }
-    entries: list[TvmCase] = []
+    cases: list[TvmCase] = []
     dropped = []
     for function in chosen:
         try:
             if stopped[function.name]:
                 raise Unknown(stopped[function.name])
-            found = _entries(function, filler, called_with.get(function.name, Counter()))
+            found = _cases(function, filler, called_with.get(function.name, Counter()))
         except Unknown as reason:
             dropped.append((function, str(reason)))
             continue
@@ -55,8 +57,8 @@ def plan(module: Module, dims: Dims) -> tuple[list[TvmCase], list[tuple[Function
             notes.append("its weight may be too high, since it counts both branches of an `if`")
         elif wholes and function.name not in called_with:
             notes.append("nothing calls it, so its weight is 1")
-        entries += [replace(entry, notes=(*entry.notes, *notes)) for entry in found]
-    return entries, dropped
+        cases += [replace(case, notes=(*case.notes, *notes)) for case in found]
+    return cases, dropped
 
 
 def _wholes(module: Module) -> list[Function]:
@@ -95,7 +97,7 @@ def _check_dims(module: Module, chosen: list[Function], filler: Filler) -> None:
         )
 
 
-def _entries(function: Function, filler: Filler, calls: Counter[Sizes]) -> list[TvmCase]:
+def _cases(function: Function, filler: Filler, calls: Counter[Sizes]) -> list[TvmCase]:
     """One for each set of sizes that it is called with."""
     own = sorted({*symbols(function.parameters)})
     weights: Counter[Sizes] = Counter()
@@ -105,18 +107,18 @@ def _entries(function: Function, filler: Filler, calls: Counter[Sizes]) -> list[
         whole = tuple((name, given[name]) for name in own)
         weights[whole] += count
         guessed.setdefault(whole, set()).update(set(own) - dict(sizes).keys())
-    entries = []
+    cases = []
     for sizes, weight in weights.items():
-        entry = _entry(function, filler.at(sizes), weight)
+        case = _case(function, filler.at(sizes), weight)
         notes = (
             f"{name} is taken from --dim, since the size that it is called with cannot be told"
             for name in sorted(guessed[sizes])
         )
-        entries.append(replace(entry, notes=(*entry.notes, *notes)))
-    return entries or [_entry(function, filler, 1)]
+        cases.append(replace(case, notes=(*case.notes, *notes)))
+    return cases or [_case(function, filler, 1)]
 
 
-def _entry(function: Function, filler: Filler, weight: int) -> TvmCase:
+def _case(function: Function, filler: Filler, weight: int) -> TvmCase:
     bound = ",".join(
         f"{name}={filler.dims[name]}" for name in sorted({*symbols(function.parameters)})
     )
@@ -195,3 +197,42 @@ def _omitted(
                     "the dump omits. Make it a parameter, or print the module after LegalizeOps"
                 )
             yield (key, index), (uses[0].parameter, uses[0].callee)
+
+
+def check_buildable(module: Module) -> None:
+    if module.cut:
+        raise InputError(
+            f"{module.source}:{module.cut.line}: {module.cut}, so TVM cannot build it. "
+            "Save the whole module"
+        )
+    for function in module.functions:
+        for node in in_order(function.node):
+            if isinstance(node, ast.Call | ast.Subscript) and (sign := _old_dialect(node)):
+                raise InputError(
+                    f"{module.source}:{node.lineno}: TVM {OLDEST_TVM} and later cannot build this "
+                    f"module, since {sign} belongs to an older dialect. Print it again with the "
+                    f"TVM that will run it. `icount explain {module.source}` lists it as it is"
+                )
+
+
+def _obstacle(function: Function, defined: Container[str]) -> str | None:
+    """What stops this function alone, and those that call it."""
+    for call in function.calls:
+        if call.kind in ("kernel", "function") and call.name not in defined:
+            return f"{function.name} calls {call.name}, which the file does not define"
+    for node in in_order(function.node):
+        if isinstance(node, ast.Call) and last_name(node) in _ON_A_GPU:
+            return f"{function.name} is scheduled for a GPU ({dotted(node)}, line {node.lineno})"
+    return None
+
+
+def _old_dialect(node: ast.Call | ast.Subscript) -> str | None:
+    """Each sign is one that the parser of the oldest supported TVM refuses."""
+    name = dotted(node)
+    if name in ("T.block", "tir.block", "Tensor"):
+        return f"`{name}`"
+    if isinstance(node, ast.Subscript):
+        return "`meta[...]`" if name == "meta" else None
+    if last_name(node).startswith("call_") and any(w.arg == "out_sinfo" for w in node.keywords):
+        return "`out_sinfo`"
+    return None

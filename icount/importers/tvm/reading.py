@@ -17,6 +17,9 @@ _UNFINISHED = re.compile("never closed|EOF|unterminated triple")
 # A printed statement takes one line. One written by hand may take several, but not hundreds.
 _MOST_LINES_DROPPED = 200
 
+# A syntax tree takes about a hundred times the memory of its text.
+MAX_CHARACTERS = 16 << 20
+
 
 def parse(text: str, source: str) -> tuple[ast.Module, Cut | None]:
     """The tree of all the whole statements, and the cut if the last one is not whole."""
@@ -70,10 +73,6 @@ def _last_function(lines: list[str]) -> str | None:
         if line.lstrip().startswith(("@", "def ")):
             break
     return None
-
-
-# A syntax tree takes about a hundred times the memory of its text.
-MAX_CHARACTERS = 16 << 20
 
 
 def recognises(text: str) -> bool:

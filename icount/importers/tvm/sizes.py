@@ -36,6 +36,11 @@ _OPERATIONS: dict[object, Callable[[int, int], int]] = {
     "max": max,
 }
 
+Sizes = tuple[tuple[str, int], ...]
+"""Those of a function's symbols that could be worked out, by name."""
+
+_UNKNOWN = Value("", "other")
+
 
 class Unknown(Exception):
     """Why a function's inputs cannot be made."""
@@ -107,12 +112,6 @@ def _evaluated(node: ast.expr, dims: Dims) -> int:
         raise KeyError(node)
     operation = _OPERATIONS[type(node.op) if isinstance(node, ast.BinOp) else last_name(node)]
     return operation(*(_evaluated(part, dims) for part in operands))
-
-
-Sizes = tuple[tuple[str, int], ...]
-"""Those of a function's symbols that could be worked out, by name."""
-
-_UNKNOWN = Value("", "other")
 
 
 def kernel_sizes(module: Module, wholes: list[Function], dims: Dims) -> dict[str, Counter[Sizes]]:

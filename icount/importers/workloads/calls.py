@@ -9,6 +9,11 @@ from typing import Any, NamedTuple
 
 from icount.errors import InputError
 
+_COMMON = ("f16", "bf16", "f32", "f64", "i32", "i64", "u8", "b8")
+
+MISSHAPEN = (ArithmeticError, AttributeError, IndexError, TypeError, ValueError)
+"""What a rule for an operator raises on arguments that the operator does not take."""
+
 
 class Dtype(NamedTuple):
     short: str
@@ -29,7 +34,6 @@ class Dtype(NamedTuple):
         return self.short if self.short in _COMMON else f"torch.{self.name}"
 
 
-_COMMON = ("f16", "bf16", "f32", "f64", "i32", "i64", "u8", "b8")
 _ALL = (
     *(Dtype(f"f{bits}", f"float{bits}", bits // 8) for bits in (16, 32, 64)),
     *(Dtype(f"c{bits}", f"complex{bits}", bits // 8) for bits in (32, 64, 128)),
@@ -176,10 +180,6 @@ class Logged(NamedTuple):
     call: Call
     obstacle: str | None = None
     """Why the call cannot be replayed, where the source knows."""
-
-
-MISSHAPEN = (ArithmeticError, AttributeError, IndexError, TypeError, ValueError)
-"""What a rule for an operator raises on arguments that the operator does not take."""
 
 
 def leaves(value: Any) -> Iterator[Any]:

@@ -1,4 +1,4 @@
-"""PyTorch's operator input logs: `Operator: aten.x.y`, then a `cnt: N, ARGS` for each call."""
+"""Rows of logged calls, and PyTorch's logs of them: `Operator: NAME`, then `cnt: N, ARGS`."""
 
 import os
 import re
@@ -16,6 +16,15 @@ from icount.suite.faults import listing
 # As a spreadsheet may save it. 1.200 is left out: its point may group digits or not.
 _COUNT = re.compile(r"[0-9]{1,15}(\.0|(\.[0-9]{1,15})?[eE]\+?[0-9]{1,2})?")
 _GROUPED = re.compile(r"[0-9]{1,3}([,\s][0-9]{3})+")
+
+LINE_END = re.compile(r"\r\n|\r|\n")
+
+_START = re.compile(r"(?:^|\r)[ \t]*(?:Operator:[ \t]*\w+[.:]|cnt:[ \t]*\d+,)", re.MULTILINE)
+_START_WITHIN = 4096
+_OPERATOR = re.compile(r"Operator:\s*(.*)")
+_CALL = re.compile(r"cnt:([^,]*),(.*)")
+# PyTorch's folders of logs, by the names that the table of the same calls gives them.
+_COLLECTIONS = {"hf_train": "HuggingFace", "timm_train": "TIMM", "torchbench_train": "TorchBench"}
 
 
 class Row(NamedTuple):
@@ -55,16 +64,6 @@ def _count(text: str | None) -> int | None:
     if not count or not count.is_integer():
         raise Malformed(f"the call count {quoted(text)} is not a whole number above zero")
     return int(count)
-
-
-LINE_END = re.compile(r"\r\n|\r|\n")
-
-_START = re.compile(r"(?:^|\r)[ \t]*(?:Operator:[ \t]*\w+[.:]|cnt:[ \t]*\d+,)", re.MULTILINE)
-_START_WITHIN = 4096
-_OPERATOR = re.compile(r"Operator:\s*(.*)")
-_CALL = re.compile(r"cnt:([^,]*),(.*)")
-# PyTorch's folders of logs, by the names that the table of the same calls gives them.
-_COLLECTIONS = {"hf_train": "HuggingFace", "timm_train": "TIMM", "torchbench_train": "TorchBench"}
 
 
 def recognises(text: str) -> bool:

@@ -1,12 +1,12 @@
 """From logged calls to a workload: each is merged, ported, shrunk, filled and perhaps dropped."""
 
-import math
-import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+
+import psutil
 
 from icount.errors import InputError, Texts, comma_separated
 from icount.importers.workloads.calls import MISSHAPEN, Call, Dtype, Logged, floating_dtype
@@ -20,6 +20,12 @@ from icount.results.reading import collector_paused
 from icount.suite.faults import did_you_mean, first_few
 
 _MODULE = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*")
+
+_BUILT_IN = ("aten.", "prims.")
+_FAULTS_SHOWN = 5
+
+Trial = Callable[[Sequence[Call]], Iterable[str | None]]
+"""Runs the case of each call, and gives its error if it has one."""
 
 
 @dataclass(frozen=True)
@@ -81,13 +87,6 @@ def _chosen(option: str, patterns: Sequence[str], spellings: dict[str, list[str]
     return chosen if patterns else set(spellings)
 
 
-_BUILT_IN = ("aten.", "prims.")
-_FAULTS_SHOWN = 5
-
-Trial = Callable[[Sequence[Call]], Iterable[str | None]]
-"""Runs the case of each call, and gives its error if it has one."""
-
-
 @collector_paused()
 def plan(logged: Iterable[Logged], choice: Choice, trial: Trial | None = None) -> Workload:
     fates = _distinct(logged)
@@ -101,22 +100,22 @@ def plan(logged: Iterable[Logged], choice: Choice, trial: Trial | None = None) -
     ]
     if trial:
         fates = _tried(fates, trial)
-    entries = _merged(fates)
+    cases = _merged(fates)
     if choice.top:
-        by_calls = sorted(entries, key=lambda e: (-e.weight, -sum(t.bytes for t in e.call.tensors)))
-        kept = {entry.call.text for entry in by_calls[: choice.top]}
-        entries = [entry for entry in entries if entry.call.text in kept]
+        by_calls = sorted(cases, key=lambda e: (-e.weight, -sum(t.bytes for t in e.call.tensors)))
+        kept = {case.call.text for case in by_calls[: choice.top]}
+        cases = [case for case in cases if case.call.text in kept]
         fates = [
             _dropped(fate, f"not among the --top {choice.top}")
             if fate.case and fate.case.text not in kept
             else fate
             for fate in fates
         ]
-    if not entries:
+    if not cases:
         chosen = [fate for fate in fates if fate.call.op in ops]
         causes = (f"\n{f.place}: {f.call.op}: {f.reasons[0]}" for f in chosen[:_FAULTS_SHOWN])
         raise InputError(f"no call can become a case:{''.join(causes)}")
-    return Workload(tuple(fates), tuple(entries), choice.imports)
+    return Workload(tuple(fates), tuple(cases), choice.imports)
 
 
 def _distinct(logged: Iterable[Logged]) -> list[Fate]:
@@ -167,7 +166,7 @@ def _dropped(fate: Fate, reason: str) -> Fate:
 
 
 def _tried(fates: Sequence[Fate], trial: Trial) -> list[Fate]:
-    cases = {entry.call.text: entry.call for entry in _merged(fates)}
+    cases = {case.call.text: case.call for case in _merged(fates)}
     faults = dict(zip(cases, trial(list(cases.values())), strict=True))
     return [
         _dropped(fate, f"it fails on made-up inputs: {faults[fate.case.text]}")
@@ -178,10 +177,7 @@ def _tried(fates: Sequence[Fate], trial: Trial) -> list[Fate]:
 
 
 def _memory() -> float:
-    try:
-        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    except (AttributeError, OSError, ValueError):  # the suite checks again, wherever it runs
-        return math.inf
+    return psutil.virtual_memory().total
 
 
 def _merged(fates: Sequence[Fate]) -> list[ReplayCase]:
@@ -192,8 +188,8 @@ def _merged(fates: Sequence[Fate]) -> list[ReplayCase]:
             _, times, reasons = groups.setdefault(fate.case.text, (fate.case, Counter(), set()))
             times.update(fate.times)
             reasons.update(fate.reasons)
-    entries = [
+    cases = [
         ReplayCase(call, times.total(), tuple(sorted(times)), tuple(sorted(reasons)))
         for call, times, reasons in groups.values()
     ]
-    return sorted(entries, key=lambda entry: (entry.call.op, -entry.weight, entry.call.text))
+    return sorted(cases, key=lambda case: (case.call.op, -case.weight, case.call.text))

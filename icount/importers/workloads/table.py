@@ -15,6 +15,15 @@ from icount.results.formats.sheet import Heading, Sheet, has_row
 MAGIC = b"PAR1"
 MAX_CELLS = 4_000_000
 
+_OP = re.compile(r"operatorname|operator|opname|op").fullmatch
+_MODEL = re.compile(r"usedinmodel|modelname|model").fullmatch
+_ARGS = re.compile(r"args|arguments").fullmatch
+_COUNT = re.compile(r"cnt|count|calls").fullmatch
+_COLUMNS = (_OP, _MODEL, _COUNT, _ARGS)
+# A viewer's cells arrive between bars, tabs or line ends. Only the arguments hold spaces.
+_PASTED_CELL = re.compile(r"\([^|\t]*|[^|\s]+")
+_PASTE_WITHIN = 8192
+
 
 def read_columns(data: bytes, source: str) -> tuple[list[str], list[list[str]]]:
     """The names of the columns, and each one's cells as text."""
@@ -68,16 +77,6 @@ def _too_large(source: str) -> InputError:
         f"{source} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB: "
         "split the table"
     )
-
-
-_OP = re.compile(r"operatorname|operator|opname|op").fullmatch
-_MODEL = re.compile(r"usedinmodel|modelname|model").fullmatch
-_ARGS = re.compile(r"args|arguments").fullmatch
-_COUNT = re.compile(r"cnt|count|calls").fullmatch
-_COLUMNS = (_OP, _MODEL, _COUNT, _ARGS)
-# A viewer's cells arrive between bars, tabs or line ends. Only the arguments hold spaces.
-_PASTED_CELL = re.compile(r"\([^|\t]*|[^|\s]+")
-_PASTE_WITHIN = 8192
 
 
 def is_sheet(text: str) -> bool:

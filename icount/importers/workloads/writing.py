@@ -41,16 +41,16 @@ def case_id(call: Call) -> str:
     return f"{call.op.removesuffix('.default')}[{','.join(labels)}]"
 
 
-def suite_text(entries: Sequence[ReplayCase], imports: Sequence[str], path: Sequence[str]) -> str:
+def suite_text(cases: Sequence[ReplayCase], imports: Sequence[str], path: Sequence[str]) -> str:
     lines = [TITLE]
     lines += [f"{key}: {_list(v)}" for key, v in (("imports", imports), ("path", path)) if v]
     lines += ["setup: |", *(f"  {line}".rstrip() for line in _helpers()), "", "benchmarks:"]
-    for entry in entries:
-        lines += _benchmark(entry)
+    for case in cases:
+        lines += _benchmark(case)
     text = "\n".join(lines) + "\n"
-    if len(text.encode()) > MAX_FILE_BYTES or len(entries) > MAX_CASES:
+    if len(text.encode()) > MAX_FILE_BYTES or len(cases) > MAX_CASES:
         raise InputError(
-            f"{len(entries):,} cases in {len(text) / 2**20:.1f} MiB are over the limits of a "
+            f"{len(cases):,} cases in {len(text) / 2**20:.1f} MiB are over the limits of a "
             f"definition file, {MAX_CASES:,} cases and {MAX_FILE_BYTES >> 20} MiB: "
             "choose fewer with --model, --op or --top"
         )
@@ -86,14 +86,14 @@ def case_code(call: Call) -> dict[str, str]:
     return {"setup": "; ".join(setup), "before_each": restore, "stmt": stmt}
 
 
-def _benchmark(entry: ReplayCase) -> Iterator[str]:
-    yield f"  {case_id(entry.call)}:"
-    if entry.reasons:
-        yield f"    # {'; '.join(entry.reasons)}"
-    for key, source in case_code(entry.call).items():
+def _benchmark(case: ReplayCase) -> Iterator[str]:
+    yield f"  {case_id(case.call)}:"
+    if case.reasons:
+        yield f"    # {'; '.join(case.reasons)}"
+    for key, source in case_code(case.call).items():
         yield from _code(key, source)
-    yield f"    weight: {entry.weight}"
-    yield f"    tags: {_list(_tags(entry.models))}"
+    yield f"    weight: {case.weight}"
+    yield f"    tags: {_list(_tags(case.models))}"
 
 
 def _written(call: Call) -> list[Any]:

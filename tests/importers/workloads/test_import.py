@@ -184,3 +184,4 @@ def test_a_suite_that_would_not_load_is_not_written(log, refusal, monkeypatch):
 def test_importing_needs_no_torch(log):
     program = "import sys; sys.modules['torch'] = None; import icount.cli; icount.cli.main()"
     subprocess.run([sys.executable, "-c", program, "import", log(ADD), "-o", "s.yaml"], check=True)
+    assert "torch.ops.aten.add" in Path("s.yaml").read_text()

@@ -2,8 +2,10 @@
 
 import csv
 import io
+import re
 from decimal import Decimal
 
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -36,11 +38,42 @@ def test_any_spreadsheet_gives_its_own_numbers(rows, delimiter, marks, encoding,
     writer.writerow(["Case Name", "Execution Time"])
     writer.writerows([name, f"{value:,f}".translate(spelling)] for name, value in rows.items())
     data, wanted = text.getvalue().encode(encoding), {n: float(v * 1000) for n, v in rows.items()}
-    found = times_or_doubt(data)
-    assert found in (wanted, None)
-    if found:
-        first = {next(iter(rows)): 7125.0}
-        assert times_or_doubt(with_times(data, "f", first)) in (wanted | first, None)
+
+    def in_doubt(data):
+        lines = data.decode(encoding).splitlines()[1:]
+        return is_ambiguous([row[1] for row in csv.reader(lines, delimiter=delimiter)], delimiter)
+
+    if in_doubt(data):
+        assert times_or_doubt(data) is None
+        return
+    assert times_or_doubt(data) == wanted
+    first = {next(iter(rows)): 7125.0}
+    updated = with_times(data, "f", first)
+    # The cell that was replaced may have been the only one to show the mark between thousands.
+    assert times_or_doubt(updated) == (None if in_doubt(updated) else wanted | first)
+
+
+def is_ambiguous(cells, delimiter):
+    """The manual's rule: 1,234 or 1.234 needs another cell, or else the delimiter, to settle it."""
+    unclear = {m[1] for cell in cells if (m := re.fullmatch(r"[1-9]\d{0,2}([.,])\d{3}", cell))}
+    clear = "".join(c for c in cells if not re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", c))
+    settled = set(clear) & set(".,") or {"," if delimiter == ";" else "."}
+    return not unclear <= settled
+
+
+@pytest.mark.parametrize(
+    ("rows", "wanted"),
+    [
+        ("a;1,234", {"a": 1234}),
+        ("a;1,234\nb;2.5", None),
+        ("a;1.234", None),
+        ("a;1.234\nb;2.5", {"a": 1234, "b": 2500}),
+        ("a;1.234\nb;2,5", None),
+        ("a;1.234\nb;2.000,5", {"a": 1_234_000, "b": 2_000_500}),
+    ],
+)
+def test_three_digits_after_a_mark_are_settled_by_the_other_cells(rows, wanted):
+    assert times_or_doubt(f"Case Name;Execution Time\n{rows}\n".encode()) == wanted
 
 
 def times_or_doubt(data):

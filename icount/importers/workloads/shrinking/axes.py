@@ -10,6 +10,8 @@ from typing import Any
 
 from icount.importers.workloads.calls import Call, Tensor
 
+Slot = tuple[list[Any], int]
+
 
 class Shape(list[int]):
     """A tensor's sizes, while they are being changed."""
@@ -17,9 +19,6 @@ class Shape(list[int]):
 
 class SparseShape(Shape):
     """Its sizes say nothing of its memory."""
-
-
-Slot = tuple[list[Any], int]
 
 
 @dataclass(frozen=True)
