@@ -10,34 +10,38 @@ import numpy as np
 
 from icount.compare.causes import Cause
 from icount.compare.model import CaseComparison, Change, Comparison
+from icount.metrics import INSTRUCTIONS
 from icount.profile import codec
 from icount.profile.frames import readable
 from icount.profile.profile import Profile
 from icount.profile.rows import figures
 from icount.report import findings, wording
-from icount.report.wording import printable
 from icount.results.run import Result, Run
 
 _TOP = 6
 _SMALLEST_CHANGE = 0.5  # of an instruction a call; less is what averaging over calls leaves
+_BINS = 40
+# One block that was descheduled would squeeze all the others into the first bin.
+_TAILS = (0.5, 98)
+_MARGIN = 0.04
 
 
-class Top(NamedTuple):
+class TopRow(NamedTuple):
     name: str
     own: float
     delta: float | None
 
 
 @dataclass(frozen=True)
-class Anatomy:
-    """In instructions for one call of the statement."""
+class Breakdown:
+    """Where the instructions of one call go: by component, operator, function and stack."""
 
     components: dict[str, dict[str, float]]
     """side -> component -> cost"""
     changed: bool
     """Whether the top rows are those that changed most, or else those that cost most."""
-    operators: list[Top]
-    functions: list[Top]
+    operators: list[TopRow]
+    functions: list[TopRow]
     tree: list[Any]
     """[name, own cost on each side, calls on each side, children]"""
 
@@ -46,14 +50,14 @@ class Anatomy:
         return max(sum(costs.values()) for costs in self.components.values())
 
 
-class _Side(NamedTuple):
+class _OwnCosts(NamedTuple):
     profile: Profile
     components: dict[str, float]
     operators: dict[str, float]
     functions: dict[str, float]
 
 
-def anatomy_of(results: dict[str, Result]) -> Anatomy | None:
+def _breakdown(results: dict[str, Result]) -> Breakdown | None:
     """None where no side has a profile with anything in it."""
     stored = {
         name: result.instructions.profile
@@ -62,14 +66,14 @@ def anatomy_of(results: dict[str, Result]) -> Anatomy | None:
     }
     # The two profiles of an unchanged case are often the same to the byte.
     distinct = {text: results[name].id for name, text in stored.items()}
-    opened = {text: _side(codec.decode(text, case)) for text, case in distinct.items()}
+    opened = {text: _own_costs(codec.decode(text, case)) for text, case in distinct.items()}
     sides = [opened[text] for text in stored.values()]
     if not any(side.profile.total for side in sides):
         return None
     operators, functions = [side.operators for side in sides], [side.functions for side in sides]
     changed = bool(_most_changed(operators) or _most_changed(functions))
     top = _most_changed if changed else _most_costly
-    return Anatomy(
+    return Breakdown(
         {name: side.components for name, side in zip(stored, sides, strict=True)},
         changed,
         top(operators),
@@ -78,12 +82,12 @@ def anatomy_of(results: dict[str, Result]) -> Anatomy | None:
     )
 
 
-def _side(profile: Profile) -> _Side:
+def _own_costs(profile: Profile) -> _OwnCosts:
     # Not `figures`, which spends most of its time on inclusive costs that are not shown.
     functions: dict[str, float] = defaultdict(float)
     for symbol, (_, own, _) in profile.functions.items():
         functions[readable(symbol, profile.libraries[symbol])] += own / profile.repeats
-    return _Side(
+    return _OwnCosts(
         profile,
         {name: row.own for name, row in figures(profile, "component").items()},
         {name: row.own for name, row in figures(profile, "op").items()},
@@ -91,16 +95,20 @@ def _side(profile: Profile) -> _Side:
     )
 
 
-def _most_changed(sides: list[dict[str, float]]) -> list[Top]:
+def _most_changed(sides: list[dict[str, float]]) -> list[TopRow]:
     old, new = sides[0], sides[-1]
     deltas = {name: new.get(name, 0.0) - old.get(name, 0.0) for name in old | new}
     names = heapq.nlargest(_TOP, deltas, key=lambda name: abs(deltas[name]))
-    return [Top(n, new.get(n, 0.0), deltas[n]) for n in names if abs(deltas[n]) > _SMALLEST_CHANGE]
+    return [
+        TopRow(n, new.get(n, 0.0), deltas[n]) for n in names if abs(deltas[n]) > _SMALLEST_CHANGE
+    ]
 
 
-def _most_costly(sides: list[dict[str, float]]) -> list[Top]:
+def _most_costly(sides: list[dict[str, float]]) -> list[TopRow]:
     new = sides[-1]
-    return [Top(name, new[name], None) for name in heapq.nlargest(_TOP, new, key=new.__getitem__)]
+    return [
+        TopRow(name, new[name], None) for name in heapq.nlargest(_TOP, new, key=new.__getitem__)
+    ]
 
 
 def _tree(profiles: list[Profile]) -> list[Any]:
@@ -111,7 +119,12 @@ def _tree(profiles: list[Profile]) -> list[Any]:
             [_short(p.stacks.get(stack, (0, 0))[column] / p.repeats) for p in profiles]
             for column in (0, 1)
         )
-        nodes[stack] = [printable(stack[-1] if stack else profiles[-1].root), own, calls, []]
+        nodes[stack] = [
+            wording.printable(stack[-1] if stack else profiles[-1].root),
+            own,
+            calls,
+            [],
+        ]
         if stack:
             nodes[stack[:-1]][-1].append(nodes[stack])
     return nodes[()]
@@ -121,14 +134,8 @@ def _short(value: float) -> float:
     return int(value) if value.is_integer() else round(value, 2)
 
 
-_BINS = 40
-# One block that was descheduled would squeeze all the others into the first bin.
-_TAILS = (0.5, 98)
-_MARGIN = 0.04
-
-
 @dataclass(frozen=True)
-class Spread:
+class Histogram:
     heights: list[float]
     """Of each bin, with the tallest of either side at 1."""
     processes: list[float]
@@ -138,11 +145,11 @@ class Spread:
 
 @dataclass(frozen=True)
 class Distribution:
-    """In nanoseconds a call."""
+    """The timed blocks of each side on one axis, in nanoseconds a call."""
 
     low: float
     high: float
-    sides: dict[str, Spread]
+    sides: dict[str, Histogram]
     beyond: int
     """How many blocks lie outside the axis."""
 
@@ -150,7 +157,7 @@ class Distribution:
         return (nanoseconds - self.low) / (self.high - self.low)
 
 
-def distribution_of(results: dict[str, Result]) -> Distribution | None:
+def _distribution(results: dict[str, Result]) -> Distribution | None:
     """None where no side kept its samples."""
     timings = {name: r.time for name, r in results.items() if r.time and r.time.processes}
     if not timings:
@@ -171,7 +178,7 @@ def distribution_of(results: dict[str, Result]) -> Distribution | None:
     shares = {name: counts[name] / len(blocks[name]) for name in blocks}
     tallest = max(share.max() for share in shares.values()) or 1.0
     sides = {
-        name: Spread((shares[name] / tallest).tolist(), medians[name], timing.median_ns)
+        name: Histogram((shares[name] / tallest).tolist(), medians[name], timing.median_ns)
         for name, timing in timings.items()
     }
     return Distribution(
@@ -180,7 +187,9 @@ def distribution_of(results: dict[str, Result]) -> Distribution | None:
 
 
 @dataclass(frozen=True)
-class Entry:
+class CaseView:
+    """A case of a run or of a comparison."""
+
     name: str
     state: str
     """A verdict, or the status of a case that has none."""
@@ -192,6 +201,8 @@ class Entry:
     A lone run has one side, without a name.
     """
     changes: dict[str, Change] = field(default_factory=dict)
+    further: dict[str, Change] = field(default_factory=dict)
+    """Those of `changes` that have no column, and yet are shown in its row."""
     causes: tuple[Cause, ...] = ()
     notes: tuple[str, ...] = ()
     reference: str | None = None
@@ -206,47 +217,48 @@ class Entry:
 
     @cached_property
     def distribution(self) -> Distribution | None:
-        return distribution_of(self.sides)
+        return _distribution(self.sides)
 
     @cached_property
-    def anatomy(self) -> Anatomy | None:
+    def breakdown(self) -> Breakdown | None:
         """Of the new side alone, where the counts cannot be compared."""
-        change = self.changes.get("instructions")
+        change = self.changes.get(INSTRUCTIONS.name)
         barred = change and change.method == "not judged" and change.change is None
-        return anatomy_of(dict([*self.sides.items()][-1:]) if barred else self.sides)
+        return _breakdown(dict([*self.sides.items()][-1:]) if barred else self.sides)
 
 
-def entries_of(subject: Run | Comparison) -> list[Entry]:
+def case_views(subject: Run | Comparison) -> list[CaseView]:
     if isinstance(subject, Run):
         failed_first = sorted(subject.cases, key=lambda result: result.status != "failed")
         return [_of_result(result) for result in failed_first]
     skipped = [
-        Entry(wording.printable(name), "skipped", "skipped", reason)
+        CaseView(wording.printable(name), "skipped", "skipped", reason)
         for name, reason in subject.skipped.items()
     ]
     return [*map(_of_case, subject.cases), *skipped]
 
 
-def most_notable_first(entries: list[Entry]) -> list[Entry]:
+def most_notable_first(views: list[CaseView]) -> list[CaseView]:
     """What changed, by how much; in a lone run, what costs most. Variants keep their order."""
-    if any(entry.reference for entry in entries):
-        return entries
+    if any(view.reference for view in views):
+        return views
+    headlines = findings.headlines()
 
-    def rank(entry: Entry) -> tuple[bool, bool, float, float, float]:
-        sizes = [abs(change.change or 0) for change in entry.changes.values() if change.gates]
+    def rank(view: CaseView) -> tuple[float, ...]:
+        gating = (view.changes.get(metric) for metric in (*headlines, *view.further))
+        sizes = [abs(change.change or 0) for change in gating if change and change.gates]
         return (
-            entry.state in ("regressed", "improved"),
-            entry.state == "inconclusive",
+            view.state in ("regressed", "improved"),
+            view.state == "inconclusive",
             max(sizes, default=0.0),
-            entry.figure("instructions") or 0.0,
-            entry.figure("time") or 0.0,
+            *(view.figure(metric) or 0.0 for metric in headlines),
         )
 
-    return sorted(entries, key=rank, reverse=True)
+    return sorted(views, key=rank, reverse=True)
 
 
-def _of_result(result: Result) -> Entry:
-    return Entry(
+def _of_result(result: Result) -> CaseView:
+    return CaseView(
         wording.printable(result.id),
         result.status,
         result.status,
@@ -256,17 +268,18 @@ def _of_result(result: Result) -> Entry:
     )
 
 
-def _of_case(case: CaseComparison) -> Entry:
+def _of_case(case: CaseComparison) -> CaseView:
     # Beside "failed", the old side's figure would be read as the case's.
     old, new = ("reference", "case") if case.reference else ("old", "new")
     sides = {} if case.verdict == "failed" else {old: case.old, new: case.new}
-    return Entry(
+    return CaseView(
         wording.printable(case.id),
         case.verdict,
         findings.verdict(case),
         case.reason,
         {name: side for name, side in sides.items() if side and side.status == "ok"},
         findings.changes(case),
+        findings.further(case),
         case.causes,
         case.notes,
         case.reference,

@@ -1,8 +1,13 @@
-"""What a comparison found, in words that are the same in every format."""
+"""What a comparison found, in words that are the same in every format.
+
+A headline metric has columns of its own. A further one is shown only for a case in which it moved
+or was asked for, so that a table does not grow with the number of metrics.
+"""
 
 from icount.compare.model import CaseComparison, Change, Comparison, Ratio
 from icount.metrics import METRICS
-from icount.report.wording import interval, percent, ratio, ratio_interval
+from icount.report.wording import figure, interval, percent, ratio, ratio_interval
+from icount_stats import Estimate
 
 _AGAINST_A_REFERENCE = {
     "regressed": "slower",
@@ -22,9 +27,67 @@ def bounds(change: Change, metric: str) -> str:
     return interval(change.low, change.high, metric)
 
 
-def metrics(against_reference: object) -> tuple[str, ...]:
-    """In the order shown. Between implementations, time leads."""
-    return tuple(reversed(METRICS) if against_reference else METRICS)
+def metrics(against_reference: object = None) -> list[str]:
+    """In the order shown. Between implementations counts rank nothing, so they come last."""
+    return sorted(METRICS, key=lambda name: bool(against_reference) and METRICS[name].exact)
+
+
+def headlines(against_reference: object = None) -> list[str]:
+    return [name for name in metrics(against_reference) if METRICS[name].headline]
+
+
+def changes(case: CaseComparison) -> dict[str, Change]:
+    return {name: case.changes[name] for name in metrics(case.reference) if name in case.changes}
+
+
+def shown(case: CaseComparison) -> dict[str, Change]:
+    """The changes that people read."""
+    return {
+        name: change
+        for name, change in changes(case).items()
+        if METRICS[name].headline or _asked(case, name) or _moved(case, change)
+    }
+
+
+def further(case: CaseComparison) -> dict[str, Change]:
+    """Those of them that have no column."""
+    return {name: change for name, change in shown(case).items() if not METRICS[name].headline}
+
+
+def _asked(case: CaseComparison, metric: str) -> bool:
+    """It was given a threshold of its own, or it gates where another exact metric does not."""
+    change = case.changes[metric]
+    if change.threshold not in (None, str(METRICS[metric].threshold)):
+        return True
+    exact = (other for name, other in case.changes.items() if METRICS[name].exact)
+    return change.gates and any(c.method != "not judged" and not c.gates for c in exact)
+
+
+def _moved(case: CaseComparison, change: Change) -> bool:
+    """Where nothing is judged, as between variants or edited cases, all would be inconclusive."""
+    if change.method == "not judged":
+        return change.gates and case.comparable and change.old != change.new
+    return change.verdict != "unchanged"
+
+
+def shown_metrics(comparison: Comparison) -> list[str]:
+    found = {name for case in comparison.cases for name in further(case)}
+    return [name for name, metric in METRICS.items() if metric.headline or name in found]
+
+
+def old_to_new(metric: str, change: Change, arrow: str = "->") -> str:
+    return f"{figure(metric, change.old)} {arrow} {figure(metric, change.new)}"
+
+
+def movement(metric: str, change: Change, arrow: str = "->") -> str:
+    """`1.00 MB -> 1.50 MB a call (+50.00%, regressed)`. A change from zero has no percentage."""
+    within_run = isinstance(change, Ratio)
+    parts = [
+        f"{size(change, metric)} {bounds(change, metric)}".strip(),
+        "" if within_run and not change.gates else term(change.verdict, within_run),
+    ]
+    said = ", ".join(filter(None, parts))
+    return f"{old_to_new(metric, change, arrow)} a call" + f" ({said})" * bool(said)
 
 
 def term(verdict: str, against_reference: object) -> str:
@@ -38,11 +101,6 @@ def verdict(case: CaseComparison) -> str:
     labels += ["accepted"] * case.accepted
     name = term(case.verdict, case.reference)
     return f"{name} ({', '.join(labels)})" if labels else name
-
-
-def changes(case: CaseComparison) -> dict[str, Change]:
-    order = metrics(case.reference)
-    return {metric: change for metric in order if (change := getattr(case, metric))}
 
 
 def remarks(case: CaseComparison) -> list[str]:
@@ -59,30 +117,35 @@ def remarks(case: CaseComparison) -> list[str]:
 def ungated(comparison: Comparison) -> list[str]:
     """For each metric that is shown and decides nothing, a line that says so."""
     lines = []
-    for metric in METRICS:
-        shown = [change for case in comparison.cases if (change := getattr(case, metric))]
-        if shown and not any(change.gates for change in shown):
-            why = shown[0].reason if shown[0].method == "not judged" else None
+    for metric in shown_metrics(comparison):
+        found = [case.changes[metric] for case in comparison.cases if metric in case.changes]
+        if found and not any(change.gates for change in found):
+            why = found[0].reason if found[0].method == "not judged" else None
             what = "ratio of" if comparison.across else "change in"
             lines.append(f"The {what} {metric} decides no verdict{f': {why}' if why else ''}.")
     return lines
 
 
+def means(comparison: Comparison) -> dict[str, Estimate]:
+    """Not of further metrics, which often change from zero: a mean would leave those out."""
+    if sum(bool(case.changes) for case in comparison.cases) < 2:
+        return {}
+    return {name: mean for name, mean in comparison.overall.items() if METRICS[name].headline}
+
+
 def overall(comparison: Comparison) -> str:
     """Empty where there is nothing to average."""
     if comparison.across:
-        means = [
+        ratios = [
             f"{name} takes {ratio(mean)} {ratio_interval(*ends)}".strip()
             + f" the time of {reference} in {cases:,} cases"
             for name, (reference, cases, (mean, *ends)) in comparison.across.means.items()
             if cases > 1
         ]
-        return f"Geometric mean: {'; '.join(means)}." if means else ""
-    if sum(bool(changes(case)) for case in comparison.cases) < 2:
-        return ""
+        return f"Geometric mean: {'; '.join(ratios)}." if ratios else ""
     parts = [
         f"{metric} {percent(mean, metric)} {interval(low, high, metric)}".strip()
-        for metric, (mean, low, high) in comparison.overall.items()
+        for metric, (mean, low, high) in means(comparison).items()
     ]
     return f"Geometric mean: {', '.join(parts)}." if parts else ""
 

@@ -56,10 +56,9 @@ def _add_case(suite: Element, case: CaseComparison) -> None:
 
 def _account(case: CaseComparison) -> Iterator[str]:
     yield f"{findings.verdict(case)}: {case.reason}"
-    for metric, change in findings.changes(case).items():
+    for metric, change in findings.shown(case).items():
         parts = [
-            f"{metric}: {wording.figure(metric, change.old)}",
-            f"-> {wording.figure(metric, change.new)}",
+            f"{metric}: {findings.old_to_new(metric, change)}",
             findings.size(change, metric),
             findings.bounds(change, metric),
         ]

@@ -5,78 +5,24 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from icount.compare.model import CaseComparison, Comparison
+from icount.compare.model import CaseComparison, Change, Comparison
 from icount.errors import plural
 from icount.report import findings, wording
 from icount.report.wording import clipped, lines_of
 
-# These keep all of a comment but its rows under GitHub's limit, even at four bytes a character.
-_LONGEST_NAME, _LONGEST_NOTE, _LONGEST_TRACEBACK = 120, 400, 1000
-# Outside a code span GitHub would notify a user, link an issue or an address, or draw an emoji.
-_CODE = re.compile(r"`([^`]+)`|(\S*(?:@\w|#\d|://|www\.|:\w+:(?!:))\S*)")
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$]")
-
-
-def table(headings: list[str], rules: list[str], rows: Sequence[list[str]]) -> str:
-    """A column without any text is left out."""
-    used = [column for column in range(len(headings)) if any(row[column] for row in rows)]
-    return "\n".join(f"| {' | '.join(row[i] for i in used)} |" for row in (headings, rules, *rows))
-
-
-def details(summary: str, blocks: Iterable[str]) -> str:
-    return "\n\n".join([f"<details><summary>{summary}</summary>", *blocks, "</details>"])
-
-
-def name(text: str, *, in_table: bool = True) -> str:
-    short = clipped(wording.printable(text), _LONGEST_NAME)
-    return cell(short) if in_table else _code(short)
-
-
-def cell(text: str) -> str:
-    """As code, for a table, and never cut short."""
-    return _code(wording.printable(text)).replace("|", r"\|")
-
-
-def traceback(text: str) -> str:
-    short = clipped(lines_of(text), _LONGEST_TRACEBACK)
-    fence = _fence(short, 3)
-    return f"{fence}text\n{short}\n{fence}"
-
-
-def _code(text: str) -> str:
-    fence = _fence(text, 1)
-    pad = " " if text.strip() and text.strip("` ") != text else ""
-    return f"{fence}{pad}{text}{pad}{fence}"
-
-
-def _fence(text: str, shortest: int) -> str:
-    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
-def prose(text: str) -> str:
-    """Nothing is markup but the `code` that icount's own messages hold."""
-    text = clipped(wording.printable(text), _LONGEST_NOTE)
-    parts: list[str] = []
-    done = 0
-    for found in _CODE.finditer(text):
-        # Two spans with nothing between them would run their fences together.
-        between = text[done : found.start()] or " " * bool(parts)
-        parts += [_escaped(between), _code(found[1] or found[2])]
-        done = found.end()
-    return "".join([*parts, _escaped(text[done:])])
-
-
-def _escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", text)
-
-
 # GitHub refuses a comment above 65,536 characters. The rest is room for a CI job's own lines.
 _MOST_BYTES = 60_000
 _MOST_ROWS = _MOST_BYTES // 20  # no row is shorter
+# These keep all of a comment but its rows under GitHub's limit, even at four bytes a character.
+_LONGEST_NAME, _LONGEST_NOTE, _LONGEST_TRACEBACK = 120, 400, 1000
 _MOST_WARNINGS, _MOST_TRACEBACKS, _MOST_SKIPPED, _MOST_NOTES = 5, 5, 5, 5
 
 _ORDER = ("regressed", "failed", "improved", "added", "removed", "inconclusive", "unchanged")
 _FOLDED = ("inconclusive", "unchanged")
+
+# Outside a code span GitHub would notify a user, link an issue or an address, or draw an emoji.
+_CODE = re.compile(r"`([^`]+)`|(\S*(?:@\w|#\d|://|www\.|:\w+:(?!:))\S*)")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$]")
 
 
 def comparison_markdown(comparison: Comparison) -> str:
@@ -130,11 +76,10 @@ def _table(cases: Sequence[CaseComparison]) -> Iterator[str]:
     if not rows:
         return
     change = "ratio" if cases[0].reference else "change"
-    figures = [
-        heading for metric in findings.metrics(cases[0].reference) for heading in (metric, change)
-    ]
-    headings = ["case", "against", "verdict", *figures, "causes"]
-    rules = [":--", ":--", ":--", "--:", "--:", "--:", "--:", ":--"]
+    metrics = findings.headlines(cases[0].reference)
+    figures = [heading for metric in metrics for heading in (metric, change)]
+    headings = ["case", "against", "verdict", *figures, "other metrics", "causes"]
+    rules = [":--", ":--", ":--", *["--:"] * len(figures), ":--", ":--"]
     yield table(headings, rules, rows)
     if notes:
         yield "<br>\n".join(f"<sup>{number}</sup> {prose(note)}" for note, number in notes.items())
@@ -146,31 +91,34 @@ def _row(case: CaseComparison, notes: dict[str, int]) -> list[str]:
     verdict = f"**{findings.verdict(case)}**" if case.fails else findings.verdict(case)
     against = name(case.reference) if case.reference else ""
     cells = [name(case.id), against, f"{verdict} <sup>{marks}</sup>" if marks else verdict]
-    for metric in findings.metrics(case.reference):
+    for metric in findings.headlines(case.reference):
         cells += _metric(case, metric)
     causes = (
         name(cause.name) + wording.causes([cause]).removeprefix(cause.name) for cause in case.causes
     )
-    return [*cells, "<br>".join(causes)]
+    further = (
+        f"{cell(metric)} {_stressed(findings.movement(metric, change, '→'), change)}"
+        for metric, change in findings.further(case).items()
+    )
+    return [*cells, "<br>".join(further), "<br>".join(causes)]
 
 
 def _metric(case: CaseComparison, metric: str) -> list[str]:
-    change = findings.changes(case).get(metric)
+    change = case.changes.get(metric)
     if change is None:
-        sides = (side.figure(metric) for side in (case.new, case.old) if side)
-        value = None if case.verdict == "failed" else next(filter(_known, sides), None)
-        return ["" if value is None else wording.figure(metric, value), ""]
-    percent = findings.size(change, metric)
-    if percent and change.gates and change.verdict in ("regressed", "improved"):
-        percent = f"**{percent}**"
+        sides = () if case.verdict == "failed" else (case.new, case.old)
+        values = [side.figure(metric) for side in sides if side]
+        return [next((wording.figure(metric, v) for v in values if v is not None), ""), ""]
+    size = _stressed(findings.size(change, metric), change)
     return [
-        " → ".join(wording.figure(metric, value) for value in (change.old, change.new)),
-        f"{percent} {findings.bounds(change, metric)}".strip(),
+        findings.old_to_new(metric, change, "→"),
+        f"{size} {findings.bounds(change, metric)}".strip(),
     ]
 
 
-def _known(value: float | None) -> bool:
-    return value is not None
+def _stressed(text: str, change: Change) -> str:
+    decides = change.gates and change.verdict in ("regressed", "improved")
+    return f"**{text}**" if text and decides else text
 
 
 def _tracebacks(cases: Sequence[CaseComparison]) -> Iterator[str]:
@@ -197,3 +145,56 @@ def _left_out(cases: Sequence[CaseComparison]) -> Iterator[str]:
         tally = Counter(findings.term(case.verdict, case.reference) for case in cases)
         listed = ", ".join(f"{count:,} {verdict}" for verdict, count in tally.items())
         yield f"Left out to fit a comment: {listed}. `icount report` shows every case."
+
+
+def table(headings: list[str], rules: list[str], rows: Sequence[list[str]]) -> str:
+    """A column without any text is left out."""
+    used = [column for column in range(len(headings)) if any(row[column] for row in rows)]
+    return "\n".join(f"| {' | '.join(row[i] for i in used)} |" for row in (headings, rules, *rows))
+
+
+def details(summary: str, blocks: Iterable[str]) -> str:
+    return "\n\n".join([f"<details><summary>{summary}</summary>", *blocks, "</details>"])
+
+
+def name(text: str, *, in_table: bool = True) -> str:
+    short = clipped(wording.printable(text), _LONGEST_NAME)
+    return cell(short) if in_table else _code(short)
+
+
+def cell(text: str) -> str:
+    """As code, for a table, and never cut short."""
+    return _code(wording.printable(text)).replace("|", r"\|")
+
+
+def traceback(text: str) -> str:
+    short = clipped(lines_of(text), _LONGEST_TRACEBACK)
+    fence = _fence(short, 3)
+    return f"{fence}text\n{short}\n{fence}"
+
+
+def _code(text: str) -> str:
+    fence = _fence(text, 1)
+    pad = " " if text.strip() and text.strip("` ") != text else ""
+    return f"{fence}{pad}{text}{pad}{fence}"
+
+
+def _fence(text: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def prose(text: str) -> str:
+    """Nothing is markup but the `code` that icount's own messages hold."""
+    text = clipped(wording.printable(text), _LONGEST_NOTE)
+    parts: list[str] = []
+    done = 0
+    for found in _CODE.finditer(text):
+        # Two spans with nothing between them would run their fences together.
+        between = text[done : found.start()] or " " * bool(parts)
+        parts += [_escaped(between), _code(found[1] or found[2])]
+        done = found.end()
+    return "".join([*parts, _escaped(text[done:])])
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)

@@ -5,20 +5,20 @@ from dataclasses import asdict, fields
 
 from icount.compare.operators import Ranked, Ranking, Total
 from icount.errors import plural
+from icount.metrics import METRICS
 from icount.report import findings, markdown, spreadsheet, wording
 from icount.report.columns import Cell, Page
-from icount.report.markdown import head
 from icount.report.tables import conclude
 
 _HEADINGS = ("calls", "old {}", "new {}", "difference", "change", "interval", "cases regressed")
 _MOST_LEFT_OUT = 10
-# With two metrics and the longest names, these keep a comment under GitHub's limit.
-_MOST_ROWS_POSTED, _MOST_LEFT_OUT_POSTED = 20, 5
+# Shared among two or more metrics. With the longest names, they keep under GitHub's limit.
+_MOST_ROWS_POSTED, _MOST_LEFT_OUT_POSTED = 40, 10
 
 
 def ranking_table(ranking: Ranking, *, color: bool = False, full: bool = False) -> str:
     page, comparison = Page(color), ranking.comparison
-    for metric, ranked in ranking.metrics.items():
+    for metric, ranked in _shown(ranking).items():
         rows = [
             [Cell(text, style) for text in (row.name, *_cells(row, metric))]
             for row in _with_total(ranked)
@@ -41,9 +41,10 @@ def ranking_table(ranking: Ranking, *, color: bool = False, full: bool = False) 
 
 
 def ranking_markdown(ranking: Ranking) -> str:
-    blocks = head(ranking.comparison, _cautions(ranking))
-    for metric, ranked in ranking.metrics.items():
-        blocks += _posted(ranked, metric)
+    blocks = markdown.head(ranking.comparison, _cautions(ranking))
+    tables = _shown(ranking)
+    for metric, ranked in tables.items():
+        blocks += _posted(ranked, metric, max(2, len(tables)))
     return "\n\n".join(blocks) + "\n"
 
 
@@ -58,8 +59,13 @@ def ranking_csv(ranking: Ranking) -> str:
     return spreadsheet.as_csv(["metric", *(f.name for f in fields(Total)), "left_out"], rows)
 
 
-def _posted(ranked: Ranked, metric: str) -> Iterator[str]:
-    largest = sorted(ranked.rows, key=lambda row: -abs(row.delta))[:_MOST_ROWS_POSTED]
+def _shown(ranking: Ranking) -> dict[str, Ranked]:
+    wanted = findings.shown_metrics(ranking.comparison)
+    return {metric: ranked for metric, ranked in ranking.metrics.items() if metric in wanted}
+
+
+def _posted(ranked: Ranked, metric: str, tables: int) -> Iterator[str]:
+    largest = sorted(ranked.rows, key=lambda row: -abs(row.delta))[: _MOST_ROWS_POSTED // tables]
     rows = [[markdown.name(r.name), *_cells(r, metric)] for r in ranked.rows if r in largest]
     if rows:
         rows.append(["**total**", *_cells(ranked.total, metric)])
@@ -68,7 +74,7 @@ def _posted(ranked: Ranked, metric: str) -> Iterator[str]:
     if more := len(ranked.rows) - len(largest):
         yield f"The total includes {plural(more, 'more operator')} with smaller differences."
     if ranked.left_out:
-        shown = ranked.left_out[:_MOST_LEFT_OUT_POSTED]
+        shown = ranked.left_out[: _MOST_LEFT_OUT_POSTED // tables]
         lines = [
             f"- {markdown.name(c.id, in_table=False)}: {markdown.prose(c.reason)}" for c in shown
         ]
@@ -82,12 +88,12 @@ def _with_total(ranked: Ranked) -> list[Total]:
 
 
 def _cells(row: Total, metric: str) -> list[str]:
-    sign = "+" if row.delta > 0 else "-"
+    sign, size = "+" if row.delta > 0 else "-", wording.figure(metric, abs(row.delta))
     return [
         wording.amount(row.calls),
         wording.figure(metric, row.old),
         wording.figure(metric, row.new),
-        sign + wording.figure(metric, abs(row.delta)) if round(row.delta, 2) else "0",
+        "0" if size == wording.figure(metric, 0) else sign + size,
         wording.percent(row.change, metric),
         wording.interval(row.low, row.high, metric),
         f"{row.regressed:,} of {row.cases:,}" if row.regressed else "",
@@ -104,7 +110,9 @@ def _left_out(ranked: Ranked, metric: str) -> str:
 def _cautions(ranking: Ranking) -> list[str]:
     """Sums of times that were never judged may be no more than the machine's drift."""
     lines = findings.ungated(ranking.comparison)
-    times = [case.time for case in ranking.comparison.cases if case.time and case.time.gates]
-    if times and all(time.method == "not judged" for time in times):
-        lines.append(f"No change in time was judged: {times[0].reason}.")
+    for metric in (name for name in _shown(ranking) if not METRICS[name].exact):
+        found = (case.changes.get(metric) for case in ranking.comparison.cases)
+        gating = [change for change in found if change and change.gates]
+        if gating and all(change.method == "not judged" for change in gating):
+            lines.append(f"No change in {metric} was judged: {gating[0].reason}.")
     return lines

@@ -9,16 +9,6 @@ from icount.report import findings, wording
 from icount.results.run import last_line
 
 _FIELDS = ("old", "new", "change", "low", "high", "verdict")
-_COLUMNS = [
-    "id",
-    "verdict",
-    "fails",
-    *(f"{metric}_{field}" for metric in METRICS for field in _FIELDS),
-    "reason",
-    "causes",
-    "notes",
-]
-_ACROSS = ["reference", *(f"time_{field}" for field in RATIOS), "instructions_ratio"]
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 Row = dict[str, str | float | None]
@@ -28,7 +18,12 @@ def comparison_csv(comparison: Comparison) -> str:
     rows = [_row(case) for case in comparison.cases]
     for name, reason in comparison.skipped.items():
         rows.append({"id": name, "verdict": "skipped", "fails": "false", "reason": reason})
-    return as_csv(_COLUMNS + _ACROSS if comparison.across else _COLUMNS, rows)
+    figures = [f"{metric}_{field}" for metric in METRICS for field in _FIELDS]
+    columns = ["id", "verdict", "fails", *figures, "reason", "causes", "notes"]
+    if comparison.across:
+        ratios = (f"{m}_{field}" for m in findings.metrics(True) for field in _ratio_fields(m))
+        columns += ["reference", *ratios]
+    return as_csv(columns, rows)
 
 
 def as_csv(columns: list[str], rows: list[Row]) -> str:
@@ -49,17 +44,21 @@ def _row(case: CaseComparison) -> Row:
         "notes": "; ".join(note for note in findings.remarks(case) if note != case.reason),
     }
     for metric in METRICS:
-        if change := getattr(case, metric):
+        if change := case.changes.get(metric):
             row.update({f"{metric}_{field}": getattr(change, field) for field in _FIELDS})
         else:
             row[f"{metric}_old"] = case.old.figure(metric) if case.old else None
             row[f"{metric}_new"] = case.new.figure(metric) if case.new else None
     if case.reference:
         row["reference"] = case.reference
-        for metric, change in findings.changes(case).items():
-            named = {f"{metric}_{field}": value for field, value in change.to_dict().items()}
-            row.update({column: named[column] for column in _ACROSS if column in named})
+        for metric, change in case.changes.items():
+            row.update({f"{metric}_{key}": change.to_dict()[key] for key in _ratio_fields(metric)})
     return row
+
+
+def _ratio_fields(metric: str) -> tuple[str, ...]:
+    """Only a sampled ratio has an interval."""
+    return RATIOS[:1] if METRICS[metric].exact else RATIOS
 
 
 def _inert(value: str | float | None) -> str | float | None:

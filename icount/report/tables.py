@@ -2,17 +2,23 @@
 
 from collections import Counter
 
-from icount.compare.model import CaseComparison, Comparison
+from icount.compare.model import CaseComparison, Change, Comparison
+from icount.metrics import METRICS
 from icount.report import findings, wording
 from icount.report.columns import VERDICT_STYLES, Cell, Page
-from icount.results.run import Result, Run, Timing
+from icount.results.run import Count, Result, Run, Timing
 
-_HEADINGS = ["case", ">instructions", ">raw", ">time", ">within", ">processes", "notes"]
+_MOST_UNCHANGED = 30
 
 
 def run_table(run: Run, *, color: bool = False, full: bool = False) -> str:
+    """Further metrics have columns only with `full`, or where the run has no others."""
     page = Page(color)
-    page.table(_HEADINGS, [_row(case, page) for case in run.cases])
+    measured = {name for case in run.cases for name in case.measurements}
+    every = full or measured.isdisjoint(findings.headlines())
+    metrics = findings.metrics() if every else findings.headlines()
+    headings = [f">{heading}" for name in metrics for heading in (name, *_details_of(name))]
+    page.table(["case", *headings, "notes"], [_row(case, metrics, page) for case in run.cases])
     page.footnotes()
     for case in run.cases:
         if case.status == "failed":
@@ -23,30 +29,32 @@ def run_table(run: Run, *, color: bool = False, full: bool = False) -> str:
     return str(page)
 
 
-def _row(case: Result, page: Page) -> list[Cell]:
-    count, time = case.instructions, case.time
+def _details_of(metric: str) -> tuple[str, ...]:
+    return ("raw",) if METRICS[metric].exact else ("within", "processes")
+
+
+def _row(case: Result, metrics: list[str], page: Page) -> list[Cell]:
+    cells = [Cell(case.id)]
+    measurements = case.measurements
+    for name in metrics:
+        found = measurements.get(name)
+        details = _details(name, found) if found else {}
+        cells.append(Cell(wording.figure(name, found.figure) if found else ""))
+        cells += [Cell(details.get(heading, ""), "dim") for heading in _details_of(name)]
     notes = [note.text for note in case.notes]
     if case.status == "skipped" and case.reason:
         notes.insert(0, case.reason)
     status = ("" if case.status == "ok" else case.status) + page.marks(notes)
-    return [
-        Cell(case.id),
-        Cell(wording.amount(count.per_call) if count else ""),
-        Cell(wording.amount(count.raw_per_call) if count and count.raw_per_call else "", "dim"),
-        Cell(wording.duration(time.median_ns) if time else ""),
-        Cell(_precision(time) if time else "", "dim"),
-        Cell(str(len(time.processes) or "") if time else "", "dim"),
-        Cell(status.strip(), "red" if case.status == "failed" else "yellow"),
-    ]
+    return [*cells, Cell(status.strip(), "red" if case.status == "failed" else "yellow")]
 
 
-def _precision(time: Timing) -> str:
-    if time.low_ns is None or time.high_ns is None:
-        return ""
-    return f"±{(time.high_ns - time.low_ns) / 2 / time.median_ns:.1%}"
-
-
-_MOST_UNCHANGED = 30
+def _details(metric: str, found: Count | Timing) -> dict[str, str]:
+    if isinstance(found, Count):
+        return {"raw": wording.figure(metric, found.raw_per_call)} if found.raw_per_call else {}
+    details = {"processes": str(len(found.processes) or "")}
+    if found.low_ns and found.high_ns:
+        details["within"] = f"±{(found.high_ns - found.low_ns) / 2 / found.median_ns:.1%}"
+    return details
 
 
 def comparison_table(comparison: Comparison, *, color: bool = False, full: bool = False) -> str:
@@ -56,7 +64,7 @@ def comparison_table(comparison: Comparison, *, color: bool = False, full: bool 
     shown = [case for case in comparison.cases if not (folded and _is_quiet(case))]
     metrics = [
         m
-        for m in findings.metrics(comparison.across)
+        for m in findings.headlines(comparison.across)
         if any(_figures(case, m) != (None, None) for case in shown)
     ]
     both = len(metrics) > 1  # then the old figures would make a row too wide to read
@@ -81,6 +89,8 @@ def comparison_table(comparison: Comparison, *, color: bool = False, full: bool 
         )
         if case.causes:
             rows.append(Cell(f"    from {wording.causes(case.causes)}", "dim"))
+        for metric, moved in findings.further(case).items():
+            rows.append(Cell(f"    {metric} {findings.movement(metric, moved)}", _style(moved)))
     page.table([*headings, "verdict"], rows)
     if folded:
         page.line(f"{quiet:,} unchanged cases are not shown; --all lists them.", "dim")
@@ -101,11 +111,16 @@ def conclude(page: Page, comparison: Comparison) -> None:
 
 
 def _is_quiet(case: CaseComparison) -> bool:
-    return case.verdict == "unchanged" and not case.fails and not findings.remarks(case)
+    verdicts = {case.verdict, *(change.verdict for change in findings.further(case).values())}
+    return verdicts == {"unchanged"} and not case.fails and not findings.remarks(case)
+
+
+def _style(change: Change) -> str:
+    return VERDICT_STYLES.get(change.verdict, "") if change.gates else "dim"
 
 
 def _figures(case: CaseComparison, metric: str) -> tuple[float | None, float | None]:
-    if change := getattr(case, metric):
+    if change := case.changes.get(metric):
         return change.old, change.new
     old, new = (result.figure(metric) if result else None for result in (case.old, case.new))
     return old, new
@@ -114,12 +129,11 @@ def _figures(case: CaseComparison, metric: str) -> tuple[float | None, float | N
 def _cells(case: CaseComparison, metric: str) -> list[Cell]:
     """Old, new, change and interval."""
     cells = [Cell("" if x is None else wording.figure(metric, x)) for x in _figures(case, metric)]
-    change = findings.changes(case).get(metric)
+    change = case.changes.get(metric)
     if change is None:
         return [*cells, Cell(""), Cell("")]
-    style = VERDICT_STYLES.get(change.verdict, "") if change.gates else "dim"
     return [
         *cells,
-        Cell(findings.size(change, metric), style),
+        Cell(findings.size(change, metric), _style(change)),
         Cell(findings.bounds(change, metric), "dim"),
     ]

@@ -5,10 +5,12 @@ from decimal import Decimal
 
 from rich.cells import cell_len
 
+from icount.compare.counts import judge_counts
 from icount.errors import plural
-from icount.metrics import METRICS
+from icount.metrics import METRICS, Metric
 from icount.report import markdown, wording
 from icount.report.columns import WIDEST_COLUMN
+from icount.results.run import Count, Result
 from icount.workflows.baselines.update import Update, UpdatedRow
 
 _TEXT_COLUMNS = 2
@@ -43,27 +45,47 @@ def update_summary(update: Update, path: str, *, dry_run: bool = False) -> str:
 
 
 def _lines(row: UpdatedRow) -> Iterator[list[str]]:
-    """One for each metric of the row."""
+    """One for each metric of the row. That of a further metric names it."""
     name = markdown.cell(row.id)
     if row.old and row.old.id != row.id:
         name += f" (was {markdown.cell(row.old.id)})"
     results = [row.old, *(row.runs if len(row.runs) > 1 else ()), row.new]
-    for metric in METRICS:
-        values = [result.figure(metric) if result else None for result in results]
+    for metric in _shown(row):
+        values = [result.figure(metric.name) if result else None for result in results]
         old, new = values[0], values[-1]
-        if new is None and (old is None or row.new):
-            continue
         ratios = ["", ""]
         if old and new and row.change != "edited":
-            ratios = [wording.percent(new / old - 1, metric), f"{old / new:.2f}x"]
-        yield [name, row.change, *_figures(metric, values), *ratios]
+            speed_up = f"{old / new:.2f}x" if metric.headline else ""
+            ratios = [wording.percent(new / old - 1, metric.name), speed_up]
+        label = name if metric.headline else f"{name} {metric.name}"
+        yield [label, row.change, *_figures(metric, values), *ratios]
 
 
-def _figures(metric: str, values: Sequence[float | None]) -> list[str]:
-    if metric == "instructions":
-        return ["" if value is None else wording.amount(value) for value in values]
-    least = min(value for value in values if value)
-    unit, size = wording.multiple("ns", least)
+def _shown(row: UpdatedRow) -> list[Metric]:
+    """A further metric only where it moved, or where nothing else says why the row is here."""
+    stored = row.new or row.old
+    metrics = [METRICS[name] for name in stored.measurements] if stored else []
+    moved = []
+    if row.old and row.new and row.change != "edited":
+        old, new = row.old, row.new
+        moved = [metric for metric in metrics if _moved(metric, old, new)]
+        if not moved and row.change in ("regressed", "improved"):  # by a tighter threshold
+            moved = [m for m in metrics if old.figure(m.name) != new.figure(m.name)]
+    return [metric for metric in metrics if metric.headline or metric in moved] or metrics
+
+
+def _moved(metric: Metric, old: Result, new: Result) -> bool:
+    """Beyond its default threshold, since a row keeps no verdict for each metric."""
+    before, after = old.measurements.get(metric.name), new.measurements[metric.name]
+    if isinstance(before, Count) and isinstance(after, Count):
+        return judge_counts([before], [after], metric.threshold).verdict != "unchanged"
+    return not before or abs(after.figure / before.figure - 1) > metric.threshold.fraction
+
+
+def _figures(metric: Metric, values: Sequence[float | None]) -> list[str]:
+    if metric.exact:
+        return ["" if value is None else wording.figure(metric.name, value) for value in values]
+    unit, size = wording.multiple(metric.unit, min(value for value in values if value))
     # Means often end in a 5, which a binary fraction would round up or down by chance.
     return [f"{Decimal(value) / size:,.2f} {unit}" if value else "" for value in values]
 

@@ -3,7 +3,6 @@
 import math
 import unicodedata
 from collections.abc import Iterable
-from decimal import Decimal
 
 from icount.compare.causes import Cause
 from icount.metrics import INSTRUCTIONS, METRICS, TIME
@@ -49,13 +48,13 @@ def _scaled(unit: str, value: float) -> str:
     name, size = multiple(unit, value / 0.9995)  # what rounds to 1,000 takes the next multiple
     value /= size
     if name == "B":
-        return f"{_tally(value)} B"
+        return f"{_fraction(value)} B"
     return f"{value:,.{2 if value < 9.995 else 1 if value < 99.95 else 0}f} {name}"
 
 
-def _tally(value: float) -> str:
+def _fraction(value: float) -> str:
     """What happens once in a thousand calls must not read as never."""
-    return f"{Decimal(f'{value:.2g}'):f}" if 0 < value < 0.01 else amount(value)
+    return f"{value:.4f}".rstrip("0") if 0.0001 <= value < 0.01 else amount(value)
 
 
 def figure(metric: str, value: float) -> str:
@@ -63,7 +62,7 @@ def figure(metric: str, value: float) -> str:
     unit = METRICS[metric].unit
     if unit in MULTIPLES:
         return _scaled(unit, value)
-    return amount(value) if unit == "instructions" else _tally(value)
+    return amount(value) if unit == "instructions" else _fraction(value)
 
 
 def percent(change: float | None, metric: str = INSTRUCTIONS.name) -> str:

@@ -15,12 +15,12 @@ from matplotlib.figure import Figure
 from icount.compare.model import Comparison
 from icount.errors import plural
 from icount.files import write_atomically
+from icount.metrics import METRICS
 from icount.report import findings, wording
-from icount.report.case_views import Entry, Spread, entries_of
+from icount.report.case_views import CaseView, Histogram, case_views
 from icount.report.plots.costs import COMPONENT_COLORS
 from icount.report.plots.figures import SIDE_COLORS, figure_bytes, save_figure
 from icount.report.plots.selection import Plot, plots_of
-from icount.report.wording import lines_of
 from icount.results.run import Run
 
 _FOLDER = Path(__file__).with_name("templates")
@@ -41,9 +41,9 @@ def write_page(
     plots: str | os.PathLike[str] | None,
     plot_format: str,
 ) -> list[Path]:
-    entries = entries_of(subject)
-    drawn = plots_of(entries)
-    write_atomically(path, _html(subject, entries, drawn))
+    views = case_views(subject)
+    drawn = plots_of(views)
+    write_atomically(path, _html(subject, views, drawn))
     written = [Path(path)]
     if plots is not None:
         for plot in drawn:
@@ -52,7 +52,7 @@ def write_page(
     return written
 
 
-def _html(subject: Run | Comparison, entries: list[Entry], plots: list[Plot]) -> str:
+def _html(subject: Run | Comparison, views: list[CaseView], plots: list[Plot]) -> str:
     comparison = subject if isinstance(subject, Comparison) else None
     runs = {"": subject} if isinstance(subject, Run) else {"old": subject.old, "new": subject.new}
     across = comparison and comparison.across
@@ -67,12 +67,12 @@ def _html(subject: Run | Comparison, entries: list[Entry], plots: list[Plot]) ->
             across=across,
             runs=runs,
             warnings=subject.warnings,
-            entries=entries,
-            tally=Counter(entry.state for entry in entries),
+            views=views,
+            tally=Counter(view.state for view in views),
             metrics=[
-                m for m in findings.metrics(across) if any(e.figure(m) is not None for e in entries)
+                m for m in findings.headlines(across) if any(v.figure(m) is not None for v in views)
             ],
-            uncertain=_with_intervals(entries),
+            uncertain=_with_intervals(views),
             plots=plots,
             facts=_facts(list(runs.values())),
             first_rows=_FIRST_ROWS,
@@ -96,6 +96,7 @@ def _templates() -> jinja2.Environment:
         wording=wording,
         findings=findings,
         plural=plural,
+        all_metrics=METRICS,
         component_colors=COMPONENT_COLORS,
         side_colors=SIDE_COLORS,
     )
@@ -110,11 +111,11 @@ def _joined(names: tuple[str, ...]) -> Markup:
 
 def _printable(value: object) -> object:
     plain = isinstance(value, str) and not isinstance(value, Markup)
-    return lines_of(str(value)) if plain and not str(value).isprintable() else value
+    return wording.lines_of(str(value)) if plain and not str(value).isprintable() else value
 
 
-def _with_intervals(entries: list[Entry]) -> set[str]:
-    changes = (item for entry in entries for item in entry.changes.items())
+def _with_intervals(views: list[CaseView]) -> set[str]:
+    changes = (item for view in views for item in view.changes.items())
     return {metric for metric, change in changes if wording.interval(change.low, change.high)}
 
 
@@ -144,6 +145,6 @@ def _prose(text: str) -> Markup:
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escaped))
 
 
-def _outline(spread: Spread) -> str:
+def _outline(histogram: Histogram) -> str:
     """A histogram as an SVG path: one unit wide for each bin, and 100 high."""
-    return "M0 100" + "".join(f"V{100 - round(100 * h)}h1" for h in spread.heights) + "V100z"
+    return "M0 100" + "".join(f"V{100 - round(100 * h)}h1" for h in histogram.heights) + "V100z"

@@ -1,4 +1,4 @@
-"""The changes or ratios of a comparison as a forest plot, in a panel for each metric."""
+"""The changes or ratios of a comparison: a forest plot, and bars for each further metric."""
 
 import math
 from collections.abc import Sequence
@@ -10,13 +10,21 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from icount.compare.model import Change
 from icount.metrics import Threshold
 from icount.report import findings
-from icount.report.case_views import Entry
-from icount.report.plots.figures import MUTED, VERDICT_COLORS, metric_panels
+from icount.report.case_views import CaseView
+from icount.report.plots.figures import (
+    MUTED,
+    SIDE_BARS,
+    SIDE_COLORS,
+    VERDICT_COLORS,
+    case_rows,
+    metric_panels,
+    row_figure,
+)
 
 _LINEAR_UP_TO = 0.5  # beyond it, one large change would flatten all the others
 _LINEAR_CORE = 0.1
@@ -26,11 +34,11 @@ _NEAR_ZERO = 1e-9 - 1  # as a change
 _BAND = "#e8ecf2"
 
 
-def changes_plot(entries: Sequence[Entry]) -> Figure:
-    across = entries[0].reference
-    metrics = [m for m in findings.metrics(across) if any(change_of(entry, m) for entry in entries)]
-    figure = metric_panels([e.name for e in entries], metrics, partial(_draw_changes, entries))
-    drawn = [change for m in metrics for entry in entries if (change := change_of(entry, m))]
+def changes_plot(views: Sequence[CaseView]) -> Figure:
+    across = views[0].reference
+    metrics = [m for m in findings.headlines(across) if any(change_of(view, m) for view in views)]
+    figure = metric_panels([v.name for v in views], metrics, partial(_draw_changes, views))
+    drawn = [change for m in metrics for view in views if (change := change_of(view, m))]
     keys: list[Artist] = [
         Line2D([], [], marker="o", color=color, label=findings.term(verdict, across))
         for verdict, color in VERDICT_COLORS.items()
@@ -45,20 +53,43 @@ def changes_plot(entries: Sequence[Entry]) -> Figure:
     return figure
 
 
-def change_of(entry: Entry, metric: str) -> Change | None:
+def further_plot(metric: str, views: Sequence[CaseView]) -> Figure:
+    """Both figures as bars, since these metrics often start from zero, which has no ratio."""
+    figure = row_figure(len(views), 0.36)
+    axes = figure.subplots()
+    changes = [view.further[metric] for view in views]
+    first, second = ("reference", "case") if views[0].reference else ("old", "new")
+    for row, change in enumerate(changes):
+        larger = max(change.old, change.new) or 1.0
+        color = VERDICT_COLORS[change.verdict] if change.gates else SIDE_COLORS[second]
+        for side, value, fill in (
+            (first, change.old, SIDE_COLORS[first]),
+            (second, change.new, color),
+        ):
+            offset, height = SIDE_BARS[side]
+            axes.barh(row + offset, value / larger, height, color=fill)
+    texts = [findings.movement(metric, change, "→") for change in changes]
+    case_rows(axes, [view.name for view in views], texts)
+    axes.set_xlim(0, 1)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.set_xlabel(f"share of the larger side's {metric} ({first} above, {second} below)")
+    return figure
+
+
+def change_of(view: CaseView, metric: str) -> Change | None:
     """Only where it can be drawn: there is no ratio to zero, or between different things."""
-    change = entry.changes.get(metric)
+    change = view.changes.get(metric)
     return change if change and change.change is not None else None
 
 
-def _draw_changes(entries: Sequence[Entry], axes: Axes, metric: str) -> list[str]:
+def _draw_changes(views: Sequence[CaseView], axes: Axes, metric: str) -> list[str]:
     texts, ends = [], [-_NARROWEST, _NARROWEST]
-    for row, entry in enumerate(entries):
-        change = change_of(entry, metric)
+    for row, view in enumerate(views):
+        change = change_of(view, metric)
         texts.append(findings.size(change, metric) if change else "")
         if change is None or change.change is None:
             continue
-        color = MUTED if entry.reference and not change.gates else VERDICT_COLORS[change.verdict]
+        color = MUTED if view.reference and not change.gates else VERDICT_COLORS[change.verdict]
         if band := _band(change):
             axes.barh(row, band[1] - band[0], 1, band[0], color=_BAND, linewidth=0, zorder=0)
             ends += [max(band[0], -_LINEAR_CORE), min(band[1], _LINEAR_CORE)]
@@ -69,7 +100,7 @@ def _draw_changes(entries: Sequence[Entry], axes: Axes, metric: str) -> list[str
         axes.plot(change.change, row, "o", color=color, markerfacecolor=face, markersize=5.5)
         ends.append(change.change)
     axes.axvline(0, color=MUTED, linewidth=0.8, zorder=1)
-    (_ratio_scale if entries[0].reference else _scale)(axes, min(ends), max(ends))
+    (_ratio_scale if views[0].reference else _scale)(axes, min(ends), max(ends))
     return texts
 
 

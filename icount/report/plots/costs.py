@@ -6,30 +6,31 @@ from functools import partial
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, NullLocator, PercentFormatter
 
-from icount.metrics import METRICS
 from icount.profile.components import COMPONENTS
-from icount.report import wording
-from icount.report.case_views import Anatomy, Entry
+from icount.report import findings, wording
+from icount.report.case_views import Breakdown, CaseView
 from icount.report.plots.figures import (
-    FIRST_SIDES,
     RULE,
-    SECOND_SIDES,
+    SIDE_BARS,
     SIDE_COLORS,
     case_rows,
     metric_panels,
     row_figure,
 )
 
-
-def costs_plot(entries: Sequence[Entry]) -> Figure:
-    metrics = [m for m in METRICS if any(entry.figure(m) for entry in entries)]
-    return metric_panels([e.name for e in entries], metrics, partial(_draw_costs, entries))
+_COLORS = ("#e9b44c", "#e08a5b", "#b5739d", "#7d6bb5", "#6fa8d6", "#2b6a99", "#63b59a", "#c3c9d3")
+COMPONENT_COLORS = dict(zip(COMPONENTS, _COLORS, strict=True))
 
 
-def _draw_costs(entries: Sequence[Entry], axes: Axes, metric: str) -> list[str]:
-    figures = [entry.figure(metric) for entry in entries]
+def costs_plot(views: Sequence[CaseView]) -> Figure:
+    metrics = [m for m in findings.headlines() if any(view.figure(m) for view in views)]
+    return metric_panels([v.name for v in views], metrics, partial(_draw_costs, views))
+
+
+def _draw_costs(views: Sequence[CaseView], axes: Axes, metric: str) -> list[str]:
+    figures = [view.figure(metric) for view in views]
     costs = {row: figure for row, figure in enumerate(figures) if figure}
     start = min(costs.values()) / 4  # with the other margin, room for a power of ten
     axes.set_xscale("log")
@@ -38,42 +39,27 @@ def _draw_costs(entries: Sequence[Entry], axes: Axes, metric: str) -> list[str]:
     axes.plot(list(costs.values()), list(costs), "o", color=SIDE_COLORS[""], markersize=5.5)
     axes.xaxis.set_major_locator(LogLocator(numticks=5))
     axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter(FuncFormatter(partial(_cost, metric)))
+    axes.xaxis.set_major_formatter(lambda value, _: wording.figure(metric, value))
     axes.set_xlabel("a call (logarithmic)")
     return ["" if figure is None else wording.figure(metric, figure) for figure in figures]
 
 
-def _cost(metric: str, value: float, _: int | None) -> str:
-    return wording.figure(metric, value)
-
-
-_COLORS = ("#e9b44c", "#e08a5b", "#b5739d", "#7d6bb5", "#6fa8d6", "#2b6a99", "#63b59a", "#c3c9d3")
-COMPONENT_COLORS = dict(zip(COMPONENTS, _COLORS, strict=True))
-
-# In rows: a bar's offset from the middle, and its height.
-_PLACES = {
-    **dict.fromkeys(FIRST_SIDES, (-0.19, 0.33)),
-    **dict.fromkeys(SECOND_SIDES, (0.19, 0.33)),
-    "": (0.0, 0.66),
-}
-
-
-def component_plot(cases: Sequence[tuple[str, Anatomy]]) -> Figure:
-    sides = {side for _, anatomy in cases for side in anatomy.components if side}
+def component_plot(cases: Sequence[tuple[str, Breakdown]]) -> Figure:
+    sides = {side for _, breakdown in cases for side in breakdown.components if side}
     figure = row_figure(len(cases), 0.36 if sides else 0.25)
     axes = figure.subplots()
     used: set[str] = set()
-    for row, (_, anatomy) in enumerate(cases):
-        for side, costs in anatomy.components.items():
-            shares = [cost / anatomy.largest for cost in costs.values()]
+    for row, (_, breakdown) in enumerate(cases):
+        for side, costs in breakdown.components.items():
+            shares = [cost / breakdown.largest for cost in costs.values()]
             spans = [(sum(shares[:n]), share) for n, share in enumerate(shares)]
-            offset, height = _PLACES[side]
+            offset, height = SIDE_BARS[side]
             colors = [COMPONENT_COLORS[name] for name in costs]
             axes.broken_barh(spans, (row + offset - height / 2, height), facecolors=colors)
             used.update(costs)
     totals = [
-        " → ".join(wording.amount(sum(costs.values())) for costs in anatomy.components.values())
-        for _, anatomy in cases
+        " → ".join(wording.amount(sum(costs.values())) for costs in breakdown.components.values())
+        for _, breakdown in cases
     ]
     case_rows(axes, [name for name, _ in cases], totals)
     axes.set_xlim(0, 1)

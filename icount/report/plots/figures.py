@@ -25,8 +25,17 @@ VERDICT_COLORS = {
     "inconclusive": "#c58511",
     "unchanged": "#7a8699",
 }
-FIRST_SIDES, SECOND_SIDES = ("old", "reference"), ("new", "case")
-SIDE_COLORS = dict.fromkeys(FIRST_SIDES, "#8f99a8") | dict.fromkeys((*SECOND_SIDES, ""), "#2f6fde")
+_FIRST_SIDES, _SECOND_SIDES = ("old", "reference"), ("new", "case")
+SIDE_COLORS = {
+    **dict.fromkeys(_FIRST_SIDES, "#8f99a8"),
+    **dict.fromkeys((*_SECOND_SIDES, ""), "#2f6fde"),
+}
+SIDE_BARS = {
+    **dict.fromkeys(_FIRST_SIDES, (-0.19, 0.33)),
+    **dict.fromkeys(_SECOND_SIDES, (0.19, 0.33)),
+    "": (0.0, 0.66),
+}
+"""In rows: a bar's offset from the middle, and its height."""
 WIDTH = 11.0  # inches
 
 _LONGEST_LABEL = 44

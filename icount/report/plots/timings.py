@@ -48,15 +48,15 @@ def timing_plot(cases: Sequence[tuple[str, Distribution]]) -> Figure:
 
 
 def _draw(axes: Axes, distribution: Distribution) -> None:
-    for number, (side, spread) in enumerate(distribution.sides.items(), 1):
+    for number, (side, histogram) in enumerate(distribution.sides.items(), 1):
         color = SIDE_COLORS[side]
-        edges = np.linspace(distribution.low, distribution.high, len(spread.heights) + 1)
-        axes.stairs(spread.heights, edges, fill=True, color=color, alpha=0.55)
+        edges = np.linspace(distribution.low, distribution.high, len(histogram.heights) + 1)
+        axes.stairs(histogram.heights, edges, fill=True, color=color, alpha=0.55)
         # One line of round-ended specks: as markers, a page would hold thousands of elements.
-        specks = np.add.outer(spread.processes, [0, (edges[1] - edges[0]) / 100, np.nan]).ravel()
+        specks = np.add.outer(histogram.processes, [0, (edges[1] - edges[0]) / 100, np.nan]).ravel()
         level = np.full_like(specks, -_DOT_ROW * number)
         axes.plot(specks, level, color=color, linewidth=3.2, solid_capstyle="round", snap=False)
-        axes.plot([spread.median] * 2, [0, 1.05], color=color, linewidth=1.2)
+        axes.plot([histogram.median] * 2, [0, 1.05], color=color, linewidth=1.2)
     axes.set_xlim(distribution.low, distribution.high)
     axes.set_ylim(-_DOT_ROW * (len(distribution.sides) + 0.8), 1.05)
     axes.set_yticks([])

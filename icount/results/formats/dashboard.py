@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from icount.errors import InputError
+from icount.metrics import METRICS, TIME, Metric
 from icount.results.formats.opbench import BACKWARD, is_backward
 from icount.results.formats.records import (
     Reading,
@@ -23,7 +24,8 @@ from icount.results.formats.records import (
 )
 from icount.results.run import Count, Result, Run, Timing
 
-_LATENCY, _INSTRUCTIONS = "latency", "instructions"
+_UNITS = {"ns": ("us", 1000), "bytes": ("bytes", 1)}
+"""What a record holds in place of each of icount's units, and its size. Any other is a count."""
 
 
 class _Named(Shape):
@@ -43,54 +45,61 @@ class _Values(Shape):
     metric: _Metric
 
 
+def outside_name(metric: str) -> str:
+    """What this dashboard, and Bencher too, calls a metric."""
+    return "latency" if metric == TIME.name else metric
+
+
 def recognises(document: Any) -> bool:
     return lists_objects_with(document, "model", "metric")
 
 
 def read(document: Any, source: str) -> Reading:
+    metrics = {outside_name(name): metric for name, metric in METRICS.items()}
     seen: Counter[tuple[str, str]] = Counter()
-    # The nth record of a metric joins the nth of the other, so a duplicate stays a duplicate.
+    # The nth record of a metric joins the nth of another, so a duplicate stays a duplicate.
     cases: dict[tuple[str, int], tuple[str, dict[str, Any]]] = {}
     for index, item in enumerate(document):
         place = f"{source}: [{index}]"
         labels = checked(_Labels, item, place)
-        if labels.metric.name not in (_LATENCY, _INSTRUCTIONS):
+        if labels.metric.name not in metrics:
             continue
         name = case_id(labels.model.name, place)
         if fact(item, "benchmark", "mode") == "training" and not is_backward(name):
             name += BACKWARD
         seen[name, labels.metric.name] += 1
         _, fields = cases.setdefault((name, seen[name, labels.metric.name]), (place, {"id": name}))
-        fields.update(_measured(item, place))
+        metric = metrics[labels.metric.name]
+        fields[metric.name] = _measured(metric, item, place)
     if not cases:
-        raise InputError(f"{source}: no record has the metric {_LATENCY} or {_INSTRUCTIONS}")
+        known = " or ".join(sorted(metrics, key=lambda name: metrics[name].exact))
+        raise InputError(f"{source}: no record has the metric {known}")
     return Reading([Record(place, Result(**fields)) for place, fields in cases.values()])
 
 
 def write(run: Run) -> str:
-    records = []
-    for case in run.cases:
-        if case.instructions:
-            records.append(_record(run, case, _INSTRUCTIONS, case.instructions.per_call, "count"))
-        if case.time:
-            records.append(_record(run, case, _LATENCY, case.time.median_ns / 1000, "us"))
+    records = [
+        _record(run, case, metric, found.figure)
+        for case in run.cases
+        for metric, found in case.measurements.items()
+    ]
     return json.dumps(records, indent=2) + "\n"
 
 
-def _measured(item: Any, place: str) -> dict[str, Count | Timing]:
-    metric = checked(_Values, item, place).metric
-    values = metric.benchmark_values
-    if metric.name == _INSTRUCTIONS:
+def _measured(metric: Metric, item: Any, place: str) -> Count | Timing:
+    values = checked(_Values, item, place).metric.benchmark_values
+    if metric.exact:
         counts = [figure(value, place, "the count") if value else 0.0 for value in values]
-        return {"instructions": Count(per_call=statistics.median(counts))}
+        return Count(per_call=statistics.median(counts))
     unit = fact(item, "metric", "unit") or fact(item, "metric", "extra_info", "unit")
     if unit is None:
         raise InputError(f"{place}: metric.unit is missing")
     times = [figure(value, place, "the latency", unit_power(unit, place)) for value in values]
-    return {"time": Timing(median_ns=statistics.median(times))}
+    return Timing(median_ns=statistics.median(times))
 
 
-def _record(run: Run, case: Result, metric: str, value: float, unit: str) -> dict[str, Any]:
+def _record(run: Run, case: Result, metric: str, value: float) -> dict[str, Any]:
+    unit, size = _UNITS.get(METRICS[metric].unit, ("count", 1))
     torch = run.environment.torch
     facts = {"arch": run.environment.arch, "torch": torch.version if torch else None}
     return {
@@ -105,5 +114,9 @@ def _record(run: Run, case: Result, metric: str, value: float, unit: str) -> dic
             "origins": ["icount"],
         },
         # The database has no column for a unit, and keeps only what stands in `extra_info`.
-        "metric": {"name": metric, "benchmark_values": [value], "extra_info": {"unit": unit}},
+        "metric": {
+            "name": outside_name(metric),
+            "benchmark_values": [value / size],
+            "extra_info": {"unit": unit},
+        },
     }
