@@ -1,6 +1,6 @@
 """Measure the error rates of change points by simulation, and fail if one misses its target.
 
-The figures in docs/history.md come from `python analysis/calibrate_changes.py`.
+The figures in the manual come from `python analysis/calibrate_changes.py`.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Did PyTorch, or code built on it, get slower, by how much, and where?
 
-The names here are the public API: see docs/api.md. Everything in a submodule is private.
+The names here are the public API: see docs/reference/api.md. Everything in a submodule is private.
 """
 
 from icount.compare.across import compare_across

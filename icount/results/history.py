@@ -1,4 +1,4 @@
-"""A history: whole runs by commit, in one SQLite file. docs/history.md describes the format."""
+"""A history: whole runs by commit, in one SQLite file. See docs/reference/files.md."""
 
 import contextlib
 import hashlib

@@ -1,4 +1,4 @@
-"""What the set-up of a TVM case calls. See docs/tvm.md.
+"""What the set-up of a TVM case calls. See docs/how-to/tvm.md.
 
 Stored suites import these names, so they and their parameters must not change.
 """

@@ -10,7 +10,9 @@ from markdown_it import MarkdownIt
 
 from harness import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+TUTORIAL = DOCS / "tutorial.md"
 
 _FILE_NAME = re.compile(r"# (\S+\.\w+)\n")
 _SHELLS = ("sh", "bash", "shell")
@@ -24,12 +26,20 @@ class Step(NamedTuple):
     """The output that the page gives for it."""
 
     @property
-    def file_name(self) -> str:
-        return _FILE_NAME.match(self.text)[1]
+    def path(self) -> Path:
+        return Path(_FILE_NAME.match(self.text)[1])
+
+    def save(self) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.path.write_text(self.text)
 
     @property
     def words(self) -> list[str]:
         return shlex.split(self.text, comments=True)
+
+
+def name_of(page: Path) -> str:
+    return page.relative_to(ROOT).as_posix().removeprefix("docs/")
 
 
 def steps(page: Path) -> Iterator[Step]:
@@ -37,7 +47,7 @@ def steps(page: Path) -> Iterator[Step]:
     for token in MarkdownIt().parse(page.read_text()):
         if token.type != "fence":
             continue
-        place, text = f"{page.name}:{token.map[0] + 1}", token.content
+        place, text = f"{name_of(page)}:{token.map[0] + 1}", token.content
         if token.info in ("python", "yaml") and _FILE_NAME.match(text):
             yield Step("file", text, place)
         elif token.info == "python":

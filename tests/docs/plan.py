@@ -22,7 +22,7 @@ class How(NamedTuple):
 
 
 AS_TYPED = How()
-ENDLESS = How(not_run="it never ends; tests/measure/recovery/test_watch.py runs it")
+ENDLESS = How(not_run="it never ends; test_watch.py runs it")
 CHEAP = How(cheap=True)
 OTHER_FIGURES = How(same_output=False)
 
@@ -34,65 +34,40 @@ ONE_PAIR = TIMED_ONCE._replace(undecided=True)
 
 PLAN: dict[str, dict[str, How]] = {
     "README.md": {
+        "pip install": How(not_run="tests/cli/test_installed.py installs the package"),
+        "apt-get": How(not_run="it changes the machine"),
+        "icount run": AS_TYPED,
         "make demo": How(plus="--assume-old=install"),
         "make test": How(not_run="it is what runs this test"),
-        "icount doctor": How(plus="--quick"),
-        "--watch": ENDLESS,
-        "icount run": How(plus="--max-pairs 1"),
-        "--across": OTHER_FIGURES,
-        "icount ab": ONE_PAIR,
-        "icount check": AS_TYPED,
-        "icount capture": AS_TYPED,
-        "compare build/demo": How(exit=1, same_output=False),
     },
-    "api.md": {"run_ab": TWO_BUILDS, "import Compare": AS_TYPED},
-    "baselines.md": {"icount run": TIMED_ONCE, "icount check": ONE_PAIR},
-    "comparing.md": {"icount compare": How(exit=1)},
-    "counting.md": {
-        "--watch": ENDLESS,
-        "icount run": How(plus="--tag matmul"),
-    },
-    "definitions.md": {"python -c": CHEAP},
-    "explain.md": {"build/demo": OTHER_FIGURES},
-    "git.md": {
+    "how-to/ci.md": {"icount run": TIMED_ONCE, "icount check": ONE_PAIR},
+    "how-to/commits.md": {
         "--build": ONE_PAIR,
         "icount ab": How(exit=1, plus="--measure counts"),
         "icount bisect": AS_TYPED,
-        "run_ab_git": How(not_run="it repeats the commands above, at a minute more"),
     },
-    "history.md": {
-        "icount run": TIMED_ONCE,
-        "calibrate_changes": How(plus="--series 200"),
-        "sqlite3": CHEAP,
-    },
-    "recovery.md": {"icount run": TIMED_ONCE},
-    "scale.md": {
-        "10.0.0.1": How(not_run="tests/measure/test_cluster.py starts such a cluster on loopback"),
-        "icount run": TIMED_ONCE,
-    },
-    "statistics.md": {"calibrate.py": How(plus="--suites 200")},
-    "suites.md": {"icount run": How(plus=f"-k add {_ONE_TIMING}")},
-    "timing.md": {
-        "icount run": TIMED_ONCE,
-        "-o upgrade": TWO_BUILDS,
-        "icount ab core": How(plus=f"-k add {_ONE_TIMING}", undecided=True),
+    "how-to/compare.md": {
+        "compare old.json": How(exit=1),
+        "icount ab bench.yaml": ONE_PAIR,
         "icount ab suite.yaml": ONE_PAIR,
-        "icount compare": How(undecided=True),
-        "calibrate_machine": How(not_run="it needs an idle machine for half an hour"),
-        "icount explain": TWO_BUILDS,
+        "compare results": How(undecided=True),
+        "--watch": ENDLESS,
     },
-    "tvm.md": {
-        "run build/tvm": How(plus="-k 'main*'"),
-        "icount explain": OTHER_FIGURES,
-        "run examples/tvm": TIMED_ONCE,
-    },
-    "variants.md": {
-        "icount run frameworks": How(plus=f"-k frameworks_softmax {_ONE_TIMING}"),
+    "how-to/history.md": {"sqlite3": CHEAP},
+    "how-to/large-suites.md": {
+        "10.0.0.1": How(not_run="test_cluster.py starts such a cluster on loopback"),
         "icount run": TIMED_ONCE,
-        "icount compare": OTHER_FIGURES,
     },
-    "workloads.md": {
+    "how-to/troubleshooting.md": {"icount doctor": How(plus="--quick"), "icount run": TIMED_ONCE},
+    "how-to/tvm.md": {"icount run": How(plus="-k 'main*'"), "explain kernels": OTHER_FIGURES},
+    "how-to/variants.md": {"icount run": TIMED_ONCE, "icount compare": OTHER_FIGURES},
+    "how-to/workloads.md": {
         "icount capture": AS_TYPED,
-        "icount ab": How(plus="-k 'aten.t[f32=8x10,*'", same_output=False),
+        "icount ab": How(plus="-k 'aten.t[f32=8x10,*'"),
     },
+    "method/statistics.md": {
+        "calibrate.py": How(plus="--suites 200"),
+        "calibrate_changes": How(plus="--series 200"),
+    },
+    "reference/api.md": {"run_ab": TWO_BUILDS, "import Compare": AS_TYPED},
 }

@@ -9,7 +9,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import icount
 from harness import RECORDED, ROOT
 from readers import CALLGRIND, DOCUMENTS, LOG, TABLES
 
@@ -23,8 +22,7 @@ _TRAIN = "import sys, torch\nopen(sys.argv[-1]).close()\ntorch.ones(4, 4).relu()
 _SETUP = (
     "import setuptools\nsetuptools.setup(name='tinynet', py_modules=['tinynet'], packages=[])\n"
 )
-_BUILDS = ("old", "new", "torch-2.13", "torch-2.14")
-_RECORDED_AS = {"train": "train", "train_step": "train", "add[n=4]": "scale[n=4]"}
+_BUILDS = ("old", "new")
 
 
 def create(folder: Path) -> None:
@@ -33,7 +31,6 @@ def create(folder: Path) -> None:
     # No link: a new __pycache__ in the real one, which is on sys.path, would move others' counts.
     shutil.copytree(ROOT / "analysis", folder / "analysis")
     _write(folder, _code() | _results())
-    icount.update_baseline(folder / "baseline.txt", folder / "old.json")
     for build in _BUILDS:
         (folder / build / "bin/python").chmod(0o755)
     for command in (
@@ -57,19 +54,19 @@ def _code() -> dict[str, str | bytes]:
         "bench.yaml": "benchmarks:\n  add: {params: {n: [4, 64]}, stmt: torch.ones(n) + 1}\n",
         "suite.yaml": _SUITE,
         "benchmarks/suite.yaml": f"path: [..]\n{_SUITE}",
-        **{f"{n}/tinynet.py": (_DEMO / n / "tinynet.py").read_text() for n in ("old", "new")},
+        **{f"{n}/tinynet.py": (_DEMO / n / "tinynet.py").read_text() for n in _BUILDS},
         **{f"{n}/bin/python": f'#!/bin/sh\nexec "{sys.executable}" "$@"\n' for n in _BUILDS},
     }
 
 
 def _results() -> dict[str, str | bytes]:
     """The new side has regressed."""
-    old, new = _recorded("a.json"), _recorded("b.json")
+    old, new = ((RECORDED / name).read_text() for name in ("a.json", "b.json"))
     table = "Case Name,Execution Time\na,{}\nadd_M1_N1_K1_cpu,900\n".format
     return {
-        **dict.fromkeys(["old.json", "a.json", "build/demo/old.json"], old),
-        **dict.fromkeys(["new.json", "b.json", "build/demo/new.json", "run.json"], new),
-        **dict.fromkeys(["expected.csv", "operator_benchmark.csv", "upstream.csv"], table(8)),
+        **dict.fromkeys(["old.json", "a.json"], old),
+        **dict.fromkeys(["new.json", "b.json", "run.json"], new),
+        **dict.fromkeys(["expected.csv", "operator_benchmark.csv"], table(8)),
         **{f"r{n}.csv": table(5 + n / 10) for n in (1, 2, 3, 4)},
         "runs.tsv": TABLES[1],
         "pytest.json": json.dumps(DOCUMENTS[1]),
@@ -77,12 +74,6 @@ def _results() -> dict[str, str | bytes]:
         "callgrind.out.1234": CALLGRIND,
         "operator_inp_logs/torchbench_train/resnet50_training.txt": LOG,
     }
-
-
-def _recorded(name: str) -> str:
-    run = icount.load_run(RECORDED / name)
-    cases = [run[source].model_copy(update={"id": id}) for id, source in _RECORDED_AS.items()]
-    return run.model_copy(update={"cases": cases}).to_json()
 
 
 def _write(folder: Path, files: dict[str, str | bytes]) -> None:

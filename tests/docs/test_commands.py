@@ -5,7 +5,6 @@ The quick test gives each measured case a recorded result. The exhaustive one me
 
 import contextlib
 import io
-import operator
 import os
 import re
 import shutil
@@ -18,7 +17,7 @@ import typer.main
 
 import icount
 from docs import project
-from docs.pages import PAGES, steps
+from docs.pages import PAGES, TUTORIAL, name_of, steps
 from docs.plan import PLAN, How
 from harness import RECORDED, Outcome, cli
 from icount.cli import app
@@ -31,9 +30,8 @@ MEASURES = re.compile(
 )
 BEYOND_REPLAY = re.compile(r"bisect|capture|doctor|[-_]git\b|watch|scheduler|(import|from) torch")
 NEEDS_A_SHELL = re.compile(r"[$|&;`]")
-NAME = operator.attrgetter("name")
-
-by_page = pytest.mark.parametrize("page", [page for page in PAGES if any(steps(page))], ids=NAME)
+# The tutorial starts from an empty folder, in a test of its own.
+EXAMPLES = [page for page in PAGES if page != TUTORIAL and any(steps(page))]
 
 
 def is_icount(step):
@@ -48,7 +46,7 @@ def only_reads(step):
 
 
 def planned(page):
-    lines = PLAN.get(page.name, {})
+    lines = PLAN.get(name_of(page), {})
     for step in steps(page):
         how = next((how for words, how in lines.items() if words in step.text), None)
         assert how or only_reads(step), f"{step.place}: add {step.text!r} to tests/docs/plan.py"
@@ -135,14 +133,14 @@ def check(step, how, outcome):
 def to_run(page):
     for step, how in planned(page):
         if step.kind == "file":
-            Path(step.file_name).write_text(step.text)
+            step.save()
         else:
             yield step, how
 
 
-@by_page
-def test_every_command_is_parsed_and_planned(page):
-    for step, _ in planned(page):
+@pytest.mark.parametrize("page", [*EXAMPLES, TUTORIAL], ids=name_of)
+def test_every_command_is_parsed(page):
+    for step in steps(page):
         if step.kind == "python":
             compile(step.text, step.place, "exec")
         elif is_icount(step):
@@ -154,12 +152,12 @@ def test_every_command_is_parsed_and_planned(page):
 
 
 def test_the_plan_names_only_what_the_manual_has():
-    texts = {page.name: [step.text for step in steps(page)] for page in PAGES}
+    texts = {name_of(page): [step.text for step in steps(page)] for page in PAGES}
     for name, lines in PLAN.items():
         assert [words for words in lines if not any(words in text for text in texts[name])] == []
 
 
-@by_page
+@pytest.mark.parametrize("page", EXAMPLES, ids=name_of)
 def test_a_page_with_recorded_results(page, replayed):
     for step, how in to_run(page):
         if is_quick(step, how):
@@ -169,7 +167,7 @@ def test_a_page_with_recorded_results(page, replayed):
 @pytest.mark.slow
 @pytest.mark.exhaustive
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if not all(map(only_reads, steps(page)))], ids=NAME
+    "page", [page for page in EXAMPLES if not all(map(only_reads, steps(page)))], ids=name_of
 )
 def test_a_page_as_typed(page, in_the_project):
     for step, how in to_run(page):

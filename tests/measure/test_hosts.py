@@ -85,7 +85,7 @@ def test_a_build_on_another_python(version, home, record_property):
     cases = outcome.json()["cases"]
     assert {case["verdict"] for case in cases} == {"unchanged"}
     changes = {case["id"]: abs(case["instructions"]["change"] or 0) for case in cases}
-    record_property("training step", changes.pop("mlp"))  # docs/counting.md says why it varies
+    record_property("training step", changes.pop("mlp"))  # see docs/method/counting.md
     assert max(changes.values()) < 0.001
 
 

@@ -67,7 +67,7 @@ def test_core_cases_keep_the_hashes_that_stored_baselines_have() -> None:
 @pytest.mark.parametrize("suite", SUITES)
 def test_the_docs_give_each_suites_size_and_tags(suite: str) -> None:
     cases = load_cases(suite)
-    lines = (ROOT / "docs/suites.md").read_text().splitlines()
+    lines = (ROOT / "docs/reference/suites.md").read_text().splitlines()
     (row,) = (line for line in lines if line.startswith(f"| [`{suite}`]"))
     *_, tags, short, long = row.strip("| ").split("|")
     assert int(short) == sum("short" in case.tags for case in cases)
@@ -98,7 +98,7 @@ def test_operators_compare_against_results_under_upstreams_names(tmp_path: Path)
 
 def test_the_checked_in_schema_is_current() -> None:
     stored = json.loads((ROOT / "docs/schemas/definitions.schema.json").read_text())
-    assert stored == definition_schema(), "write it again as docs/definitions.md shows"
+    assert stored == definition_schema(), "run `python scripts/schemas.py`"
 
 
 def test_the_schema_accepts_the_shipped_suites_and_refuses_a_typo() -> None:
@@ -109,7 +109,9 @@ def test_the_schema_accepts_the_shipped_suites_and_refuses_a_typo() -> None:
 
 
 def test_the_examples_in_the_docs_load_and_fit_the_schema(tmp_path: Path) -> None:
-    examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/definitions.md").read_text(), re.S)
+    examples = re.findall(
+        r"```yaml\n(.*?)```", (ROOT / "docs/reference/definitions.md").read_text(), re.S
+    )
     assert examples
     for example in examples:
         (tmp_path / "example.yaml").write_text(example)

@@ -34,7 +34,9 @@ def test_a_variant_adds_to_some_keys_and_replaces_others(load):
 
 
 def test_the_docs_show_the_example_as_it_is():
-    assert (ROOT / "examples/variants.yaml").read_text() in (ROOT / "docs/variants.md").read_text()
+    assert (ROOT / "examples/variants.yaml").read_text() in (
+        ROOT / "docs/how-to/variants.md"
+    ).read_text()
 
 
 def test_a_family_differs_only_in_variant_and_mode(load):

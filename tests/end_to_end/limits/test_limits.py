@@ -216,7 +216,7 @@ def test_a_parquet_bomb_is_refused(lowered, monkeypatch, rows, length, message):
 
 
 def test_the_manual_states_the_limits_that_hold():
-    rows = (ROOT / "docs/limits.md").read_text().splitlines()
+    rows = (ROOT / "docs/reference/limits.md").read_text().splitlines()
     for what, limit in {
         "a file of definitions": f"{faults.MAX_FILE_BYTES >> 20} MiB",
         "nesting of YAML": faults.MAX_DEPTH,
