@@ -5,13 +5,10 @@ from functools import lru_cache
 
 from icount.compare.model import VERDICTS
 from icount.errors import InputError, Texts, comma_separated, several
-from icount.metrics import INSTRUCTIONS, METRICS, TIME, Thresholds, metrics_named
+from icount.metrics import METRICS, Thresholds, metrics_named
 
 Gate = str
 """Words joined by commas: `counts`, `time`, `both`, or the names of metrics."""
-
-DEFAULT_INSTRUCTIONS = INSTRUCTIONS.threshold
-DEFAULT_TIME = TIME.threshold
 
 
 def parse_gate(given: Texts | None) -> Gate | None:

@@ -1,12 +1,16 @@
 """A journal that is cut off anywhere still gives every case before the cut."""
 
 import contextlib
+import os
+import random
+from itertools import chain, zip_longest
 
 import pytest
 
 import icount
 from harness import RECORDED, cli, result, run_of, saved
 from icount.results.journal import Journal
+from icount.results.run import Count, Process, Result, Timing
 
 
 @pytest.fixture
@@ -29,17 +33,36 @@ def test_a_case_grows_line_by_line_without_being_written_twice(whole, tmp_path):
     assert path.read_text().count(case.instructions.profile) == 1
 
 
-def test_every_cut_keeps_the_lines_before_it(tmp_path):
-    path = tmp_path / "journal"
+def growing(rng, id):
+    """The states of one case: counted, then timed by ever more processes, and at times failed."""
+    count, processes = Count(per_call=rng.uniform(1, 1e6)), []
+    yield Result(id=id, instructions=count)
+    for _ in range(rng.randint(1, 2)):
+        processes = [*processes, Process(samples_ns=[rng.uniform(1, 1e6)])]
+        yield Result(id=id, instructions=count, time=Timing(median_ns=1.0, processes=processes))
+    if rng.random() < 0.5:
+        yield Result(id=id, status="failed", reason="Traceback\nValueError: \u2028")
+
+
+def test_a_journal_cut_at_any_byte_opens_as_its_last_whole_line_left_it(tmp_path):
+    rng, path = random.Random(1), tmp_path / "journal"
+    steps = zip_longest(growing(rng, "add"), growing(rng, "größe[n=4]"))
     with contextlib.closing(Journal(path, run_of(complete=False))) as journal:
-        start = path.stat().st_size
-        for name in "abc":
-            journal.add(run_of(result(name, 10), complete=False))
-    data = path.read_bytes()
-    for cut in range(start, len(data) + 1, 7):
-        path.write_bytes(data[:cut])
-        ids = [case.id for case in icount.load_run(path).cases]
-        assert ids == list("abc"[: data[start:cut].count(b"\n")])
+        latest, states = {}, {path.stat().st_size: []}
+        for case in filter(None, chain.from_iterable(steps)):
+            journal.add(run_of(case, complete=False))
+            latest[case.id] = case
+            states[path.stat().st_size] = list(latest.values())
+    for cut in range(max(states), -1, -1):
+        os.truncate(path, cut)
+        expected = next((states[end] for end in reversed(states) if end <= cut), None)
+        if expected is not None:
+            assert icount.load_run(path) == run_of(*expected, complete=False)
+            continue
+        # With less than its first key, nothing shows that the file is a journal.
+        said = "cut off before its first run" if cut >= len('{"journal":') else "journal"
+        with pytest.raises(icount.InputError, match=said):
+            icount.load_run(path)
 
 
 @pytest.mark.parametrize(
