@@ -1,4 +1,4 @@
-"""The command line: one thin module a command, over the public Python API."""
+"""The command line: a module for each command, which calls the public API and prints."""
 
 import os
 import signal
@@ -10,6 +10,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+import icount
 from icount.cli import (
     ab,
     baseline,
@@ -28,8 +29,7 @@ from icount.cli import (
     report,
     run,
 )
-from icount.cli.groups import grouped
-from icount.errors import IcountError, InputError
+from icount.cli.options import grouped
 
 app = typer.Typer(
     help="Did PyTorch, or code built on it, get slower, by how much, and where?",
@@ -77,10 +77,11 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # A cancelled CI job gets SIGTERM. Like Ctrl-C, it should keep the results and end the workers.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        app(args=arguments, prog_name="icount")
-    except IcountError as error:
+        with console.logged():
+            app(args=arguments, prog_name="icount")
+    except icount.IcountError as error:
         console.say(f"error: {error}", "red")
-        sys.exit(2 if isinstance(error, InputError) else 3)
+        sys.exit(error.exit_code)
     except Exception as error:
         if not isinstance(error, OSError) or error.errno is None:
             console.say(traceback.format_exc() + "This is a fault in icount.")

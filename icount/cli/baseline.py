@@ -2,11 +2,10 @@ from typing import Annotated
 
 import typer
 
+import icount
 from icount.cli import console
-from icount.cli.options import Patterns, Thresholds
-from icount.compare.policy import Gate
-from icount.report.update_table import update_summary, update_table
-from icount.workflows.baselines.update import update_baseline
+from icount.cli.options import GATES, Patterns, Thresholds, joined
+from icount.report.update_table import update_summary
 
 app = typer.Typer(
     help="Create and update the file that `icount check` compares with.",
@@ -37,10 +36,11 @@ def update(
     patterns: Patterns = None,
     threshold: Thresholds = None,
     gate: Annotated[
-        Gate | None,
+        list[str] | None,
         typer.Option(
-            help="The metrics that decide, and are stored. Default: those that the file holds; "
-            "for a new file, counts where there are any."
+            metavar="METRIC",
+            help=f"The metrics that decide, and are stored: {GATES}. Default: those that the file "
+            "holds; for a new file, counts where there are any.",
         ),
     ] = None,
     dry_run: Annotated[
@@ -51,16 +51,15 @@ def update(
 
     Exits 3 if a chosen case had failed; the others are stored.
     """
-    done = update_baseline(
+    done = icount.update_baseline(
         file,
         runs,
         only=only or (),
         patterns=patterns or (),
         threshold=threshold or (),
-        gate=gate,
+        gate=joined(gate),
         dry_run=dry_run,
     )
-    console.warn(done.warnings)
-    console.emit(update_table(done))
+    console.show(done)
     console.say(update_summary(done, file, dry_run=dry_run))
     raise typer.Exit(done.exit_code)

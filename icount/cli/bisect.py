@@ -1,11 +1,11 @@
-import sys
 from typing import Annotated
 
 import typer
 
+import icount
 from icount.cli import console
-from icount.cli.ab import BuildCommand
 from icount.cli.options import (
+    BuildCommand,
     Jobs,
     MaxMemory,
     Measuring,
@@ -18,10 +18,6 @@ from icount.cli.options import (
     Variables,
     variables,
 )
-from icount.errors import Interrupted
-from icount.report.bisect_table import bisect_table
-from icount.report.rendering import as_json
-from icount.workflows.commits.search import bisect
 
 
 def command(
@@ -42,27 +38,18 @@ def command(
 ) -> None:
     """Find the commit that moved an instruction count. Exits 3 if it can name none."""
     measuring = Measuring(jobs=jobs, valgrind=valgrind, timeout=timeout, max_memory=max_memory)
-    options = measuring.options()
-    try:
-        with console.progress() as progress:
-            bisection = bisect(
-                selection.cases(),
-                good,
-                bad,
-                build=build,
-                python=python,
-                env=variables(env),
-                threshold=threshold or (),
-                options=options,
-                progress=progress,
-            )
-    except Interrupted as interrupt:
-        if interrupt.result is None:
-            raise
-        bisection = interrupt.result
-    console.warn(bisection.warnings)
-    if format == "json":
-        console.emit(as_json(bisection.to_dict()))
-    else:
-        console.emit(bisect_table(bisection, color=console.colored(sys.stdout)))
-    raise typer.Exit(bisection.exit_code if bisection.complete else console.INTERRUPTED)
+    bisection = console.measure_and_show(
+        lambda progress: icount.bisect(
+            selection.cases(),
+            good,
+            bad,
+            build=build,
+            python=python,
+            env=variables(env),
+            threshold=threshold or (),
+            options=measuring.options(),
+            progress=progress,
+        ),
+        lambda found: console.show(found, format),
+    )
+    raise typer.Exit(bisection.exit_code)

@@ -1,19 +1,20 @@
+import inspect
 from typing import Annotated
 
 import typer
 
 import icount
-from icount.cli import suites
-from icount.cli.options import Python, Variables, seconds, variables
-from icount.importers.workloads.capturing import TIMEOUT
+from icount.cli.options import CallSelection, Python, SuiteReport, Variables, seconds, variables
+
+_TIMEOUT = inspect.signature(icount.capture).parameters["timeout"].default
 
 
 def command(
     output: Annotated[
         str, typer.Option("-o", "--output", metavar="SUITE.yaml", help="The suite to write.")
     ],
-    choosing: suites.Choosing,
-    telling: suites.Telling,
+    calls: CallSelection,
+    report: SuiteReport,
     script: Annotated[
         str | None, typer.Argument(metavar="SCRIPT", help="A Python file to run.")
     ] = None,
@@ -31,10 +32,11 @@ def command(
     env: Variables = None,
     timeout: Annotated[
         str, typer.Option(metavar="TIME", help="For all the code.")
-    ] = f"{TIMEOUT:g}s",
+    ] = f"{_TIMEOUT:g}s",
 ) -> None:
     """Record the operator calls of a script or a statement as a suite."""
-    path = suites.target(output, [], telling)
+    report.check_output(output)
+    icount.check_output(output, "workload")
     workload = icount.capture(
         script,
         arguments or (),
@@ -43,6 +45,6 @@ def command(
         python=python,
         env=variables(env),
         timeout=seconds("--timeout", timeout),
-        **choosing.keywords(),
+        **calls.keywords(),
     )
-    suites.write(workload, output, path, telling)
+    report.show(icount.save_suite(workload, output))

@@ -1,11 +1,10 @@
+import gc
 from typing import Annotated
 
 import typer
 
-from icount.cli.across import Across
-from icount.cli.options import Judging
-from icount.errors import InputError
-from icount.results.reading import collector_paused
+import icount
+from icount.cli.options import Across, Judging
 
 
 def command(
@@ -25,16 +24,22 @@ def command(
     """
     if within.across and (new or judging.group_by):
         way_out = "give one run, or `icount merge` them" if new else "leave out --group-by"
-        raise InputError(f"--across compares the cases within a run: {way_out}")
+        raise icount.InputError(f"--across compares the cases within a run: {way_out}")
     if not (within.across or new):
-        raise InputError("NEW is missing: give two runs, or one with --across variant")
-    with collector_paused():
+        raise icount.InputError("NEW is missing: give two runs, or one with --across variant")
+    gc.disable()  # large runs are many objects and no cycles, so a search for some is wasted
+    try:
         code = _show(old, new, judging, within)
+    finally:
+        gc.enable()
     raise typer.Exit(code)
 
 
 def _show(old: str, new: list[str] | None, judging: Judging, within: Across) -> int:
     """The runs are freed on return, so the collector never has to search them."""
-    comparison = judging.compare(old, new) if new else within.compare(old, judging)
+    if new:
+        comparison = icount.compare_runs(old, new, **judging.keywords())
+    else:
+        comparison = within.compare(old, judging)
     judging.show(comparison)
     return comparison.exit_code

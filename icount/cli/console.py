@@ -1,44 +1,55 @@
 """Data goes to stdout; progress, warnings and errors to stderr."""
 
 import contextlib
+import logging
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
-from typing import TextIO
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TextIO, TypeVar
+
+import typer
 
 import icount
-from icount.measure.options import Progress, Step
 from icount.report.columns import Page
-from icount.report.rendering import Format, Subject
 from icount.report.wording import printable
 
-INTERRUPTED = 130
+Progress = Callable[[icount.Step], None]
+
+_T = TypeVar("_T")
 _LINE_SECONDS = 15.0
-
-
-def exit_code(comparison: icount.Comparison) -> int:
-    """Of a command that has measured the new side."""
-    return comparison.exit_code if comparison.new.complete else INTERRUPTED
+_LEVELS = {logging.WARNING: ("warning: ", "yellow"), logging.ERROR: ("error: ", "red")}
 
 
 def emit(text: str) -> None:
     _write(sys.stdout, text)
 
 
-def show(
-    subject: Subject,
-    format: Format = "table",
-    full: bool = False,
-) -> None:
-    """Print a result, after its warnings."""
-    warn(subject.warnings)
+def show(subject: Any, format: icount.Format = "table", full: bool = False) -> None:
+    """Print a result, after any warnings that it has."""
+    warn(getattr(subject, "warnings", ()))
     emit(icount.render(subject, format, color=colored(sys.stdout), full=full))
 
 
-def aside(text: str) -> None:
-    """Text that is already laid out, and is not the command's data."""
-    _write(sys.stderr, text)
+def measure_and_show(measure: Callable[[Progress], _T], show: Callable[[_T], None]) -> _T:
+    """After Ctrl-C, or a file that could not be written, it shows what there is and then ends."""
+    try:
+        with progress() as report:
+            result = measure(report)
+    except (icount.Interrupted, icount.IcountError) as stop:
+        if stop.result is not None:
+            show(stop.result)
+        if isinstance(stop, icount.Interrupted):
+            raise typer.Exit(stop.exit_code) from None
+        raise
+    show(result)
+    return result
+
+
+def aside(subject: Any, full: bool) -> None:
+    """Print a table that is not the command's data."""
+    warn(subject.warnings)
+    _write(sys.stderr, icount.render(subject, color=colored(sys.stderr), full=full))
 
 
 def say(text: str, style: str = "") -> None:
@@ -51,6 +62,26 @@ def say(text: str, style: str = "") -> None:
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
         say(f"warning: {warning}", "yellow")
+
+
+class _Printer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix, style = _LEVELS.get(record.levelno, ("", ""))
+        say(prefix + record.getMessage(), style)
+
+
+@contextlib.contextmanager
+def logged() -> Iterator[None]:
+    """Print what the API logs."""
+    logger, printer = logging.getLogger("icount"), _Printer()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(printer)
+    try:
+        yield
+    finally:
+        logger.removeHandler(printer)
+        logger.setLevel(level)
 
 
 def colored(stream: TextIO) -> bool:
@@ -82,7 +113,7 @@ def lines() -> Iterator[Progress]:
     started = last = time.monotonic()
     stage = None
 
-    def report(step: Step) -> None:
+    def report(step: icount.Step) -> None:
         nonlocal stage, last
         now = time.monotonic()
         if step.stage != stage or now - last > _LINE_SECONDS or step.done == step.total:
@@ -110,7 +141,7 @@ def _bar() -> Iterator[Progress]:
     ) as bar:
         tasks: dict[str, bars.TaskID] = {}
 
-        def report(step: Step) -> None:
+        def report(step: icount.Step) -> None:
             count = f"{step.done}/{step.total}" if step.total else ""
             detail = printable(step.detail)
             if step.stage not in tasks:

@@ -5,9 +5,6 @@ import typer
 import icount
 from icount.cli import console
 from icount.cli.options import Full
-from icount.errors import InputError
-from icount.profile.explanation import View
-from icount.workflows.explain.explaining import export_stacks
 
 
 def command(
@@ -33,7 +30,8 @@ def command(
         ),
     ] = None,
     by: Annotated[
-        View | None, typer.Option(help="What a row is. Default: op. The last four are for engines.")
+        icount.View | None,
+        typer.Option(help="What a row is. Default: op. The last four are for engines."),
     ] = None,
     format: Annotated[
         Literal["table", "json", "callgrind", "speedscope", "folded"],
@@ -46,6 +44,6 @@ def command(
     if format == "table" or format == "json":
         console.show(icount.explain(sources, last, against=against, by=by), format, full)
     elif against:
-        raise InputError(f"--format {format} holds one side: export each, without --against")
+        raise icount.InputError(f"--format {format} holds one side: export each, without --against")
     else:
-        console.emit(export_stacks(sources, last, format=format, by=by))
+        console.emit(icount.export_profile(sources, last, format=format, by=by))

@@ -1,17 +1,12 @@
-import sys
 from typing import Annotated
 
 import typer
 
+import icount
 from icount.cli import console
 from icount.cli.options import Full, Patterns, TableOrJson, Thresholds
-from icount.errors import InputError, plural
-from icount.files import check_writable
-from icount.report.history_table import history_table
-from icount.report.plots.history import MOST_CASES, plot_trends
-from icount.report.rendering import as_json
-from icount.workflows.history.finding import find_trends
-from icount.workflows.history.recording import add_to_history, runs_in_history
+from icount.errors import plural
+from icount.report.plots.history import MOST_CASES
 
 app = typer.Typer(
     help="Keep runs by commit, and see trends, change points and drift.",
@@ -48,7 +43,7 @@ def add(
     repo: _Repo = None,
 ) -> None:
     """Store runs under their commit. Several processes may do so at once."""
-    added = add_to_history(history, runs, commit=commit, date=date, repo=repo)
+    added = icount.add_to_history(history, runs, commit=commit, date=date, repo=repo)
     if added:
         console.say(f"Added {plural(added, 'run')} to {history}.")
     else:
@@ -80,8 +75,8 @@ def show(
 ) -> None:
     """Show this change apart from the drift, and the change points. It never gates."""
     if plot:
-        check_writable(plot)
-    trends = find_trends(
+        icount.check_output(plot)
+    trends = icount.find_trends(
         history,
         new or (),
         baseline=() if baseline is None else baseline,
@@ -90,13 +85,9 @@ def show(
         last=last,
         repo=repo,
     )
-    console.warn(trends.warnings)
-    if format == "json":
-        console.emit(as_json(trends.to_dict()))
-    else:
-        console.emit(history_table(trends, color=console.colored(sys.stdout), full=full))
+    console.show(trends, format, full)
     if plot:
-        plot_trends(trends, plot)
+        icount.plot_trends(trends, plot)
         console.say(f"Wrote {plot}.")
         if (drawable := sum(bool(case.metrics) for case in trends.cases)) > MOST_CASES:
             console.warn([f"{plot} shows {MOST_CASES} of {drawable:,} cases: -k chooses others"])
@@ -112,9 +103,9 @@ def get(
     ] = None,
 ) -> None:
     """Print a stored run, whole, for `compare` or `explain`."""
-    runs = runs_in_history(history, commit)
+    runs = icount.runs_in_history(history, commit)
     if len(runs) > 1 and number not in range(1, len(runs) + 1):
-        raise InputError(f"{commit} has {len(runs):,} runs: give --run 1 to {len(runs)}")
+        raise icount.InputError(f"{commit} has {len(runs):,} runs: give --run 1 to {len(runs)}")
     if len(runs) == 1 and number not in (None, 1):
-        raise InputError(f"{commit} has 1 run: leave out --run")
+        raise icount.InputError(f"{commit} has 1 run: leave out --run")
     console.emit(runs[(number or 1) - 1].to_json())

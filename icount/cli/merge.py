@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import icount
-from icount.cli import console, saving
+from icount.cli import console
 from icount.errors import plural
 
 
@@ -19,7 +19,7 @@ def command(
     ] = False,
 ) -> None:
     """Join the shards of a suite into one run. Exits 3 if cases are missing."""
-    saving.check_output(output)
+    icount.check_output(output, "run")
     run = icount.merge_runs(runs, force=force)
     console.warn(run.warnings)
     run.save(output)

@@ -1,22 +1,23 @@
-"""The options that several commands take."""
+"""The options that several commands take, alone or in groups."""
 
+import dataclasses
+import functools
+import inspect
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 import icount
 from icount.cli import console
-from icount.compare.policy import Gate, Policy
-from icount.errors import InputError
-from icount.metrics import Threshold
-from icount.report.rendering import Format
-from icount.results.opening import Runs
 
 _DEFAULTS = icount.Options()
+_DEFAULT_THRESHOLDS = ", ".join(f"{m.threshold} for {m.name}" for m in icount.METRICS.values())
+GATES = f"counts, both, or any of {', '.join(icount.METRICS)}"
 
 Python = Annotated[
     str | None,
@@ -43,8 +44,12 @@ Thresholds = Annotated[
     typer.Option(
         metavar="X",
         help="The largest change that does not matter: 1%, 1.3x, 20instr or time=5%. "
-        "Default: 1% for instructions, 2% for time.",
+        f"Default: {_DEFAULT_THRESHOLDS}.",
     ),
+]
+BuildCommand = Annotated[
+    str | None,
+    typer.Option(metavar="CMD", help="A shell command that builds a commit, in its worktree."),
 ]
 Jobs = Annotated[int, typer.Option("-j", "--jobs", metavar="N", help="Cases to count at once.")]
 Timeout = Annotated[
@@ -74,6 +79,31 @@ TableOrJson = Annotated[Literal["table", "json"], typer.Option(help="What to pri
 Full = Annotated[bool, typer.Option("--all", help="Show every row of a long table.")]
 
 
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Lets commands share options: a parameter that is a dataclass stands for its fields."""
+    groups: dict[str, Any] = {}
+    flat: list[inspect.Parameter] = []
+    for parameter in inspect.signature(command).parameters.values():
+        if dataclasses.is_dataclass(parameter.annotation):
+            groups[parameter.name] = parameter.annotation
+            flat += inspect.signature(groups[parameter.name]).parameters.values()
+        else:
+            flat.append(parameter)
+
+    @functools.wraps(command, assigned=("__name__", "__doc__"))
+    def regrouped(**given: Any) -> None:
+        built = {
+            name: group(**{f.name: given.pop(f.name) for f in dataclasses.fields(group)})
+            for name, group in groups.items()
+        }
+        command(**built, **given)
+
+    flat = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in flat]
+    regrouped.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    regrouped.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return regrouped
+
+
 @dataclass(frozen=True)
 class Selection:
     definitions: Annotated[
@@ -85,10 +115,11 @@ class Selection:
         list[str] | None, typer.Option(metavar="T", help="Only the cases with this tag.")
     ] = None
 
+    def keywords(self) -> dict[str, Any]:
+        return {"patterns": self.patterns or (), "tags": self.tag or ()}
+
     def cases(self) -> list[icount.Case]:
-        return icount.load_cases(
-            *self.definitions, patterns=self.patterns or (), tags=self.tag or ()
-        )
+        return icount.load_cases(*self.definitions, **self.keywords())
 
 
 @dataclass(frozen=True)
@@ -144,15 +175,19 @@ class MeasuringWhatIsNeeded(Measuring):
         typer.Option(help="The metrics to measure. See above for the default."),
     ] = None  # type: ignore[assignment]
 
+    def options_or(self, measure: Literal["counts", "time", "both"]) -> icount.Options:
+        return dataclasses.replace(self, measure=self.measure or measure).options()
+
 
 @dataclass(frozen=True)
 class Judging:
     threshold: Thresholds = None
     gate: Annotated[
-        Gate | None,
+        list[str] | None,
         typer.Option(
-            help="The metrics that decide. Default: counts, and time where it was interleaved "
-            "or is the only one."
+            metavar="METRIC",
+            help=f"The metrics that decide: {GATES}. Default: counts, and time where it was "
+            "interleaved or is the only one.",
         ),
     ] = None
     fail_on: Annotated[
@@ -167,41 +202,120 @@ class Judging:
         Literal["op"] | None,
         typer.Option(help="Rank operators by weight times difference, with the model's total."),
     ] = None
-    format: Annotated[Format, typer.Option(help="What to print.")] = "table"
+    format: Annotated[icount.Format, typer.Option(help="What to print.")] = "table"
     full: Full = False
 
     def __post_init__(self) -> None:
-        """Refuse a mistake now, not after minutes of measuring."""
-        Policy.parse(self.threshold or (), self.gate, self.fail_on or ())
         if self.group_by and self.format == "junit":
-            raise InputError("JUnit has a test for each case: leave out --group-by")
+            raise icount.InputError("JUnit has a test for each case: leave out --group-by")
 
-    def check_gate(self, options: icount.Options) -> None:
-        if self.gate and options.measure not in ("both", self.gate):
-            raise InputError(f"--gate {self.gate} needs more than --measure {options.measure}")
-
-    def compare(self, old: Runs, new: Runs) -> icount.Comparison:
-        return icount.compare_runs(
-            old,
-            new,
-            threshold=self.threshold or (),
-            gate=self.gate,
-            fail_on=self.fail_on or (),
-            accept=self.accept or (),
-        )
+    def keywords(self) -> dict[str, Any]:
+        return {
+            "threshold": self.threshold or (),
+            "gate": joined(self.gate),
+            "fail_on": self.fail_on or (),
+            "accept": self.accept or (),
+        }
 
     def show(self, comparison: icount.Comparison) -> None:
         subject = icount.rank_operators(comparison) if self.group_by else comparison
         console.show(subject, self.format, self.full)
 
 
-def variables(*groups: list[str] | None) -> dict[str, str]:
-    """Later groups outrank earlier ones."""
+@dataclass(frozen=True)
+class Across:
+    """How `compare` and `report` look within one run."""
+
+    across: Annotated[
+        Literal["variant", "mode"] | None,
+        typer.Option(help="Give the variants, or modes, of one run as ratios."),
+    ] = None
+    reference: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="What --across divides by. Default: the first variant, or eager."
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.reference is not None and not self.across:
+            raise icount.InputError(
+                "--reference names a variant or mode: add --across variant or mode"
+            )
+
+    def compare(self, run: str, judging: Judging) -> icount.Comparison:
+        assert self.across
+        keywords = judging.keywords()
+        sampled = [None, *(name for name, metric in icount.METRICS.items() if not metric.exact)]
+        if keywords.pop("gate") not in sampled:
+            raise icount.InputError(
+                "--across judges only time, as counts do not rank: leave out --gate"
+            )
+        return icount.compare_across(run, self.across, self.reference, **keywords)
+
+
+@dataclass(frozen=True)
+class CallSelection:
+    """Which calls `import` and `capture` make cases of."""
+
+    op: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PATTERN", help="Only these operators: addmm, aten.add.Tensor, conv*."
+        ),
+    ] = None
+    top: Annotated[
+        int | None, typer.Option(metavar="N", help="Only the N cases with the most calls.")
+    ] = None
+    dtype: Annotated[
+        str | None, typer.Option(metavar="TYPE", help="Cast floating-point tensors, as to f32.")
+    ] = None
+    max_elements: Annotated[
+        int | None, typer.Option(metavar="N", help="Shrink the calls that have a larger tensor.")
+    ] = None
+    imports: Annotated[
+        list[str] | None,
+        typer.Option("--import", metavar="MODULE", help="A module that defines operators."),
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        return {**vars(self), "op": self.op or (), "imports": self.imports or ()}
+
+
+@dataclass(frozen=True)
+class SuiteReport:
+    """What `import` and `capture` say of the suite that they wrote."""
+
+    format: Annotated[
+        Literal["table", "json"],
+        typer.Option(help="How to report altered and dropped calls. JSON goes to stdout."),
+    ] = "table"
+    full: Annotated[
+        bool, typer.Option("--all", help="List every altered or dropped call, and every model.")
+    ] = False
+
+    def check_output(self, output: str) -> None:
+        if output == "/dev/stdout" and self.format == "json":
+            raise icount.InputError("-o /dev/stdout would mix the suite with the JSON: name a file")
+
+    def show(self, saved: icount.SavedFile) -> None:
+        if self.format == "json":
+            console.show(saved.content, "json")
+        else:
+            console.aside(saved.content, self.full)
+        console.say(saved.summary)
+
+
+def joined(texts: list[str] | None) -> str | None:
+    return ",".join(texts) if texts else None
+
+
+def variables(texts: list[str] | None) -> dict[str, str]:
     found = {}
-    for text in (text for group in groups for text in group or ()):
+    for text in texts or ():
         name, equals, value = text.partition("=")
         if not name or not (equals or name in os.environ):
-            raise InputError(f"'{text}' is neither NAME=VALUE nor a variable that is set")
+            raise icount.InputError(f"'{text}' is neither NAME=VALUE nor a variable that is set")
         found[name] = value if equals else os.environ[name]
     return found
 
@@ -211,7 +325,7 @@ def seconds(flag: str, text: str) -> float:
     try:
         return float(text[:-1]) * unit if unit else float(text)
     except ValueError:
-        raise InputError(f"{flag} '{text}' is not a time: write it like 90s or 5m") from None
+        raise icount.InputError(f"{flag} '{text}' is not a time: write it like 90s or 5m") from None
 
 
 def _size(text: str | None) -> int | None:
@@ -219,11 +333,12 @@ def _size(text: str | None) -> int | None:
         return None
     found = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([KMGT])(?:i?B)?", text.strip(), re.IGNORECASE)
     if not found:
-        raise InputError(f"--max-memory '{text}' is not a size: write it like 500M or 4G")
+        raise icount.InputError(f"--max-memory '{text}' is not a size: write it like 500M or 4G")
     return int(float(found[1]) * 1024 ** (1 + "KMGT".index(found[2].upper())))
 
 
 def _fraction(text: str) -> float:
-    if not text.rstrip().endswith("%"):
-        raise InputError(f"--precision '{text}' is not a percentage: write it like 2%")
-    return Threshold.parse(text).fraction
+    found = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*%", text.strip())
+    if not found:
+        raise icount.InputError(f"--precision '{text}' is not a percentage: write it like 2%")
+    return float(found[1]) / 100

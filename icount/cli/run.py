@@ -1,12 +1,11 @@
-from collections.abc import Sequence
-from dataclasses import replace
+import contextlib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 import icount
-from icount.cli import console, saving
+from icount.cli import console
 from icount.cli.options import (
     MeasuringWhatIsNeeded,
     Output,
@@ -16,10 +15,9 @@ from icount.cli.options import (
     Variables,
     variables,
 )
-from icount.cli.watch import watch as keep_watching
-from icount.errors import InputError
-from icount.measure.options import Progress
-from icount.measure.shards import is_a_part
+
+_STARTING = ("loading", "building", "a warm")
+"""The stages that are slow enough to be shown between edits."""
 
 
 def command(
@@ -37,51 +35,64 @@ def command(
 
     Exits 3 if a case failed or none could run; the others are kept.
     """
-    measure = measuring.measure or ("counts" if watch else "both")
-    cases, options = selection.cases(), replace(measuring, measure=measure).options()
-    if output:
-        saving.check_output(output)
     if watch and resume:
-        raise InputError("--watch starts afresh: leave out --resume")
+        raise icount.InputError("--watch starts afresh: leave out --resume")
     if watch:
-        keep_watching(selection, python, variables(env), options, output)
-    run = measured(cases, python, env, options, output, resume)
-    try:
-        if output:
-            saving.keep([run], [output], resumed=resume)
-    finally:
-        if str(output) != "/dev/stdout":
-            console.show(run)
-    if not run.complete:
-        raise typer.Exit(console.INTERRUPTED)
+        _watch(selection, python, variables(env), measuring.options_or("counts"), output)
+    run = console.measure_and_show(
+        lambda progress: icount.run(
+            selection.cases(),
+            python=python,
+            env=variables(env),
+            options=measuring.options_or("both"),
+            progress=progress,
+            output=output,
+            resume=resume,
+        ),
+        lambda run: None if str(output) == "/dev/stdout" else console.show(run),
+    )
     statuses = {case.status for case in run.cases}
     # Whether any case could run is a matter for the whole suite, and not for a shard of it.
-    if "failed" in statuses or not ("ok" in statuses or is_a_part(run)):
+    a_part = run.shard and len(run.cases) < len(run.shard.suite)
+    if "failed" in statuses or not ("ok" in statuses or a_part):
         raise typer.Exit(3)
 
 
-def measured(
-    cases: Sequence[icount.Case],
+def _watch(
+    selection: Selection,
     python: str | None,
-    env: list[str] | None,
+    env: dict[str, str],
     options: icount.Options,
     output: Path | None,
-    resume: bool,
-) -> icount.Run:
-    """After Ctrl-C, what was finished by then."""
+) -> NoReturn:
+    first = True
 
-    def measure(
-        journals: Sequence[Path], earlier: Sequence[icount.Run], progress: Progress
-    ) -> list[icount.Run]:
-        run = icount.run(
-            cases,
-            python=python,
-            env=variables(env),
-            options=options,
-            progress=progress,
-            journal=next(iter(journals), None),
-            resume=next(iter(earlier), None),
-        )
-        return [run]
+    def progress(step: icount.Step) -> None:
+        if first or step.stage.startswith(_STARTING):
+            report(step)
 
-    return saving.measured(measure, [output] if output else [], resume)[0]
+    events = icount.watch(
+        *selection.definitions,
+        python=python,
+        env=env,
+        options=options,
+        progress=progress,
+        output=output,
+        **selection.keywords(),
+    )
+    with (
+        console.lines() as report,
+        contextlib.suppress(KeyboardInterrupt),
+        contextlib.closing(events),
+    ):
+        for event in events:
+            if isinstance(event, icount.IcountError):
+                console.say(f"error: {event}", "red")
+            elif event.measured.cases:
+                console.warn(event.run.warnings if first else ())
+                console.show(event)
+            else:
+                console.say("No case has changed.")
+            first = False
+            console.say("Watching for edits. Ctrl-C ends it.", "dim")
+    raise typer.Exit(icount.Interrupted.exit_code)

@@ -36,17 +36,28 @@ from icount.report.ranking import ranking_csv, ranking_markdown, ranking_table
 from icount.report.spreadsheet import comparison_csv
 from icount.report.tables import comparison_table, run_table
 from icount.report.update_table import update_table
+from icount.report.watch_table import pass_table
 from icount.results.run import Run
 from icount.suite.case import Case
 from icount.workflows.baselines.update import Update
 from icount.workflows.commits.bisection import Bisection
 from icount.workflows.doctor import Check
 from icount.workflows.history.model import Trends
+from icount.workflows.measuring import WatchPass
 
 Format = Literal["table", "json", "markdown", "junit", "csv"]
 PlotFormat = Literal["png", "svg"]
 Subject = (
-    Run | Comparison | Explanation | Ranking | Workload | TvmSuite | Update | Bisection | Trends
+    Run
+    | Comparison
+    | Explanation
+    | Ranking
+    | Workload
+    | TvmSuite
+    | Update
+    | Bisection
+    | Trends
+    | WatchPass
 )
 
 
@@ -83,6 +94,7 @@ _WRITERS: dict[object, _Writers] = {
     Update: _Writers(lambda update, **_: update_table(update), {"markdown": update_table}),
     Bisection: _Writers(bisect_table),
     Trends: _Writers(history_table),
+    WatchPass: _Writers(pass_table, {}),
     (list, Case): _Writers(cases_table, {"json": lambda cases: as_json(cases_document(cases))}),
     (list, Check): _Writers(checks_table, {"json": lambda found: as_json(checks_document(found))}),
 }
@@ -96,7 +108,7 @@ def render(
     full: bool = False,
 ) -> str:
     """What the commands print. A long table folds its least interesting rows unless `full`."""
-    kind: object = type(subject)
+    kind: object = Comparison if isinstance(subject, Comparison) else type(subject)
     if isinstance(subject, list | tuple):
         kind = list, type(subject[0]) if subject else Case
     if kind not in _WRITERS:

@@ -1,4 +1,4 @@
-"""What `icount doctor` checks: can this machine measure this build, and at what cost?"""
+"""`doctor`: can this machine measure this build, and at what cost?"""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -35,16 +35,20 @@ class Check:
     finding: str
 
 
-def diagnose(
-    python: str | None,
-    env: Mapping[str, str],
-    valgrind: str | None,
+def doctor(
     *,
-    trial: bool,
-    progress: Progress,
+    python: str | os.PathLike[str] | None = None,
+    env: Mapping[str, str] | None = None,
+    valgrind: str | None = None,
+    quick: bool = False,
+    progress: Progress | None = None,
 ) -> list[Check]:
+    """Check that this machine and a build can be measured. `quick` skips the trial count.
+
+    Each check has a `name`, a `finding` and a `status`, which is `ok`, `warning` or `failed`.
+    """
     machine = [_valgrind(valgrind), _addresses(), _load()]
-    counts = trial and machine[0].status != "failed"
+    counts = not quick and machine[0].status != "failed"
     options = Options(measure="both" if counts else "time", valgrind=valgrind, max_pairs=1)
     setup = (Snippet("x = torch.ones(4, 4)", 1),)
     cases = [Case(name, Path("/doctor"), Snippet("x + x", 2), "", setup=setup) for name in "ab"]

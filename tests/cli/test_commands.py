@@ -97,7 +97,7 @@ def test_an_interrupted_run_does_not_replace_a_whole_one(suite, tmp_path, monkey
     def interrupted(*_, **__):
         raise icount.Interrupted([run_of(result("add", 2), complete=False)])
 
-    monkeypatch.setattr(icount, "run", interrupted)
+    monkeypatch.setattr("icount.measure.running.run", interrupted)
     saved(tmp_path / "run.json", result("add", 1))
     assert cli("run", suite, "-o", tmp_path / "run.json").code == 130
     assert icount.load_run(tmp_path / "run.json")["add"].instructions.per_call == 1

@@ -1,29 +1,61 @@
-"""The CI gate: which rows it judges, by which metric, and how to bring the baseline in line."""
+"""`check`, the CI gate: which rows it judges, by what, and how to bring the baseline in line."""
 
+import functools
 import os
 import shlex
 import shutil
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from icount.compare.matching import match_cases
 from icount.compare.model import CaseComparison, Comparison
-from icount.compare.policy import Gate, required_metrics
-from icount.errors import InputError
+from icount.compare.policy import Gate, Policy, gated_metrics, required_metrics
+from icount.compare.runs import compare_runs
+from icount.errors import InputError, Interrupted, Texts, plural, several
+from icount.measure import shards
+from icount.measure.options import Options, Progress
+from icount.metrics import METRICS
 from icount.results.comparability import why_counts_differ
+from icount.results.opening import load_run
 from icount.results.run import Result, Run
 from icount.suite.case import Case
-from icount.suite.selection import matches
+from icount.suite.loader import load_cases
+from icount.suite.selection import matches, select
 from icount.workflows.baselines.rows import KINDS, is_renamed, kind_of, metrics_of
-from icount.workflows.baselines.target import Kind
+from icount.workflows.baselines.target import kind_of_file
+from icount.workflows.measuring import check_gate, run
+from icount.workflows.saving import FilePath
 
 Measure = Literal["counts", "time", "both"]
 
+_STALE = ("improved", "added")
 
-class Scope(NamedTuple):
+
+class Advice(NamedTuple):
+    """A shell command that changes the baseline, and what it is for."""
+
+    purpose: str
+    command: str
+
+
+@dataclass(frozen=True)
+class CheckResult(Comparison):
+    """What `check` returns: a comparison of the baseline, as `old`, with this build."""
+
+    advice: tuple[Advice, ...] = ()
+    """How to accept what failed, and to refresh what is out of date."""
+
+    @property
+    def run(self) -> Run:
+        """What was measured."""
+        return self.new
+
+
+class _Scope(NamedTuple):
     baseline: Run
     """Without the rows that were not selected."""
     unselected: int
@@ -31,9 +63,128 @@ class Scope(NamedTuple):
     """Some selected case has a row."""
 
 
-def scope_of(
+def check(
+    definitions: FilePath | Iterable[FilePath] | Iterable[Case],
+    baseline: FilePath,
+    *,
+    patterns: Texts = (),
+    tags: Texts = (),
+    python: FilePath | None = None,
+    env: Mapping[str, str] | None = None,
+    measure: Measure | None = None,
+    threshold: Texts = (),
+    gate: Gate | None = None,
+    fail_on: Texts = (),
+    accept: Texts = (),
+    options: Options | None = None,
+    progress: Progress | None = None,
+    output: FilePath | None = None,
+    resume: bool = False,
+) -> CheckResult:
+    """Measure one build and judge it against a baseline, as `icount check` does.
+
+    `definitions` are files, folders or built-in suites, or all of their cases. Choose among them
+    with `patterns` and `tags`, since a row of the baseline that has no case counts as `removed`.
+
+    It measures only the metrics that decide, unless `measure` says otherwise or `options` leave
+    some out. Where there is advice and no `output`, the run that the advice needs is saved in a
+    temporary folder.
+    """
+    path, options = os.fspath(baseline), options or Options()
+    patterns, threshold, fail_on = several(patterns), several(threshold), several(fail_on)
+    gate = Policy.parse(threshold, gate, fail_on).gate  # a mistake shows before the measuring
+    defined, sources = _defined(definitions)
+    cases = select(defined, patterns, several(tags))
+    whole = _open_baseline(path, sources, python, bool(env))
+    scope = _scope(whole, defined, shards.take(cases, options.shard, options.costs)[0], patterns)
+    of_all_shards = _scope(whole, defined, cases, patterns)
+    asked = measure or (None if options.measure == "both" else options.measure)
+    rows = of_all_shards.baseline.cases or whole.cases
+    options = replace(options, measure=_what_to_measure(rows, path, asked, gate))
+    check_gate(gate, options)
+    if output:
+        _check_output(Path(output), path)
+
+    def judge(new: Run) -> CheckResult:
+        found = compare_runs(
+            scope.baseline, new, threshold=threshold, gate=gate, fail_on=fail_on, accept=accept
+        )
+        if of_all_shards.matched:
+            found = shards.excused(found)
+        if scope.unselected:
+            left_out = f"{plural(scope.unselected, 'case')} of the baseline"
+            warning = f"not checked: {left_out} that -k, --tag or --shard left out"
+            found = replace(found, warnings=(*found.warnings, warning))
+        return CheckResult(**{field.name: getattr(found, field.name) for field in fields(found)})
+
+    try:
+        new = run(
+            cases,
+            python=python,
+            env=env,
+            options=options,
+            progress=progress,
+            output=output,
+            resume=resume,
+        )
+    except (Interrupted, InputError) as stop:
+        stop.result = stop.result and judge(stop.result)
+        raise
+
+    @functools.cache
+    def run_file() -> str:
+        if output and os.path.isfile(output):
+            return os.fspath(output)
+        file = os.path.join(tempfile.mkdtemp(prefix="icount-"), "run.json")
+        new.save(file)
+        return file
+
+    result = judge(new)
+    judging = [word for text in threshold for word in ("--threshold", text)]
+    judging += ["--gate", gate] if gate else []
+    advice = _advise(result, path, run_file, judging, partial=bool(scope.unselected))
+    return replace(result, advice=tuple(advice))
+
+
+def _defined(
+    definitions: FilePath | Iterable[FilePath] | Iterable[Case],
+) -> tuple[list[Case], list[str]]:
+    """All the cases, and how a command would name them."""
+    given = [definitions] if isinstance(definitions, str | os.PathLike) else list(definitions)
+    files = [os.fspath(item) for item in given if not isinstance(item, Case)]
+    cases = [item for item in given if isinstance(item, Case)]
+    if not given:
+        raise InputError("a check needs definitions, or their cases")
+    sources = dict.fromkeys([*(str(case.file) for case in cases), *files])
+    return cases + (load_cases(*files) if files else []), list(sources)
+
+
+def _open_baseline(path: str, sources: Sequence[str], python: FilePath | None, env: bool) -> Run:
+    exists = os.path.exists(path)
+    if exists and not (os.path.isfile(path) and not os.path.getsize(path)):
+        baseline = load_run(path)
+        if any(case.status == "ok" for case in baseline.cases):
+            return baseline
+    words = [*map(_as_argument, sources), "--measure", "counts"]
+    words += ["--python", os.fspath(python)] if python else []
+    raise InputError(
+        f"the baseline {path} {'holds no measurement' if exists else 'does not exist'}. Make one "
+        f"from a build that you trust{', adding your --env to the first command' if env else ''}:\n"
+        f"    {_command_line('run', *words, '-o', 'run.json')}\n"
+        f"    {_command_line('baseline', 'update', _as_argument(path), 'run.json')}"
+    )
+
+
+def _check_output(output: Path, baseline: str) -> None:
+    if str(output) == "/dev/stdout":
+        raise InputError("-o /dev/stdout would mix the run with the verdicts: name a file")
+    if output.exists() and output.samefile(baseline):
+        raise InputError(f"-o {output} would replace the baseline: name another file")
+
+
+def _scope(
     baseline: Run, defined: Sequence[Case], selected: Sequence[Case], patterns: Sequence[str]
-) -> Scope:
+) -> _Scope:
     """A row that no definition has any more stays in, as `removed`, unless -k passes it over."""
     suite = [Result(id=case.id, status="skipped", aliases=list(case.aliases)) for case in defined]
     chosen = {case.id for case in selected}
@@ -47,80 +198,73 @@ def scope_of(
         if wanted:
             rows += match.old
     kept = baseline.model_copy(update={"cases": rows})
-    return Scope(kept, len(baseline.cases) - len(rows), matched)
+    return _Scope(kept, len(baseline.cases) - len(rows), matched)
 
 
-def what_to_measure(
+def _what_to_measure(
     rows: Sequence[Result], source: str, measure: Measure | None, gate: Gate | None
 ) -> Measure:
     """Refuses a metric that the baseline lacks, which would be measured for nothing."""
-    held = metrics_of(*rows)
-    measured = required_metrics(measure)
-    lacking = required_metrics(gate) - held or (set() if measured & held else measured)
-    if lacking:
-        what, option = ("times", "time") if lacking == {"time"} else ("counts", "counts")
+    held, measured = metrics_of(*rows), required_metrics(measure)
+    if lacking := required_metrics(gate) - held or (set() if measured & held else measured):
+        metric = next(METRICS[name] for name in METRICS if name in lacking)
+        option = _measure_for([metric.name])
+        word = option if metric.headline else metric.name
         raise InputError(
-            f"{source} holds no {what} for these cases. To add them, run with --measure {option} "
-            f"and give that run to `icount baseline update --gate {option}`"
+            f"{source} holds no {'times' if word == 'time' else word} for these cases. To add "
+            f"them, run with --measure {option} and give that run to "
+            f"`icount baseline update --gate {word}`"
         )
-    counted = [row.instructions is not None for row in rows if row.status == "ok"]
-    return measure or gate or ("counts" if all(counted) else "both" if any(counted) else "time")
+    counts = set(gated_metrics("counts"))
+    deciding = (metrics_of(row) & counts or metrics_of(row) for row in rows if row.status == "ok")
+    return measure or _measure_for(gated_metrics(gate) or set[str]().union(*deciding))
 
 
-_STALE = ("improved", "added")
+def _measure_for(metrics: Iterable[str]) -> Measure:
+    """The least that yields these metrics."""
+    wanted = set(metrics)
+    narrow: tuple[Measure, ...] = ("counts", "time")
+    return next((word for word in narrow if wanted <= set(gated_metrics(word))), "both")
 
 
-class Advice(NamedTuple):
-    purpose: str
-    command: str
-
-
-@dataclass(frozen=True)
-class Check:
-    """How a check was asked for."""
-
-    baseline: str
-    kind: Kind | None
-    """None where it is a run, or a format that icount only reads."""
-    judging: Sequence[str]
-    """The options that decided its verdicts, which the update must share."""
-    partial: bool
-    """Whether rows of the baseline were not selected."""
-
-
-def command_line(*words: str) -> str:
+def _command_line(*words: str) -> str:
     """An icount that is not on PATH was started some other way, which must work again."""
     program = ["icount"] if shutil.which("icount") else [sys.executable, "-m", "icount"]
     return shlex.join([*program, *words])
 
 
-def as_argument(path: str) -> str:
+def _as_argument(path: str) -> str:
     return os.path.join(".", path) if path.startswith("-") else path
 
 
-def advise(comparison: Comparison, check: Check, run: Callable[[], str]) -> list[Advice]:
-    """`run` gives the file that holds the new run. It is called only where there is advice."""
-    if not comparison.new.complete:
-        return []
-    baseline = as_argument(check.baseline)
+def _advise(
+    comparison: Comparison,
+    path: str,
+    run_file: Callable[[], str],
+    judging: Sequence[str],
+    *,
+    partial: bool,
+) -> list[Advice]:
+    """The update shares the options in `judging`. `partial`: some rows were not selected."""
+    baseline, kind = _as_argument(path), kind_of_file(path)
 
     def update(file: str, *options: str) -> str:
-        return command_line("baseline", "update", file, as_argument(run()), *options)
+        return _command_line("baseline", "update", file, _as_argument(run_file()), *options)
 
     cases = comparison.cases
-    if check.kind == "csv":  # its rows are never added, dropped or renamed
+    if kind == "csv":  # its rows are never added, dropped or renamed
         cases = tuple(c for c in cases if c.old and c.new and (c.fails or c.verdict == "improved"))
     groups = _groups(cases)
     if not groups:
         return []
-    if not check.kind:
-        purpose = f"icount cannot update {check.baseline}. To make a baseline of this run:"
-        return [Advice(purpose, update(as_argument(f"{Path(baseline).stem}.baseline")))]
+    if not kind:
+        purpose = f"icount cannot update {path}. To make a baseline of this run:"
+        return [Advice(purpose, update(_as_argument(f"{Path(baseline).stem}.baseline")))]
     if why_counts_differ(comparison.old.environment, comparison.new.environment):
         purpose = "Each kind of machine needs its own baseline. To replace this one instead:"
         return [Advice(purpose, f"rm {shlex.quote(baseline)} && {update(baseline)}")]
     return [
-        Advice(purpose, update(baseline, *_choosing(members, cases, check), *check.judging))
+        Advice(purpose, update(baseline, *_choosing(members, cases, partial), *judging))
         for purpose, members in groups.items()
     ]
 
@@ -141,7 +285,7 @@ def _groups(cases: Sequence[CaseComparison]) -> dict[str, list[CaseComparison]]:
 
 
 def _choosing(
-    members: Sequence[CaseComparison], cases: Sequence[CaseComparison], check: Check
+    members: Sequence[CaseComparison], cases: Sequence[CaseComparison], partial: bool
 ) -> list[str]:
     """The options that choose these cases: by verdict, and by name where that would take more."""
     kinds = {
@@ -150,7 +294,7 @@ def _choosing(
     }
     options = ["--only", ",".join(kind for kind in KINDS if kind in kinds)]
     # To the update, a case that was not selected looks removed too.
-    risky = any(case.verdict == "removed" and (check.partial or case.new) for case in members)
+    risky = any(case.verdict == "removed" and (partial or case.new) for case in members)
     if risky or (members[0].fails and any(c.accepted and kind_of(c) in kinds for c in cases)):
         options += [word for case in members for word in ("-k", case.id)]
     return options

@@ -16,6 +16,7 @@ from icount.results.formats.records import quoted
 from icount.results.opening import BASELINE, JOURNAL, RESULTS, RUN, Runs, Source, each_of, read_run
 from icount.results.reading import OVERSIZED, File, Kind, collector_paused, recognise
 from icount.results.run import Run
+from icount.workflows.explain import exports
 from icount.workflows.explain.counts import (
     CALLGRIND,
     Counts,
@@ -23,7 +24,6 @@ from icount.workflows.explain.counts import (
     open_counts,
     read_counts,
 )
-from icount.workflows.explain.exports import ProfileFormat, export_profile
 
 _Opened = Counts | EngineFile | Module
 
@@ -65,9 +65,12 @@ def explain(
     return explain_counts(_counts(new[0], "explain"), case, against=before, by=_of_counts(by))
 
 
-def export_stacks(source: Runs, case: str | None, *, format: ProfileFormat, by: View | None) -> str:
+def export_profile(
+    source: Runs, case: str | None = None, *, format: exports.ProfileFormat, by: View | None = None
+) -> str:
+    """The counts of a run, a case of one or a Callgrind file, for another viewer."""
     counts = _counts(_open_all(source)[0], f"--format {format}")
-    return export_profile(counts, case, format=format, by=_of_counts(by))
+    return exports.export_profile(counts, case, format=format, by=_of_counts(by))
 
 
 def _engines(new: list[_Opened], old: list[_Opened] | None, by: View | None) -> Explanation:

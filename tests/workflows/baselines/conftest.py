@@ -37,7 +37,7 @@ def base(a):
 
 
 class Replay:
-    """Stands in for `icount.run`: gives the asked-for part of a recorded run."""
+    """Stands in for the measuring: gives the asked-for part of a recorded run."""
 
     def __init__(self, run):
         self.run = run
@@ -65,8 +65,9 @@ class Replay:
 
 @pytest.fixture
 def replay(monkeypatch, b):
-    monkeypatch.setattr(icount, "run", Replay(b))
-    return icount.run
+    stand_in = Replay(b)
+    monkeypatch.setattr("icount.measure.running.run", stand_in)
+    return stand_in
 
 
 @pytest.fixture

@@ -1,0 +1,210 @@
+"""`list_cases`, `run`, `ab` and `watch`: each measuring command as one call."""
+
+import contextlib
+import logging
+import os
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from icount.compare.model import Comparison
+from icount.compare.policy import Gate, Policy, gated_metrics
+from icount.compare.runs import compare_runs
+from icount.errors import IcountError, InputError, Texts, several
+from icount.files import check_writable
+from icount.measure import running, shards
+from icount.measure.options import Options, Progress
+from icount.measure.watching import Watch
+from icount.metrics import METRICS
+from icount.results.run import Run
+from icount.suite.case import Case
+from icount.suite.loader import load_cases
+from icount.workflows.commits.ab import run_ab_git
+from icount.workflows.saving import FilePath, check_output, measure_and_save
+
+_log = logging.getLogger(__name__)
+
+
+def list_cases(
+    cases: Sequence[Case], *, shard: str | None = None, costs: FilePath | None = None
+) -> list[Case]:
+    """Those of the cases that a run with these options would measure."""
+    chosen, _, warnings = shards.take(cases, shard, costs)
+    for warning in warnings:
+        _log.warning(warning)
+    return list(chosen)
+
+
+def run(
+    cases: Sequence[Case],
+    *,
+    python: FilePath | None = None,
+    env: Mapping[str, str] | None = None,
+    options: Options | None = None,
+    progress: Progress | None = None,
+    output: FilePath | None = None,
+    journal: FilePath | None = None,
+    resume: Run | bool | None = None,
+) -> Run:
+    """Measure the cases on one build: `python` is its interpreter, or a command that starts it.
+
+    A case that fails is a result with that status. Only a build or a Valgrind that cannot start
+    raises. The run is saved to `output`, with a journal beside it until then, and `resume=True`
+    measures only what the last run to that file left undone. To manage the files yourself, name
+    the `journal`, which `load_run` opens, and give the earlier run as `resume`.
+    """
+    if output and journal:
+        raise InputError("output has a journal of its own beside it: leave out journal")
+
+    def measure(journals: Sequence[Path], earlier: Sequence[Run]) -> list[Run]:
+        measured = running.run(
+            cases,
+            python=python,
+            env=env,
+            options=options,
+            progress=progress,
+            journal=next(iter(journals), journal),
+            resume=resume if isinstance(resume, Run) else next(iter(earlier), None),
+        )
+        return [measured]
+
+    def only(measured: Run) -> Run:
+        return measured
+
+    paths = [check_output(output, "run")] if output else []
+    return measure_and_save(measure, only, paths, resume is True)
+
+
+def ab(
+    cases: Sequence[Case],
+    a: FilePath | None = None,
+    b: FilePath | None = None,
+    *,
+    git: tuple[str, str] | None = None,
+    build: str | None = None,
+    python: FilePath | None = None,
+    env: Mapping[str, str] | None = None,
+    a_env: Mapping[str, str] | None = None,
+    b_env: Mapping[str, str] | None = None,
+    threshold: Texts = (),
+    gate: Gate | None = None,
+    fail_on: Texts = (),
+    accept: Texts = (),
+    options: Options | None = None,
+    progress: Progress | None = None,
+    output: FilePath | None = None,
+    resume: bool = False,
+) -> Comparison:
+    """Measure two builds, or the commits `git=(base, head)`, and judge B against A.
+
+    The runs are the comparison's `old` and `new`, and a.json and b.json in the folder `output`.
+    """
+    options, threshold, fail_on = options or Options(), several(threshold), several(fail_on)
+    gate = Policy.parse(threshold, gate, fail_on).gate  # a mistake shows before the measuring
+    check_gate(gate, options)
+    paths = [Path(output, "a.json"), Path(output, "b.json")] if output else []
+    for path in paths:
+        check_writable(path)
+    if git and (a or b or a_env or b_env):
+        raise InputError("--git runs both commits on one build: give it with --python and --env")
+    if git:
+        sides = partial(run_ab_git, cases, *git, build=build, python=python, env=env)
+    elif build:
+        raise InputError("--build needs --git BASE HEAD")
+    else:
+        a_env, b_env = ({**(env or {}), **(own or {})} for own in (a_env, b_env))
+        sides = partial(running.run_ab, cases, a or python, b or python, a_env=a_env, b_env=b_env)
+    sides = partial(sides, threshold=threshold, gate=gate, options=options, progress=progress)
+
+    def measure(journals: Sequence[Path], earlier: Sequence[Run]) -> Sequence[Run]:
+        return sides(journals=journals, resume=earlier)
+
+    def judge(old: Run, new: Run) -> Comparison:
+        return shards.excused(
+            compare_runs(old, new, threshold=threshold, gate=gate, fail_on=fail_on, accept=accept)
+        )
+
+    return measure_and_save(measure, judge, paths, resume)
+
+
+def check_gate(gate: Gate | None, options: Options) -> None:
+    if not set(gated_metrics(gate)) <= set(gated_metrics(options.measure)):
+        raise InputError(f"--gate {gate} needs more than --measure {options.measure}")
+
+
+class Move(NamedTuple):
+    """An exact figure that an edit changed."""
+
+    id: str
+    metric: str
+    old: float
+    new: float
+
+
+@dataclass(frozen=True)
+class WatchPass:
+    """What `watch` found at the start, or after an edit."""
+
+    run: Run
+    """Every case, as it now stands."""
+    measured: Run
+    """Only the cases that this pass measured."""
+    moves: tuple[Move, ...]
+    """Against each case's latest figure, which outlasts a failure."""
+
+
+def watch(
+    *definitions: FilePath,
+    patterns: Texts = (),
+    tags: Texts = (),
+    python: FilePath | None = None,
+    env: Mapping[str, str] | None = None,
+    options: Options | None = None,
+    progress: Progress | None = None,
+    output: FilePath | None = None,
+) -> Generator[WatchPass | IcountError, None, None]:
+    """Measure the cases, then stay warm and measure again whatever an edit changes.
+
+    Yields each pass, after saving it to `output`, and each fault that a further edit may mend. It
+    goes on until it is closed. Without `options` it only counts.
+    """
+    options = options or Options(measure="counts")
+    if options.shard or options.scheduler:
+        raise InputError("--watch measures here: leave out --shard and --scheduler")
+    load = partial(load_cases, *definitions, patterns=several(patterns), tags=several(tags))
+    load()  # a mistake shows before torch is loaded
+    if output:
+        check_output(output, "run")
+    files, build = [os.fspath(file) for file in definitions], python and os.fspath(python)
+    loop = Watch(files, load, build or None, env or {}, options, progress or (lambda step: None))
+    latest: dict[tuple[str, str], float] = {}
+    with contextlib.closing(loop):
+        for event in loop.passes():
+            if isinstance(event, str):
+                _log.info(event)
+            elif isinstance(event, IcountError):
+                yield event
+            else:
+                if output:
+                    event.run.save(output)
+                cases = [case for case in event.run.cases if case.id in event.measured]
+                measured = event.run.model_copy(update={"cases": cases})
+                figures = _exact_figures(measured)
+                moves = [
+                    Move(*key, latest[key], figure)
+                    for key, figure in figures.items()
+                    if latest.get(key) and latest[key] != figure
+                ]
+                latest |= figures
+                yield WatchPass(event.run, measured, tuple(moves))
+
+
+def _exact_figures(measured: Run) -> dict[tuple[str, str], float]:
+    return {
+        (case.id, name): figure
+        for case in measured.cases
+        for name, metric in METRICS.items()
+        if metric.exact and (figure := case.figure(name)) is not None
+    }
