@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ _UNSTABLE_SCATTER = 0.05
 _NOISE_SDS = 5
 # A flag is about the case as it is now, so it ends some time after the case was mended.
 _RECENT = 50
+_ANY_CHANGE = Threshold(0, "%")
 
 
 @dataclass(frozen=True)
@@ -217,7 +218,7 @@ def _is_real(step: stats.Step, points: Sequence[Point]) -> bool:
     old, new = (point.as_count() for point in points[step.index - 1 : step.index + 1])
     if old.calls == new.calls:
         return True
-    found = judge_counts([old], [new], Threshold(0, "%"))
+    found = judge_counts([old], [new], _ANY_CHANGE)
     return found.low is None or found.high is None or not found.low <= 0 <= found.high
 
 
@@ -290,9 +291,10 @@ def _drifted(levels: Levels, origin: Sequence[Point], cases: int) -> bool:
         _judge_noisy(values_of(old), values_of(now), levels.threshold, cases)
         for old in (origin, shifted)
     )
-    # Ranks weigh the jitter, but know no other rule by which counts are compared.
-    confirmed = not levels.metric.exact or levels.judge(shifted, now) == rest
-    return whole == rest and whole in MOVED and confirmed
+    # Ranks weigh the jitter against the threshold. A comparison's other rules hold as well.
+    if levels.metric.exact and replace(levels, threshold=_ANY_CHANGE).judge(shifted, now) != rest:
+        return False
+    return whole == rest and whole in MOVED
 
 
 def _carried(point: Point, step: stats.Step) -> Point:
