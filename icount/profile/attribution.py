@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
-from icount.profile.callgrind import Graph
-from icount.profile.frames import Namer, Stack
+from icount.profile.callgrind import Graph, read_callgrind
+from icount.profile.frames import OUTSIDE, Namer, Stack, is_operator
 from icount.profile.pricing import Charge, priced_total
-from icount.profile.profile import Profile, settle
+from icount.profile.profile import CostFlow, Profile, settle
 
 _MOST_HOPS = 50  # deeper than any allocator; it only ends the circling in a recursive one
 _STUB_COST = 6  # the most instructions in a PLT entry or an operator's stub
@@ -142,3 +144,45 @@ def _outside_priced_routines(
                 for callee, cost in callees.get(node, ()) if share else ():
                     flow[callee] += cost * share
     return [0.0 if share > 1 - 1e-9 else 1 - share for share in hidden]
+
+
+def profile_of_file(path: Path) -> Profile:
+    """Of a Callgrind file that icount did not record. Its costs are left unpriced."""
+    graph = read_callgrind(path)
+    chained = _with_whole_chains(graph)
+    namer = Namer({}, {})
+    operators = {
+        node.name: stack[0]
+        for node in graph.nodes
+        if (stack := namer.stack([node.name])) and is_operator(stack[0])
+    }
+    calls = {symbol for symbol in operators if "::call(" in symbol}
+    exact = calls <= chained
+    ignored = {node.name for node in graph.nodes} - (chained if exact else set())
+    profile = replace(
+        attribute(graph, [], Namer({}, {}, ignored), fold_stubs=False),
+        unit="instructions" if graph.event == "Ir" else graph.event,
+        root=OUTSIDE,
+        exact=exact,
+        events={name: float(n) for name, n in graph.totals.items() if name != graph.event},
+    )
+    if exact:
+        return profile
+    labels = {symbol: name for symbol, name in operators.items() if "::redispatch(" not in symbol}
+    stacks: dict[Stack, list[int]] = {
+        (name,) if name != OUTSIDE else (): [0, cost]
+        for name, cost in CostFlow(profile).by_nearest(labels, OUTSIDE).items()
+    }
+    inclusive = dict.fromkeys(labels.values(), 0)
+    for symbol, name in labels.items():
+        stacks[name,][0] += profile.functions[symbol][0]
+        inclusive[name] += profile.functions[symbol][2]
+    return replace(profile, stacks=stacks, inclusive=inclusive)
+
+
+def _with_whole_chains(graph: Graph) -> set[str]:
+    """The functions whose every context reaches back to a function that nothing calls."""
+    called = {callee for _, callee in graph.edges}
+    roots = {node.name for index, node in enumerate(graph.nodes) if index not in called}
+    cut = {node.name for node in graph.nodes if not node.callers or node.callers[-1] not in roots}
+    return {node.name for node in graph.nodes} - cut

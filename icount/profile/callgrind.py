@@ -16,6 +16,22 @@ from typing import BinaryIO, NamedTuple, TextIO
 from icount.errors import InputError
 from icount.files import GZIP, MAX_UNPACKED_BYTES, unpacked
 
+MAX_LINE = 16 << 20  # a context of 500 callers, each with a long C++ name, takes a tenth
+MAX_EVENTS = 256  # Callgrind has about twenty
+
+_BLOCK = 1 << 16
+_DIGITS = 20  # of a 64-bit counter
+_HEADER = re.compile(r"([a-zA-Z][\w -]*):\s*(.*)")
+_POSITION = re.compile(r"\*|[+-]?(?:0x[0-9a-fA-F]+|[0-9]+)")
+_PLAIN_COST = re.compile(r"(?:\*|[+-]?[0-9]+) ([0-9]{1,20})\n")
+_COMPRESSED = re.compile(r"(\(\d+\))\s*(.*)")
+_COST_START = frozenset("0123456789+-*")
+_IGNORED = frozenset(
+    {"fl", "fi", "fe", "cfi", "cfl", "jfi", "frfi", "frob", "rec", "ln", "bb", "jump", "jcnd"}
+)
+
+_Label = tuple[str, bool, tuple[str, ...]]
+
 
 class Node(NamedTuple):
     """A function in one context. Callgrind keeps contexts apart only where it is asked to."""
@@ -47,23 +63,6 @@ class Graph:
     @property
     def total(self) -> int:
         return self.totals[self.event]
-
-
-MAX_LINE = 16 << 20  # a context of 500 callers, each with a long C++ name, takes a tenth
-MAX_EVENTS = 256  # Callgrind has about twenty
-
-_BLOCK = 1 << 16
-_DIGITS = 20  # of a 64-bit counter
-_HEADER = re.compile(r"([a-zA-Z][\w -]*):\s*(.*)")
-_POSITION = re.compile(r"\*|[+-]?(?:0x[0-9a-fA-F]+|[0-9]+)")
-_PLAIN_COST = re.compile(r"(?:\*|[+-]?[0-9]+) ([0-9]{1,20})\n")
-_COMPRESSED = re.compile(r"(\(\d+\))\s*(.*)")
-_COST_START = frozenset("0123456789+-*")
-_IGNORED = frozenset(
-    {"fl", "fi", "fe", "cfi", "cfl", "jfi", "frfi", "frob", "rec", "ln", "bb", "jump", "jcnd"}
-)
-
-_Label = tuple[str, bool, tuple[str, ...]]
 
 
 class _Malformed(Exception):

@@ -1,77 +1,10 @@
-"""Short names for symbols, and the functions that stand for an operator or a layer around some."""
+"""The functions that stand for an operator or a layer around some, and stacks of them."""
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from typing import NamedTuple
 
-TVM_KERNEL = re.compile(r"__tvm_(?:(?P<entry>ffi)_|parallel_\d+_)(?P<name>\w+)")
-"""A `prim_func`, or one of its parallel loops as worker/tvm_library.py names them."""
-
-_TVM_BODY = re.compile(r"(\w+)_compute_[\d.]*")  # the entry only checks arguments
-_ADDRESS = re.compile("0x[0-9a-fA-F]+")
-_DECORATION = re.compile(
-    r" ?\[clone [^\]]*\]|\[abi:\w+\]|\(anonymous namespace\)::|@@?[A-Z]+_[\w.]+$"
-    r"|(?:\.(?:isra|constprop|part|cold|lto_priv|llvm|localalias|_omp_fn|__uniq)(?:\.\d+)?)+$"
-    r"|::h[0-9a-f]{16}$"
-)
-_TOKEN = re.compile(
-    r"\boperator ?(?:\(\)|\[\]|<=>|<<=?|>>=?|->\*?|[<>]=?|(?:new|delete)(?:\[\])?|[a-z_][\w: ]*)"
-    r"|->|[<>(){}]| |\w+|."
-)
-_CLOSER = {"<": ">", "(": ")", "{": "}"}
-_SHORT_TEMPLATE = 24
-
-
-@lru_cache(maxsize=100_000)
-def readable(symbol: str, library: str) -> str:
-    """Without return type, parameters, long template arguments, addresses or clone suffixes."""
-    if _ADDRESS.fullmatch(symbol):
-        # Outside any file lie the kernels that oneDNN generates.
-        home = re.sub(r"(-[0-9a-f]{8})?\.(so|cpython-).*", "", library)
-        return "(generated code)" if library == "???" else f"(unnamed code in {home})"
-    if kernel := TVM_KERNEL.fullmatch(symbol):
-        return f"tvm::{kernel['name']}{'' if kernel['entry'] else ' (parallel loop)'}"
-    if library == "kernels.so" and (body := _TVM_BODY.fullmatch(symbol)):
-        return f"tvm::{body[1]} (body)"
-    name = _DECORATION.sub("", symbol)
-    is_cpp = "(" in name[1:] and re.search(r"\)( const| volatile| &&?)*$", name)
-    return (_simplified(name) or name) if is_cpp else name
-
-
-def _simplified(name: str) -> str | None:
-    """None where the brackets do not balance."""
-    kept: list[str] = []
-    inner: list[str] = []
-    open_brackets: list[str] = []
-    for token in _TOKEN.findall(name):
-        if token in _CLOSER:
-            open_brackets.append(_CLOSER[token])
-        if not open_brackets:
-            kept.append(token)
-            continue
-        inner.append(token)
-        if token == open_brackets[-1]:
-            open_brackets.pop()
-        if not open_brackets:
-            kept.append(_shortened("".join(inner)))
-            inner.clear()
-    if open_brackets:
-        return None
-    # A template function's return type ends at the last space outside any bracket or `operator`.
-    marked = "".join("\0" if token == " " else token for token in kept)
-    plain = re.sub(r"(?:\0const|\0volatile|\0&&?)+(?=::|$)|\0(?=<)", "", marked)
-    return plain.rpartition("\0")[2]
-
-
-def _shortened(bracketed: str) -> str:
-    if bracketed.startswith("{"):
-        return "{lambda}" if bracketed.startswith("{lambda") else bracketed
-    if bracketed.startswith("("):
-        return ""
-    short = len(bracketed) <= _SHORT_TEMPLATE and "{" not in bracketed
-    return bracketed.replace(" >", ">") if short else "<...>"
-
+from icount.profile.symbols import TVM_KERNEL
 
 PATTERNS = (
     "at::_ops::*",
@@ -91,7 +24,7 @@ PATTERNS = (
     "__tvm_ffi_*",
     "__tvm_parallel_*",
 )
-"""In Callgrind's pattern syntax."""
+"""The functions whose callers Callgrind must keep apart, in its pattern syntax."""
 
 PYTHON = "(python)"
 OUTSIDE = "(outside operators)"

@@ -1,13 +1,12 @@
-"""One profile as rows, in figures for one call of the statement."""
+"""One profile as rows by operator, component or function, for one call of the statement."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from icount.profile.components import cost_by_component
-from icount.profile.flow import Flow
-from icount.profile.frames import Stack, readable
-from icount.profile.profile import Profile
+from icount.profile.frames import Stack
+from icount.profile.profile import CostFlow, Profile
+from icount.profile.symbols import COMPONENTS, OTHER, component, readable
 
 By = Literal["op", "component", "function"]
 
@@ -48,14 +47,21 @@ def _only_handed_on(stack: Stack, profile: Profile, children: Counter[Stack]) ->
 
 
 def _by_component(profile: Profile) -> dict[str, list[float]]:
-    return {name: [0, cost, cost] for name, cost in cost_by_component(profile).items()}
+    """A helper counts towards the components that called it."""
+    found = {symbol: component(symbol, profile.libraries[symbol]) for symbol in profile.functions}
+    labels = {symbol: name for symbol, name in found.items() if name}
+    costs = CostFlow(profile).by_nearest(labels, OTHER)
+    if 0 < costs[OTHER] < len(COMPONENTS) and len(costs) > 1:  # only what rounding left over
+        leftover = costs.pop(OTHER)
+        costs[max(costs, key=costs.__getitem__)] += leftover
+    return {name: [0, costs[name], costs[name]] for name in COMPONENTS if costs.get(name)}
 
 
 def _by_function(profile: Profile) -> dict[str, list[float]]:
     groups = defaultdict(list)
     for symbol in profile.functions:
         groups[readable(symbol, profile.libraries[symbol])].append(symbol)
-    flow = Flow(profile)
+    flow = CostFlow(profile)
     rows: dict[str, list[float]] = {}
     for name, symbols in groups.items():
         calls, own, inclusive = map(

@@ -12,9 +12,9 @@ from icount.compare.causes import Cause
 from icount.compare.model import CaseComparison, Change, Comparison
 from icount.metrics import INSTRUCTIONS
 from icount.profile import codec
-from icount.profile.frames import readable
 from icount.profile.profile import Profile
 from icount.profile.rows import figures
+from icount.profile.symbols import readable
 from icount.report import findings, wording
 from icount.results.run import Result, Run
 

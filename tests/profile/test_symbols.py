@@ -1,7 +1,6 @@
 import pytest
 
-from icount.profile.components import component
-from icount.profile.frames import readable
+from icount.profile.symbols import component, readable
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from icount.profile.callgrind import Graph, Node
-from icount.profile.type_cache import miss_routines, misses
+from icount.profile.pricing import miss_routines, misses
 
 # Each line is a chain of calls that every miss makes, outermost first. The first three
 # are abridged from those builds' profiles; the last is made up, to have nameless stubs.

@@ -27,8 +27,8 @@ from icount.profile import codec, pricing
 from icount.profile.attribution import attribute
 from icount.profile.callgrind import read_callgrind
 from icount.profile.frames import Namer
+from icount.profile.pricing import miss_routines, misses
 from icount.profile.profile import Profile
-from icount.profile.type_cache import miss_routines, misses
 from icount.results.environment import Counting
 from icount.results.run import Count
 from icount.suite.case import Case, Snippet

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator, NullLocator, PercentFormatter
 
-from icount.profile.components import COMPONENTS
+from icount.profile.symbols import COMPONENTS
 from icount.report import findings, wording
 from icount.report.case_views import Breakdown, CaseView
 from icount.report.plots.figures import (

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from icount.errors import InputError, MeasurementError
 from icount.profile import codec
+from icount.profile.attribution import profile_of_file
 from icount.profile.explanation import CountExplanation, Row, largest_first
-from icount.profile.foreign import profile_of_file
 from icount.profile.profile import Profile
 from icount.profile.rows import By, Figures, figures
 from icount.results.comparability import why_counts_differ, why_not_comparable

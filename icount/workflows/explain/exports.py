@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import Literal
 
 from icount.errors import InputError
-from icount.profile.frames import Stack, readable
+from icount.profile.frames import Stack
 from icount.profile.profile import Profile
 from icount.profile.rows import By
+from icount.profile.symbols import readable
 from icount.results.opening import Source
 from icount.workflows.explain.counts import Counts, Part, open_counts, parts
 
