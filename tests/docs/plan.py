@@ -48,6 +48,7 @@ PLAN: dict[str, dict[str, How]] = {
     },
     "how-to/compare.md": {
         "compare old.json": How(exit=1),
+        "compare a.json": How(exit=1),
         "icount ab bench.yaml": ONE_PAIR,
         "icount ab suite.yaml": ONE_PAIR,
         "compare results": How(undecided=True),
