@@ -46,7 +46,7 @@ def test_a_red_check_names_its_cause_and_the_fix_turns_it_green(tmp_path, monkey
         done = subprocess.run(step.words, capture_output=True, text=True, stdin=subprocess.DEVNULL)
         told = f"{step.place}: {step.text}\n{done.stdout}{done.stderr}"
         assert done.returncode == (1 if step is red else 0), told
-        printed = without_figures(done.stdout)
+        printed = without_figures(done.stdout + done.stderr)
         for line in without_figures("\n".join(step.shown)):
             assert line in ([], ["..."]) or line in printed, f"{line}\n{told}"
 
