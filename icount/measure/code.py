@@ -7,12 +7,15 @@ import contextlib
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from icount.measure import host
+from icount.measure.build import Build
 from icount.measure.processes.worker import Worker
-from icount.measure.side import Side
+from icount.measure.side import BuildFacts
+from icount.results.environment import Environment, Loaded
 
 Stamp = tuple[tuple[str, int, int, int], ...]
 
@@ -22,22 +25,34 @@ _CODE = re.compile(rf"\.py$|{_BINARY.pattern}")
 _REMEMBERED_BYTES = 8 << 20  # reading torch takes seconds, so its digest is kept by its stamp
 
 
-def of(side: Side) -> dict[str, str]:
-    """The digest of each place that the side is known to load."""
-    known: dict[str, str] = side.facts.get("loaded", {}).get("code", {})
-    return known
+@dataclass(frozen=True)
+class LoadedCode:
+    """What one process has loaded."""
+
+    modules: Mapping[str, Path]
+    libraries: frozenset[Path] = frozenset()
+    prefixes: tuple[Path, ...] = ()
+    """Where the interpreter and its packages are installed."""
+    places: tuple[str, ...] = ()
+    """The same code as places, without the standard library and what the process generated."""
 
 
-def record(side: Side, child: Worker, since: float) -> None:
-    """Add what the child has loaded, but for code generated after `since` or in icount's cache."""
-    add_places(side, child.ask("describe.code", since=since)["places"])
+def loaded(child: Worker, since: float) -> LoadedCode:
+    """A file that was written after `since` is taken to be generated."""
+    answer = child.ask("describe.code", since=since)
+    return LoadedCode(
+        {name: Path(file) for name, file in answer["modules"].items()},
+        frozenset(map(Path, answer["libraries"])),
+        tuple(map(Path, answer["prefixes"])),
+        tuple(answer["places"]),
+    )
 
 
-def add_places(side: Side, places: Iterable[str]) -> None:
-    known = side.facts.setdefault("loaded", {"code": {}, "search": side.build.search()})["code"]
-    for place in places:
-        if place not in known and not Path(place).is_relative_to(host.cache_root()):
-            known[place] = digest(place)
+def digests(build: Build, places: Iterable[str], known: Container[str] = ()) -> BuildFacts:
+    """Of the places that are neither `known` nor in icount's cache."""
+    new = dict.fromkeys(place for place in places if place not in known)
+    found = {p: digest(p) for p in new if not Path(p).is_relative_to(host.cache_root())}
+    return BuildFacts(Environment(loaded=Loaded(code=found, search=build.search())))
 
 
 def changed(known: Mapping[str, str]) -> list[str]:

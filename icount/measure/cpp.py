@@ -4,18 +4,17 @@ import hashlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from icount.errors import MeasurementError
 from icount.measure import host
-from icount.measure.code import add_places
 from icount.measure.options import Progress, Step
 from icount.measure.processes import cleanup
 from icount.measure.processes.server import Server
 from icount.measure.processes.worker import Message, WorkerFailed
-from icount.measure.side import Entry, Side
+from icount.measure.side import Side
 from icount.measure.source import for_worker
 from icount.suite.case import Case, Snippet
 from icount.suite.cpp import constant
@@ -51,33 +50,39 @@ class Built:
     """A case of the same library that does nothing."""
 
 
-def build(side: Side, server: Server, progress: Progress) -> dict[str, Built]:
-    """By case id. A case that does not compile is marked as failed."""
+@dataclass(frozen=True)
+class Library:
+    cases: Mapping[str, Built]
+    failures: Mapping[str, str]
+    """Why each of the others does not compile. Both go by case id."""
+    headers: Sequence[str] = ()
+
+
+def build(side: Side, server: Server, progress: Progress) -> Library:
     functions: dict[str, str] = {}
-    users: dict[str, list[Entry]] = defaultdict(list)
-    for entry in side.working():
-        if entry.case.mode == "cpp":
-            with entry.guard():
-                symbol, text = _function(entry.case)
-                functions[symbol] = text
-                users[symbol].append(entry)
+    users: list[tuple[Case, str]] = []
+    failures: dict[str, str] = {}
+    for case in (state.case for state in side.working() if state.case.mode == "cpp"):
+        try:
+            symbol, functions[symbol] = _function(case)
+            users.append((case, symbol))
+        except WorkerFailed as failure:
+            failures[case.id] = str(failure)
     if not users:
-        return {}
+        return Library({}, failures)
     progress(Step(side.stage("building the C++ cases")))
     empty, empty_text = _function(_EMPTY)
-    library, failures = _compile(side, server, empty_text, functions)
-    for symbol, failure in failures.items():
-        for entry in users.pop(symbol):
-            with entry.guard():
-                raise WorkerFailed(failure)
-    return {
-        entry.case.id: Built(
-            {"library": library, "symbol": symbol, "cuda": "cuda" in entry.case.requires},
+    library, headers, errors = _compile(server, empty_text, functions)
+    built = {
+        case.id: Built(
+            {"library": library, "symbol": symbol, "cuda": "cuda" in case.requires},
             for_worker(_EMPTY) | {"library": library, "symbol": empty, "cuda": False},
         )
-        for symbol, entries in users.items()
-        for entry in entries
+        for case, symbol in users
+        if symbol not in errors
     }
+    failures |= {case.id: errors[symbol] for case, symbol in users if symbol in errors}
+    return Library(built, failures, headers)
 
 
 def _function(case: Case) -> tuple[str, str]:
@@ -112,9 +117,9 @@ def _check_brackets(code: str, line: int) -> None:
 
 
 def _compile(
-    side: Side, server: Server, empty: str, functions: dict[str, str]
-) -> tuple[str | None, dict[str, str]]:
-    """The library, and the reason for each function that had to be left out of it."""
+    server: Server, empty: str, functions: dict[str, str]
+) -> tuple[str | None, list[str], dict[str, str]]:
+    """The library, its headers, and the reason for each function that had to be left out."""
     failures: dict[str, str] = {}
     cache = host.cache_root()
     while symbols := sorted(functions.keys() - failures.keys()):
@@ -131,10 +136,9 @@ def _compile(
         except (WorkerFailed, MeasurementError) as failure:
             answer = {"library": None, "said": str(failure)}
         if answer["library"]:
-            add_places(side, answer["headers"])
-            return answer["library"], failures
+            return answer["library"], answer["headers"], failures
         failures |= blame(answer["said"], symbols)
-    return None, failures
+    return None, [], failures
 
 
 def blame(said: str, symbols: Sequence[str]) -> dict[str, str]:

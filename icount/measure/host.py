@@ -3,11 +3,12 @@
 import os
 import platform
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from icount.git import ask_git
 from icount.results.environment import Git
+from icount.suite.case import Case
 
 _SECRET = re.compile("TOKEN|SECRET|PASSW|CREDENTIAL|AUTH(?!OR)|(^|_)(API)?KEY(_|$)", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"(?<=://)[^/@\s]+(?=@)")
@@ -18,9 +19,9 @@ def cpu() -> str:
     return model[1].strip() if model else platform.machine()
 
 
-def git_state(*folders: Path) -> Git | None:
-    """That of the first folder whose files a repository tracks."""
-    for folder in folders:
+def git_state(cases: Sequence[Case]) -> Git | None:
+    """That of the repository which tracks the definitions, or else the working folder."""
+    for folder in [*(case.file.parent for case in cases[:1]), Path.cwd()]:
         commit = ask_git(folder, "rev-parse", "HEAD")
         if commit and not ask_git(folder, "check-ignore", "."):  # such as a .venv inside it
             changes = ask_git(folder, "status", "--porcelain", "-uno")

@@ -3,10 +3,11 @@
 import contextlib
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from icount.errors import InputError, MeasurementError
 from icount.measure import code, cpp, host
@@ -14,10 +15,13 @@ from icount.measure.build import Build
 from icount.measure.options import Options, Progress, Step
 from icount.measure.outputs import check_outputs
 from icount.measure.processes.server import LAZY_MODULES, Server, again
-from icount.measure.processes.worker import Worker, WorkerFailed
-from icount.measure.side import Entry, Side
+from icount.measure.processes.worker import Lost, Message, Worker, WorkerFailed
+from icount.measure.side import BuildFacts, CaseState, Rehearsal, Side
 from icount.measure.source import compiler, for_worker
-from icount.results.run import last_line
+from icount.results.environment import Environment
+from icount.results.notes import make_note
+from icount.results.run import Note, last_line
+from icount.suite.case import Case
 
 _LISTING_SECONDS = 10
 _COMPILER = "c++"  # a requirement that only icount can state
@@ -25,6 +29,15 @@ _NO_CUDA = re.compile(
     "not compiled with CUDA|No CUDA GPUs|no NVIDIA driver|no CUDA-capable device"
     "|support for cuda devices|without ATen_cuda|with arguments from the 'CUDA' backend"
 )
+
+_Unmet = Callable[[tuple[Path, ...], tuple[str, ...]], str | None]
+"""Given `path` and `requires`, why this build does not meet them."""
+
+
+class _Trial(NamedTuple):
+    outcome: Rehearsal | WorkerFailed
+    places: Sequence[str] = ()
+    """The code that the case loaded, even if it failed: the mend may be an edit of that code."""
 
 
 def native_server(build: Build, counts: bool) -> Server:
@@ -35,60 +48,62 @@ def native_server(build: Build, counts: bool) -> Server:
     return Server(build.worker(), build.environment({"PYTHONHASHSEED": "0"}), modules)
 
 
-def describe(side: Side, server: Server, options: Options) -> None:
-    """Wait for torch to load, and record which build this is."""
-    build = side.build
+def await_torch(build: Build, server: Server) -> Message:
+    """What the build says of itself once torch is loaded."""
     try:
         with server.bare_child() as child:
-            side.facts |= child.ask("describe.build")
-            side.symbols = child.ask("describe.operators")["symbols"] if options.counts else {}
+            return child.ask("describe.build")
     except WorkerFailed as failure:
         if "No module named 'torch'" in str(failure):
             raise InputError(f"{build.label} has no torch: install torch there") from None
         raise MeasurementError(f"{build.label} cannot import torch:\n{failure}") from None
-    dispatch = side.facts.pop("dispatch")
-    folders = [entry.case.file.parent for entry in side.entries.values()][:1]
-    side.facts |= {
-        "cpu": host.cpu(),
-        "git": host.git_state(*folders, Path.cwd()),
-        "env": host.without_secrets(build.given),
-        "timing_dispatch": dispatch if options.times else None,
-        "imports": {},
-    }
+
+
+def describe(build: Build, server: Server, options: Options, cases: Sequence[Case]) -> BuildFacts:
+    said = await_torch(build, server)
+    dispatch = said.pop("dispatch")
+    environment = Environment(
+        **said,
+        cpu=host.cpu(),
+        git=host.git_state(cases),
+        env=host.without_secrets(build.given),
+        timing_dispatch=dispatch if options.times else None,
+    )
     if withheld := build.withheld():
-        side.warnings.append(
+        warning = (
             f"workers do not inherit {', '.join(withheld)}: pass what should apply, "
             f"as in --env {withheld[0]}"
         )
+        return BuildFacts(environment, (warning,))
+    return BuildFacts(environment)
 
 
-def rehearse(side: Side, server: Server, options: Options, progress: Progress) -> None:
+def rehearse(side: Side, server: Server, options: Options, progress: Progress) -> Iterator[Side]:
+    """The side, again whenever more is known of it. In the last, each working case is rehearsed."""
     unmet = cache(partial(_unmet, server, options))
-    for entry in side.entries.values():
-        case = entry.case
-        compiles = case.mode == "cpp" or compiler(case) == "inductor"
-        with entry.guard():
-            if reason := unmet(case.path, (*case.requires, *[_COMPILER] * compiles)):
-                entry.status, entry.reason = "skipped", reason
-    libraries = cpp.build(side, server, progress)
-    entries = side.working()
-    for done, entry in enumerate(entries):
-        case = entry.case
-        progress(Step(side.stage("trying cases"), done, len(entries), case.id))
-        with entry.guard():
-            if not side.facts["imports"].keys() >= set(case.imports):
-                with server.child(case).allow(options.timeout) as child:
-                    side.facts["imports"] |= child.ask("describe.imports", imports=case.imports)
-            try:
-                again(partial(_rehearse, side, entry, server, options, libraries.get(case.id)))
-            except WorkerFailed as failure:
-                if not (_NO_CUDA.search(str(failure)) and (reason := unmet((), ("cuda",)))):
-                    raise
-                entry.status, entry.reason = "skipped", reason
-                entry.notes["undeclared_cuda"] = (
-                    "it reached for CUDA without `requires: cuda`: " + last_line(str(failure))[:300]
-                )
-    check_outputs(side, server, options, progress)
+    side = side.with_states(s.after(partial(_required, unmet)) for s in side.states.values())
+    yield side
+    library = cpp.build(side, server, progress)
+    side = side.with_states(side.states[id].failed(why) for id, why in library.failures.items())
+    side = side.with_facts(code.digests(side.build, library.headers, side.facts.code))
+    yield side
+    working = side.working()
+    for done, state in enumerate(working):
+        case, started = state.case, time.monotonic()
+        progress(Step(side.stage("trying cases"), done, len(working), case.id))
+        try:
+            if not side.facts.environment.imports.keys() >= set(case.imports):
+                side = side.with_facts(_imports(case, server, options))
+            trial = again(partial(_trial, case, server, options, library.cases.get(case.id)))
+        except WorkerFailed as failure:
+            trial = _Trial(failure)
+        side = side.with_facts(code.digests(side.build, trial.places, side.facts.code))
+        state = state.charged(time.monotonic() - started)
+        side = side.with_states([state.after(partial(_tried, trial.outcome, unmet, options))])
+        yield side
+    for family in check_outputs(side, server, options, progress):
+        side = side.with_states(family)
+        yield side
 
 
 def _unmet(
@@ -102,70 +117,94 @@ def _unmet(
     return reason
 
 
-@contextlib.contextmanager
-def _recording(side: Side, child: Worker) -> Iterator[None]:
-    """Record the code that a case loads, even if it fails: the mend may be an edit of that code."""
-    since = time.time()
-    try:
-        yield
-    except WorkerFailed:
-        if child.alive:
-            with contextlib.suppress(WorkerFailed):
-                code.record(side, child.allow(_LISTING_SECONDS), since)
-        raise
-    code.record(side, child, since)
+def _required(unmet: _Unmet, state: CaseState) -> CaseState:
+    case = state.case
+    compiles = case.mode == "cpp" or compiler(case) == "inductor"
+    reason = unmet(case.path, (*case.requires, *[_COMPILER] * compiles))
+    return state.skipped(reason) if reason else state
 
 
-def _rehearse(
-    side: Side, entry: Entry, server: Server, options: Options, built: cpp.Built | None
-) -> None:
-    case = entry.case
+def _imports(case: Case, server: Server, options: Options) -> BuildFacts:
+    with server.child(case).allow(options.timeout) as child:
+        return BuildFacts(Environment(imports=child.ask("describe.imports", imports=case.imports)))
+
+
+def _tried(
+    outcome: Rehearsal | WorkerFailed, unmet: _Unmet, options: Options, state: CaseState
+) -> CaseState:
+    if isinstance(outcome, WorkerFailed):
+        said = str(outcome)
+        if _NO_CUDA.search(said) and (reason := unmet((), ("cuda",))):
+            note = make_note("undeclared_cuda", error=last_line(said)[:300])
+            return state.skipped(reason).with_notes(note)
+        return state.failed(said)
+    state = replace(state, rehearsal=outcome).with_notes(*outcome.notes)
+    if outcome.noted("device") and not options.times:
+        return state.without_notes("device").skipped(make_note("device").text)
+    return state
+
+
+def _trial(case: Case, server: Server, options: Options, built: cpp.Built | None) -> _Trial:
+    with server.child(case) as child:
+        since = time.time()
+        try:
+            rehearsal = _run(case, child, server, options, built)
+        except Lost:
+            raise
+        except WorkerFailed as failure:
+            if child.alive:
+                with contextlib.suppress(WorkerFailed):
+                    return _Trial(failure, code.loaded(child.allow(_LISTING_SECONDS), since).places)
+            return _Trial(failure)
+        places = code.loaded(child, since).places
+    if rehearsal.case is case:
+        return _Trial(rehearsal, places)
+    second = _trial(rehearsal.case, server, options, built)
+    return _Trial(second.outcome, [*places, *second.places])
+
+
+def _run(
+    case: Case, child: Worker, server: Server, options: Options, built: cpp.Built | None
+) -> Rehearsal:
+    """Where its `case` has gained an import, the rehearsal must be repeated with that."""
     limit = case.timeout or options.timeout
+    source = for_worker(case) | (built.fields if built else {})
+    program = child.allow(limit).ask("compiling.compile_case", case=source)["program"]
+    empty = child.ask("compiling.compile_case", case=built.empty)["program"] if built else ""
     request = {
+        "program": program,
         "cold": case.cold,
         "counted": options.counts,
         "lazy": LAZY_MODULES,
         "variant": case.variant,
     }
-    with server.child(case).allow(limit) as child, _recording(side, child):
-        source = for_worker(case) | (built.fields if built else {})
-        entry.program = child.ask("compiling.compile_case", case=source)["program"]
-        if built:
-            entry.empty_program = child.ask("compiling.compile_case", case=built.empty)["program"]
-        if case.cold and compiler(case) == "inductor":
-            # No measured call may be the one that waits for the C++ compiler.
-            for counting in [True] * options.counts + [False] * options.times:
-                with server.child(case).allow(limit) as first:
-                    first.ask("modes.inductor.aim", counting=counting)
-                    first.ask("rehearsal.rehearse", program=entry.program, **request)
-        found = child.allow(limit).ask("rehearsal.rehearse", program=entry.program, **request)
-        if case.mode == "compile" and not child.ask("modes.inductor.graphs")["graphs"]:
-            entry.notes["not_compiled"] = (
-                "torch.compile found no graph in the statement, so it ran as plain Python"
-            )
+    if case.cold and compiler(case) == "inductor":
+        # No measured call may be the one that waits for the C++ compiler.
+        for counting in [True] * options.counts + [False] * options.times:
+            with server.child(case).allow(limit) as first:
+                first.ask("modes.inductor.aim", counting=counting)
+                first.ask("rehearsal.rehearse", **request)
+    found = child.allow(limit).ask("rehearsal.rehearse", **request)
+    graphless = case.mode == "compile" and not child.ask("modes.inductor.graphs")["graphs"]
     if found["imported"] and not case.cold:  # leave that to a parent, which does it once
-        entry.case = replace(case, imports=(*case.imports, found["imported"][0]))
-        _rehearse(side, entry, server, options, built)
-        return
-    entry.setup_seconds, entry.call_seconds = found["setup_seconds"], found["call_seconds"]
-    entry.ops = found["ops"]
-    entry.notes |= found["notes"]
+        case = replace(case, imports=(*case.imports, found["imported"][0]))
+    return Rehearsal(
+        case,
+        program,
+        empty_program=empty,
+        setup_seconds=found["setup_seconds"],
+        call_seconds=found["call_seconds"],
+        ops=tuple(found["ops"]),
+        notes=tuple(_notes(found, graphless, options)),
+    )
+
+
+def _notes(found: Message, graphless: bool, options: Options) -> Iterator[Note]:
+    if graphless:
+        yield make_note("not_compiled")
+    yield from (make_note(code, text=text) for code, text in found["notes"].items())
     if found["device"] and options.counts:
-        entry.notes["device"] = "it runs on a GPU, whose work cannot be counted. Judge it by time"
-        if not options.times:
-            entry.status, entry.reason = "skipped", entry.notes.pop("device")
+        yield make_note("device")
     if found["drift"]:
-        entry.notes["drift"] = (
-            f"the statement drifts as it repeats: {found['drift']}. "
-            "Restore its input in `before_each`"
-        )
-    if found["child_process"]:
-        entry.notes["child_process"] = (
-            "a child process does some of the work, and its instructions are not counted. "
-            "Judge this case by time"
-        )
-    if found["background_thread"]:
-        entry.notes["background_thread"] = (
-            "a thread of its own outlives the statement. Work that it puts off can be missed: "
-            "wait for it in `stmt`"
-        )
+        yield make_note("drift", drift=found["drift"])
+    yield from (make_note(code) for code in ("child_process", "background_thread") if found[code])

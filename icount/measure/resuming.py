@@ -1,43 +1,31 @@
 """Takes over what an earlier run finished, provided that it measured the very same build."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from icount.errors import InputError
 from icount.measure import code
 from icount.measure.options import Options
-from icount.measure.side import Entry, Side
+from icount.measure.side import CaseState, Side
 from icount.results import fingerprint
+from icount.results.environment import Environment
+from icount.results.notes import NOTES
 from icount.results.run import Run
+from icount.suite.case import Case
 
 _AFRESH = "Leave out --resume to start afresh"
-# The notes that timing leaves. The first are worked out again when a run ends.
-_OF_ALL_PROCESSES = ("unsettled", "two_modes")
-_OF_ANY_PROCESS = ("below_resolution", "oversubscribed")
 
 
+@dataclass(frozen=True)
 class Resumption:
     """What is left to do. Without an earlier run, that is everything."""
 
-    def __init__(self, sides: Sequence[Side], earlier: Sequence[Run], options: Options) -> None:
-        """Fill in the entries. A failure is no measurement, so such a case is tried again."""
-        self.environments = {s.name: r.environment for s, r in zip(sides, earlier, strict=False)}
-        families: dict[str, list[Entry]] = defaultdict(list)
-        for entry in (entry for side in sides for entry in side.entries.values()):
-            families[entry.case.family].append(entry)
-        if earlier:
-            _check_kind(sides, earlier)
-            _restore(sides, earlier, options)
-        whole = all(run.complete for run in earlier)
-        self.uncounted: set[str] = set()
-        self.untimed: set[str] = set()
-        """The families that lack a count, and those that need more timing."""
-        for family, entries in families.items():
-            working = _reopened(entries)
-            if options.counts and any(_lacks_a_count(entry) for entry in working):
-                self.uncounted.add(family)
-            if options.times and not all(_timed(entry, whole, options) for entry in working):
-                self.untimed.add(family)
+    environments: Mapping[str, Environment]
+    """Of the earlier runs, by the name of their side."""
+    uncounted: frozenset[str]
+    """The families that lack counts."""
+    untimed: frozenset[str]
+    """The families that need more timing."""
 
     def check_files(self, side: Side) -> None:
         """Needs no process, so a rebuilt library is refused at once."""
@@ -61,6 +49,22 @@ class Resumption:
                 raise refusal(side.name, found)
 
 
+def resumed(
+    sides: Sequence[Side], earlier: Sequence[Run], options: Options
+) -> tuple[Sequence[Side], Resumption]:
+    """The sides with what the earlier runs finished. A case that failed is tried again."""
+    if earlier:
+        _check_kind(sides, earlier)
+        sides = _reopened(_restored(sides, earlier, options))
+    whole = all(run.complete for run in earlier)
+    working = [state for side in sides for state in side.working()]
+    return sides, Resumption(
+        {side.name: run.environment for side, run in zip(sides, earlier, strict=False)},
+        frozenset(s.case.family for s in working if options.counts and _lacks_counts(s)),
+        frozenset(s.case.family for s in working if _needs_timing(s, whole, options)),
+    )
+
+
 def refusal(side: str, found: list[fingerprint.Difference]) -> InputError:
     return InputError(
         f"cannot resume: the build{f' of side {side}' if side else ''} has changed since the "
@@ -79,52 +83,68 @@ def _check_kind(sides: Sequence[Side], earlier: Sequence[Run]) -> None:
         raise InputError(f"cannot resume: the earlier run does not record its code. {_AFRESH}")
 
 
-def _restore(sides: Sequence[Side], earlier: Sequence[Run], options: Options) -> None:
+def _restored(sides: Sequence[Side], earlier: Sequence[Run], options: Options) -> list[Side]:
     stale: set[str] = set()
+    restored = []
     for side, run in zip(sides, earlier, strict=True):
-        folders = set(run.environment.loaded.folders if run.environment.loaded else ())
-        side.warnings += run.warnings
-        results = {result.id: result for result in run.cases if result.status != "failed"}
-        for entry in side.entries.values():
-            result = results.get(entry.case.id)
-            if not result or result.definition != entry.case.definition_hash:
-                stale.add(entry.case.family)
-                continue
-            if new := sorted(set(map(str, entry.case.path)) - folders):
-                moved = fingerprint.Difference(f"{new[0]} is new in `path`", True)
-                raise refusal(side.name, [moved])
-            entry.restore(result)
-            count = entry.count
-            if count and (not options.counts or bool(count.simulated) != options.simulate):
-                entry.count = None
-    for twins in zip(*(side.entries.values() for side in sides), strict=True):
-        working = [entry for entry in twins if entry.status == "ok"]
-        # A kill can fall between the two sides' records of one pair.
-        pairs = min((len(entry.processes) for entry in working), default=0)
-        for entry in working:
-            _keep_processes(entry, pairs if options.times and entry.case.family not in stale else 0)
+        finished = {state.case.id: state for state in _finished(side, run, options)}
+        stale |= {case.family for case in side.cases if case.id not in finished}
+        restored.append(side.with_states(finished.values()).with_warnings(run.warnings))
+
+    def pairs(case: Case) -> int:
+        """A kill can fall between the two sides' records of one pair."""
+        if not options.times or case.family in stale:
+            return 0
+        return min(len(s.processes) for side in restored if (s := side.states[case.id]).ok)
+
+    return [
+        side.with_states(_cut(state, pairs(state.case)) for state in side.working())
+        for side in restored
+    ]
 
 
-def _keep_processes(entry: Entry, number: int) -> None:
-    if number < len(entry.processes):
-        del entry.processes[number:]
-        entry.settled = False
-    for note in (*_OF_ALL_PROCESSES, *(() if number else _OF_ANY_PROCESS)):
-        entry.notes.pop(note, None)
+def _finished(side: Side, run: Run, options: Options) -> Iterator[CaseState]:
+    """The cases that the run has as they are defined now."""
+    folders = set(run.environment.loaded.folders if run.environment.loaded else ())
+    results = {result.id: result for result in run.cases if result.status != "failed"}
+    for case in side.cases:
+        result = results.get(case.id)
+        if not result or result.definition != case.definition_hash:
+            continue
+        if new := sorted(set(map(str, case.path)) - folders):
+            raise refusal(side.name, [fingerprint.Difference(f"{new[0]} is new in `path`", True)])
+        state = CaseState.of(case, result)
+        simulated = any(count.simulated for count in state.counts.values())
+        usable = options.counts and simulated == options.simulate
+        yield state if usable else replace(state, counts={})
 
 
-def _reopened(family: list[Entry]) -> list[Entry]:
-    """What was skipped gets another look, unless that would mean timing the others again."""
-    if not any(entry.processes for entry in family):
-        for entry in family:
-            entry.status, entry.reason = "ok", None
-    return [entry for entry in family if entry.status == "ok"]
+def _cut(state: CaseState, number: int) -> CaseState:
+    """With that many processes, and without the notes that no longer hold for them."""
+    if number < len(state.processes):
+        state = replace(state, processes=state.processes[:number], settled=False)
+    void = ("all processes",) if number else ("all processes", "any process")
+    return state.without_notes(*(kind.code for kind in NOTES.values() if kind.timing in void))
 
 
-def _lacks_a_count(entry: Entry) -> bool:
-    return entry.count is None and (entry.countable or not entry.processes)
+def _reopened(sides: Sequence[Side]) -> list[Side]:
+    """What was skipped gets another look, unless that would mean timing its family again."""
+    timed = {s.case.family for side in sides for s in side.states.values() if s.processes}
+    return [
+        side.with_states(
+            replace(state, status="ok", reason=None)
+            for state in side.states.values()
+            if state.case.family not in timed
+        )
+        for side in sides
+    ]
 
 
-def _timed(entry: Entry, whole: bool, options: Options) -> bool:
-    number = len(entry.processes)
-    return number > 0 and (whole or entry.settled or number >= options.max_pairs)
+def _lacks_counts(state: CaseState) -> bool:
+    return not state.counts and (state.countable or not state.processes)
+
+
+def _needs_timing(state: CaseState, whole: bool, options: Options) -> bool:
+    number = len(state.processes)
+    done = number > 0 and (whole or state.settled or number >= options.max_pairs)
+    return options.times and not done

@@ -1,10 +1,9 @@
 """`run` and `run_ab`: cases in, runs out. Each hands the timing loop its stopping rule."""
 
 import contextlib
-import copy
 import os
 import uuid
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from icount.compare.policy import Gate, Policy
 from icount.errors import InputError, Interrupted, MeasurementError
@@ -12,59 +11,14 @@ from icount.measure import shards
 from icount.measure.build import Build, elsewhere, locate
 from icount.measure.cluster.measuring import measure_on_cluster
 from icount.measure.options import Options, Progress
-from icount.measure.resuming import Resumption
+from icount.measure.resuming import resumed
 from icount.measure.session import measure
 from icount.measure.side import Side
+from icount.measure.state import RunState
 from icount.measure.timing import stopping
-from icount.measure.timing.rounds import StoppingRule, default_budget
-from icount.results import fingerprint
-from icount.results.environment import Environment
-from icount.results.journal import Journal
-from icount.results.run import Pairing, Run, Shard
+from icount.measure.timing.rounds import default_budget
+from icount.results.run import Pairing, Run
 from icount.suite.case import Case
-
-
-class Keeper:
-    def __init__(
-        self,
-        sides: Sequence[Side],
-        pairing: Pairing | None,
-        shard: Shard | None,
-        earlier: Mapping[str, Environment],
-        journals: Sequence[str | os.PathLike[str]],
-    ) -> None:
-        self._sides, self._pairing, self._shard, self._earlier = sides, pairing, shard, earlier
-        self._paths = journals
-        self._journals: list[Journal] = []
-
-    def runs(self, complete: bool, ids: Collection[str] | None = None) -> list[Run]:
-        found = []
-        for letter, side in zip("ab", self._sides, strict=False):
-            if ids is not None:
-                side = copy.copy(side)
-                side.entries = {id: side.entries[id] for id in sorted(ids)}
-            mark = self._pairing and self._pairing.model_copy(update={"side": letter})
-            run = side.run(complete, mark)
-            earlier = self._earlier.get(side.name, run.environment)
-            environment = fingerprint.joined(run.environment, earlier)
-            warnings = list(dict.fromkeys(run.warnings))
-            news = {"shard": self._shard, "environment": environment, "warnings": warnings}
-            found.append(run.model_copy(update=news))
-        return found
-
-    def keep(self, ids: Collection[str]) -> None:
-        """An older journal is replaced only now, when there is something to put in its place."""
-        if self._journals:
-            for journal, part in zip(self._journals, self.runs(False, ids), strict=True):
-                journal.add(part)
-        elif self._paths:
-            for path, whole in zip(self._paths, self.runs(False), strict=True):
-                self._journals.append(Journal(path, whole))
-
-    def close(self) -> None:
-        for journal in self._journals:
-            journal.close()
-
 
 File = str | os.PathLike[str]
 Python = File | None
@@ -88,7 +42,7 @@ def run(
     """
     options = options or Options()
     checked(cases)
-    side = Side(_build(python, env, "", options), cases)
+    side = Side.of(_build(python, env, "", options), cases)
     enough = stopping.until_precise(side, options)
     journals, earlier = [journal] if journal else [], [resume] if resume else []
     return _measure([side], None, enough, options, progress, journals, earlier)[0]
@@ -115,8 +69,8 @@ def run_ab(
     """
     policy, options = Policy.parse(threshold, gate), options or Options()
     sides = [
-        Side(_build(a, a_env, "side A", options), checked(cases), "A"),
-        Side(_build(b, b_env, "side B", options), cases, "B"),
+        Side.of(_build(a, a_env, "side A", options), checked(cases), "A"),
+        Side.of(_build(b, b_env, "side B", options), cases, "B"),
     ]
     return interleave(sides, policy, options, progress, journals, resume)
 
@@ -137,7 +91,7 @@ def interleave(
     pairing = Pairing(
         id=earlier.id if earlier and not resume[0].complete else uuid.uuid4().hex,
         side="a",
-        cases=len(sides[0].entries),  # of all shards, which share the false-alarm rate
+        cases=len(sides[0].states),  # of all shards, which share the false-alarm rate
         max_pairs=options.max_pairs,
         threshold=str(policy.thresholds) or None,
         gate=policy.gate,
@@ -162,34 +116,31 @@ def _build(python: Python, env: Mapping[str, str] | None, side: str, options: Op
 def _measure(
     sides: Sequence[Side],
     pairing: Pairing | None,
-    enough: StoppingRule,
+    enough: stopping.StoppingRule,
     options: Options,
     progress: Progress | None,
     journals: Sequence[File],
     resume: Sequence[Run],
 ) -> list[Run]:
-    whole = [entry.case for entry in sides[0].entries.values()]
-    cases, shard, warnings = shards.take(whole, options.shard, options.costs)
-    for side in sides:
-        side.entries = {case.id: side.entries[case.id] for case in cases}
-    sides[-1].warnings += warnings
-    earlier = Resumption(sides, resume, options)
-    keeper = Keeper(sides, pairing, shard, earlier.environments, journals)
+    cases, shard, warnings = shards.take(sides[0].cases, options.shard, options.costs)
+    sides = [side.only(case.id for case in cases) for side in sides]
+    sides, earlier = resumed([*sides[:-1], sides[-1].with_warnings(warnings)], resume, options)
+    state = RunState(sides, pairing, shard, earlier.environments, journals)
     budget = options.budget or default_budget(cases, len(sides))
 
     def finish(complete: bool) -> list[Run]:
         if not pairing:
-            stopping.note_unsettled(sides[0], options)
-        return keeper.runs(complete)
+            state.put(stopping.with_unsettled_noted(state.sides[0], options))
+        return state.runs(complete=complete)
 
     try:
-        with contextlib.closing(keeper):
+        with contextlib.closing(state):
             how = measure_on_cluster if options.scheduler else measure
-            how(sides, earlier, options, enough, budget, progress or (lambda _: None), keeper.keep)
+            how(state, earlier, options, enough, budget, progress or (lambda _: None))
     except KeyboardInterrupt:
         raise Interrupted(finish(False)) from None
     except MeasurementError as error:
-        if any(entry.count or entry.processes for side in sides for entry in side.working()):
+        if any(case.measured for side in state.sides for case in side.working()):
             error.runs = tuple(finish(False))
         raise
     return finish(True)

@@ -1,98 +1,137 @@
-"""All that is known so far about the cases on one build. It can become a run at any moment."""
+"""What is known so far of one build and its cases, as values that never change."""
 
-import contextlib
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from icount.measure.build import Build
-from icount.measure.processes.worker import Lost, WorkerFailed
+from icount.measure.processes.worker import WorkerFailed
 from icount.measure.source import in_users_terms
+from icount.results import fingerprint
 from icount.results.environment import Environment
-from icount.results.run import (
-    Count,
-    Member,
-    Note,
-    Pairing,
-    Process,
-    Result,
-    Run,
-    Schedule,
-    Timing,
-    now,
-)
+from icount.results.run import Count, Member, Note, Process, Result, Run, Schedule, Timing, now
 from icount.suite.case import Case
 from icount_stats import median_interval
 
 _UNREACHED = "the run was interrupted first"
 
 
-@dataclass
-class Entry:
+@dataclass(frozen=True)
+class Rehearsal:
+    """What one run without Valgrind showed of a case: all that counting and timing go by."""
+
     case: Case
-    status: Literal["ok", "failed", "skipped"] = "ok"
-    reason: str | None = None
-    notes: dict[str, str] = field(default_factory=dict)
-    program: str = ""
+    """With the modules that it imports on first use added to `imports`."""
+    program: str
     """The case as this side's interpreter compiled it."""
     empty_program: str = ""
     """For a C++ case, the program whose count is that of the loop alone."""
     setup_seconds: float = 0.0
     call_seconds: float = 0.0
-    """Processor time of the first call, without Valgrind."""
-    ops: list[str] = field(default_factory=list)
+    """Processor time of the first call."""
+    ops: tuple[str, ...] = ()
     """What it calls through `torch.ops`."""
-    count: Count | None = None
-    processes: list[Process] = field(default_factory=list)
-    floors_ns: list[float] = field(default_factory=list)
+    notes: tuple[Note, ...] = ()
+
+    def noted(self, code: str) -> bool:
+        return any(note.code == code for note in self.notes)
+
+
+@dataclass(frozen=True)
+class Counted:
+    """What an engine measured of a case."""
+
+    counts: Mapping[str, Count]
+    """By the name of the metric."""
+    notes: tuple[Note, ...] = ()
+
+
+class Skipped(Exception):
+    """The case cannot be measured here, which is no fault of its own. The text says why."""
+
+
+@dataclass(frozen=True)
+class CaseState:
+    case: Case
+    status: Literal["ok", "failed", "skipped"] = "ok"
+    reason: str | None = None
+    notes: tuple[Note, ...] = ()
+    rehearsal: Rehearsal | None = None
+    counts: Mapping[str, Count] = field(default_factory=dict)
+    """Every exact metric, by name. They arrive together, so a case with one needs no counting."""
+    processes: tuple[Process, ...] = ()
+    floors_ns: tuple[float, ...] = ()
     """What the clock and the empty loop took in each process."""
     settled: bool = False
     schedule: Schedule | None = None
     seconds: float = 0.0
     """The wall time spent on it so far."""
 
-    @property
-    def countable(self) -> bool:
-        return "device" not in self.notes
-
-    @contextlib.contextmanager
-    def guard(self, *, restartable: bool = False) -> Iterator[None]:
-        """Whatever goes wrong in a worker costs only this case."""
-        started = time.monotonic()
-        try:
-            yield
-        except WorkerFailed as failure:
-            if restartable and isinstance(failure, Lost):
-                raise
-            self.status, self.reason = "failed", in_users_terms(str(failure), self.case)
-        finally:
-            self.seconds += time.monotonic() - started
-
-    def timing(self) -> Timing | None:
-        if not self.processes:
-            return None
-        median, low, high = median_interval([process.median_ns for process in self.processes])
-        return Timing(
-            median_ns=median,
-            low_ns=low,
-            high_ns=high,
-            settled=self.settled,
-            schedule=self.schedule,
-            processes=self.processes,
+    @classmethod
+    def of(cls, case: Case, result: Result) -> "CaseState":
+        """The inverse of `result`. A case that an interrupted run never reached is open again."""
+        unreached = (result.status, result.reason) == ("skipped", _UNREACHED)
+        return cls(
+            case,
+            status="ok" if unreached else result.status,
+            reason=None if unreached else result.reason,
+            notes=tuple(result.notes),
+            counts={name: m for name, m in result.measurements.items() if isinstance(m, Count)},
+            processes=tuple(result.time.processes) if result.time else (),
+            settled=bool(result.time and result.time.settled),
+            schedule=result.time.schedule if result.time else None,
+            seconds=result.seconds or 0.0,
         )
 
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def countable(self) -> bool:
+        return all(note.code != "device" for note in self.notes)
+
+    @property
+    def measured(self) -> bool:
+        return bool(self.counts or self.processes)
+
+    def failed(self, reason: str) -> "CaseState":
+        return replace(self, status="failed", reason=in_users_terms(reason, self.case))
+
+    def skipped(self, reason: str) -> "CaseState":
+        return replace(self, status="skipped", reason=reason)
+
+    def with_notes(self, *notes: Note) -> "CaseState":
+        """Each replaces an earlier one with its code."""
+        return replace(self, notes=tuple({n.code: n for n in (*self.notes, *notes)}.values()))
+
+    def without_notes(self, *codes: str) -> "CaseState":
+        return replace(self, notes=tuple(note for note in self.notes if note.code not in codes))
+
+    def charged(self, seconds: float) -> "CaseState":
+        return replace(self, seconds=self.seconds + seconds)
+
+    def after(self, step: Callable[["CaseState"], "CaseState"]) -> "CaseState":
+        """What the step makes of it. Whatever goes wrong in a worker costs only this case."""
+        started = time.monotonic()
+        try:
+            state = step(self)
+        except WorkerFailed as failure:
+            state = self.failed(str(failure))
+        except Skipped as reason:
+            state = self.skipped(str(reason))
+        return state.charged(time.monotonic() - started)
+
     def result(self) -> Result:
-        case, status, reason = self.case, self.status, self.reason
-        if status == "ok" and self.count is None and not self.processes:
-            status, reason = "skipped", _UNREACHED
+        case = self.case
+        state = self.skipped(_UNREACHED) if self.ok and not self.measured else self
         return Result(
             id=case.id,
-            status=status,
-            reason=reason,
-            instructions=self.count,
-            time=self.timing(),
-            notes=[Note(code=code, text=text) for code, text in self.notes.items()],
+            status=state.status,
+            reason=state.reason,
+            time=self._timing(),
+            notes=list(self.notes),
             definition=case.definition_hash,
             threads=case.threads,
             tags=list(case.tags),
@@ -103,64 +142,104 @@ class Entry:
             member=Member(family=case.family, variant=case.variant, mode=case.mode)
             if case.leader or case.variant
             else None,
+            **self.counts,
         )
 
-    def restore(self, result: Result) -> None:
-        """The inverse of `result`. A case that an interrupted run never reached is open again."""
-        unreached = (result.status, result.reason) == ("skipped", _UNREACHED)
-        self.status, self.reason = ("ok", None) if unreached else (result.status, result.reason)
-        self.notes = {note.code: note.text for note in result.notes}
-        self.count = result.instructions
-        self.processes = list(result.time.processes) if result.time else []
-        self.settled = bool(result.time and result.time.settled)
-        self.schedule = result.time.schedule if result.time else None
-        self.seconds = result.seconds or 0.0
+    def _timing(self) -> Timing | None:
+        if not self.processes:
+            return None
+        median, low, high = median_interval([process.median_ns for process in self.processes])
+        return Timing(
+            median_ns=median,
+            low_ns=low,
+            high_ns=high,
+            settled=self.settled,
+            schedule=self.schedule,
+            processes=list(self.processes),
+        )
 
 
+@dataclass(frozen=True)
+class BuildFacts:
+    """What one stage, or all so far, found out about a build."""
+
+    environment: Environment = field(default_factory=Environment)
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def code(self) -> Mapping[str, str]:
+        """The digest of each place that the build is known to load."""
+        return self.environment.loaded.code if self.environment.loaded else {}
+
+    def joined(self, other: "BuildFacts") -> "BuildFacts":
+        """Where the two disagree, these stand."""
+        return BuildFacts(
+            fingerprint.joined(self.environment, other.environment),
+            tuple(dict.fromkeys([*self.warnings, *other.warnings])),
+        )
+
+
+@dataclass(frozen=True)
 class Side:
-    def __init__(self, build: Build, cases: Sequence[Case], name: str = "") -> None:
-        self.build = build
-        self.name = name
-        self.entries = {case.id: Entry(case) for case in cases}
-        self.folders = sorted({str(folder) for case in cases for folder in case.path})
-        self.built: str | None = None
-        self.facts: dict[str, Any] = {}
-        """The fields of its `Environment`."""
-        self.symbols: dict[str, str] = {}
-        """The operator behind each C++ name."""
-        self.warnings: list[str] = []
+    build: Build
+    name: str
+    """Empty where there is no other side."""
+    states: Mapping[str, CaseState]
+    """By case id."""
+    folders: tuple[str, ...]
+    """Every `path` of the cases that it began with, so those of other shards too."""
+    facts: BuildFacts = BuildFacts()
+
+    @staticmethod
+    def of(build: Build, cases: Sequence[Case], name: str = "") -> "Side":
+        folders = sorted({str(folder) for case in cases for folder in case.path})
+        return Side(build, name, {case.id: CaseState(case) for case in cases}, tuple(folders))
+
+    @property
+    def cases(self) -> list[Case]:
+        return [state.case for state in self.states.values()]
+
+    def working(self) -> list[CaseState]:
+        return [state for state in self.states.values() if state.ok]
+
+    def uncounted(self) -> list[CaseState]:
+        return [state for state in self.working() if state.countable and not state.counts]
+
+    def families(self) -> dict[str, list[CaseState]]:
+        found: dict[str, list[CaseState]] = {}
+        for state in self.states.values():
+            found.setdefault(state.case.family, []).append(state)
+        return found
+
+    def with_states(self, states: Iterable[CaseState]) -> "Side":
+        return replace(self, states={**self.states, **{s.case.id: s for s in states}})
+
+    def with_facts(self, facts: BuildFacts) -> "Side":
+        """What it knows already stands."""
+        return replace(self, facts=self.facts.joined(facts))
+
+    def with_warnings(self, warnings: Iterable[str]) -> "Side":
+        return self.with_facts(BuildFacts(warnings=tuple(warnings)))
+
+    def only(self, ids: Iterable[str]) -> "Side":
+        return replace(self, states={id: self.states[id] for id in ids})
+
+    def only_families(self, families: Collection[str]) -> "Side":
+        return self.only(case.id for case in self.cases if case.family in families)
 
     def stage(self, activity: str) -> str:
         return f"{activity} on {self.name}" if self.name else activity
 
-    def warn(self, warnings: Sequence[str]) -> None:
-        """Add those that it does not have yet."""
-        self.warnings += [text for text in warnings if text not in self.warnings]
-
-    def working(self) -> list[Entry]:
-        return [entry for entry in self.entries.values() if entry.status == "ok"]
-
-    def families(self) -> dict[str, list[Entry]]:
-        found: dict[str, list[Entry]] = {}
-        for entry in self.entries.values():
-            found.setdefault(entry.case.family, []).append(entry)
-        return found
-
-    def countable(self) -> list[Entry]:
-        return [entry for entry in self.working() if entry.countable]
-
     def environment(self) -> Environment:
-        facts = dict(self.facts)
-        if loaded := facts.get("loaded"):
-            facts["loaded"] = dict(loaded) | {"folders": self.folders, "built": self.built}
-        return Environment(**facts)
+        known = self.facts.environment
+        loaded = known.loaded and known.loaded.model_copy(update={"folders": list(self.folders)})
+        return known.model_copy(update={"loaded": loaded})
 
-    def run(self, complete: bool, pairing: Pairing | None = None) -> Run:
+    def run(self, complete: bool) -> Run:
         return Run(
             created=now(),
             complete=complete,
             environment=self.environment(),
-            pairing=pairing,
-            warnings=self.warnings,
-            cases=[entry.result() for entry in self.entries.values()],
+            warnings=list(self.facts.warnings),
+            cases=[state.result() for state in self.states.values()],
         )

@@ -5,16 +5,18 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from icount.errors import IcountError, InputError, MeasurementError
 from icount.measure import code
 from icount.measure.build import locate
 from icount.measure.options import Options, Progress
-from icount.measure.session import Session, parts
+from icount.measure.session import Session, record_timings
 from icount.measure.side import Side
+from icount.measure.state import RunState
 from icount.measure.timing import stopping
-from icount.measure.timing.rounds import default_budget, time_cases
+from icount.measure.timing.rounds import default_budget
 from icount.results.run import Run
 from icount.suite.case import Case
 from icount.suite.discovery import find_files
@@ -47,7 +49,7 @@ class Watch:
         self._options, self._progress = options, progress
         self._build = locate(python, env)
         self._session = Session(options, progress)
-        self._side = Side(self._build, [])
+        self._side = Side.of(self._build, [])
         self._measured: dict[str, object] = {}
         """For each case that `_side` has a result of, what decided that result."""
         self._stamps: dict[str, code.Stamp] = {}
@@ -72,7 +74,7 @@ class Watch:
                 yield error
 
     def _forget(self, *, torch_too: bool) -> None:
-        self._side, self._measured = Side(self._build, []), {}
+        self._side, self._measured = Side.of(self._build, []), {}
         if torch_too:
             self._session.close()
             self._session = Session(self._options, self._progress)
@@ -80,34 +82,30 @@ class Watch:
             self._session.unload()
 
     def _measure(self, cases: Sequence[Case]) -> Pass:
-        old, side = self._side, Side(self._build, cases)
+        old, side, options = self._side, Side.of(self._build, cases), self._options
         edited = {case.family for case in cases if self._measured.get(case.id) != _gist(case)}
-        for case in cases:
-            if case.family not in edited:
-                side.entries[case.id].restore(old.entries[case.id].result())
-        (part,) = parts([side], edited)
-        self._session.count([part])
-        if self._options.times:
-            budget = default_budget([entry.case for entry in part.entries.values()], 1)
-            enough = stopping.until_precise(side, self._options)
-            time_cases(
-                [part], enough, self._options.budget or budget, self._options, self._progress
-            )
-            stopping.note_unsettled(part, self._options)
-        side.facts["imports"] |= old.facts.get("imports", {})
-        code.of(side).update(code.of(old))
+        state = RunState([side.only_families(edited)])
+        self._session.count(state)
+        if options.times:
+            budget = options.budget or default_budget(state.sides[0].cases, 1)
+            enough = stopping.until_precise(side, options)
+            record_timings(state, state.sides, enough, budget, options, self._progress)
+        part = stopping.with_unsettled_noted(state.sides[0], options)
+        kept = [replace(old.states[c.id], case=c) for c in cases if c.family not in edited]
+        side = side.with_states([*kept, *part.states.values()])
+        side = side.with_facts(old.facts).with_facts(part.facts)
         # A module that fails to load is in no list of what is loaded.
-        reasons = (entry.reason or "" for entry in part.entries.values())
-        self._follow(code.of(side), _IN_A_TRACEBACK.findall("\n".join(reasons)))
+        reasons = (each.reason or "" for each in part.states.values())
+        self._follow(side.facts.code, _IN_A_TRACEBACK.findall("\n".join(reasons)))
         self._side = side
         self._measured = {
             case.id: _gist(case)
             for case in cases
-            if "ModuleNotFoundError" not in (side.entries[case.id].reason or "")
+            if "ModuleNotFoundError" not in (side.states[case.id].reason or "")
         }
         if len(self._measured) < len(cases):  # so that the next edit looks for the module again
             self._session.unload(only_failed=True)
-        return Pass(side.run(True), frozenset(part.entries))
+        return Pass(side.run(True), frozenset(part.states))
 
     def _follow(self, digests: Mapping[str, str], files: Iterable[str]) -> None:
         new = {place: code.stamp(place) for place in {*digests, *files} - self._stamps.keys()}

@@ -58,25 +58,36 @@ def imports(request: Message, channel: Channel) -> Message:
 
 
 def code(request: Message, channel: Channel) -> Message:
-    """The packages, lone modules and shared libraries that are loaded, and the interpreter."""
+    """The modules and shared libraries that are loaded, and the places that hold them."""
+    here = os.readlink("/proc/self/cwd")  # `sys.path.insert(0, "..")` can leave a relative name
     files = {
-        name: file
+        name: os.path.join(here, file)
         for name, module in list(sys.modules.items())
         if issubclass(type(module), types.ModuleType)  # a lazy module is not asked for attributes
         and isinstance(file := object.__getattribute__(module, "__dict__").get("__file__"), str)
     }
-    found = {file for name, file in files.items() if name.rpartition(".")[0] not in files}
-    found |= {*_LIBRARY.findall(os.fsdecode(Path("/proc/self/maps").read_bytes()))}
-    found |= {os.path.realpath(sys.executable), os.path.dirname(__file__) + "/__init__.py"}
+    libraries = {*_LIBRARY.findall(os.fsdecode(Path("/proc/self/maps").read_bytes()))}
+    tops = {file for name, file in files.items() if name.rpartition(".")[0] not in files}
+    return {
+        "modules": files,
+        "libraries": sorted(libraries),
+        "prefixes": [os.path.realpath(prefix) for prefix in (sys.prefix, sys.base_prefix)],
+        "places": _places(tops | libraries, request["since"]),
+    }
+
+
+def _places(files: set[str], since: float) -> list[str]:
+    """The packages, lone modules and libraries among the files, the interpreter and the worker."""
+    found = files | {os.path.realpath(sys.executable), os.path.dirname(__file__) + "/__init__.py"}
     places = {
         os.path.dirname(file) if os.path.basename(file).startswith("__init__.") else file
         for file in map(os.path.abspath, found)
         if os.path.isfile(file)
         and not _STANDARD.match(file)
-        and not request["since"] < os.path.getmtime(file) <= time.time()
+        and not since < os.path.getmtime(file) <= time.time()
     }
     packages = {form(place) for place in places for form in (str, os.path.realpath)}
-    return {"places": sorted(place for place in places if not _within(place, packages))}
+    return sorted(place for place in places if not _within(place, packages))
 
 
 def _within(path: str, packages: set[str]) -> bool:

@@ -235,13 +235,16 @@ def test_bad_usage(run, arguments, message):
 @pytest.mark.parametrize(("third", "noise", "rounds"), [(4000, 0.002, 9), (2040, 0.02, 40)])
 def test_a_family_is_timed_until_any_of_it_could_be_the_reference(third, noise, rounds):
     case = Case("a", Path(), Snippet("x", 1), "", leader="a")
-    side = Side(None, [replace(case, id=name) for name in "abc"])
+    side = Side.of(None, [replace(case, id=name) for name in "abc"])
     enough = stopping.until_precise(side, icount.Options(precision=10))
-    entries = side.working()
+    states = side.working()
     for turn in range(40):
-        for entry, ns in zip(entries, (1000, 2000, third), strict=True):
-            entry.processes += processes(ns, [turn], noise)
-        if enough(entries):
+        timed = [
+            replace(state, processes=(*state.processes, *processes(ns, [turn], noise)))
+            for state, ns in zip(states, (1000, 2000, third), strict=True)
+        ]
+        done, states = enough(timed)
+        if done:
             break
-    assert len(entries[0].processes) == rounds
-    assert entries[0].result().time.schedule == Schedule(cases=2, max_pairs=40)
+    assert len(states[0].processes) == rounds
+    assert states[0].result().time.schedule == Schedule(cases=2, max_pairs=40)

@@ -22,6 +22,7 @@ from docs.plan import PLAN, How
 from harness import RECORDED, Outcome, cli
 from icount.cli import app
 from icount.measure import running
+from icount.measure.side import BuildFacts, CaseState
 
 MEASURES = re.compile(
     r"^icount (run|ab|check|bisect|capture|doctor)\b|icount\.(run|run_ab\w*|bisect|capture)\("
@@ -84,11 +85,10 @@ def replayed(monkeypatch, in_the_project):
     icount.import_workload("log").save("ops.yaml")
     recorded = icount.load_run(RECORDED / "a.json")
 
-    def measure(sides, *_):
-        for side in sides:
-            side.facts = dict(recorded.environment)
-            for entry in side.entries.values():
-                entry.restore(recorded["add"])
+    def measure(state, *_):
+        for side in state.sides:
+            states = [CaseState.of(case, recorded["add"]) for case in side.cases]
+            state.put(side.with_states(states).with_facts(BuildFacts(recorded.environment)))
 
     monkeypatch.setattr(running, "measure", measure)
 

@@ -5,6 +5,7 @@ import pytest
 import icount
 from harness import RECORDED, cli, result, run_of, saved
 from icount.measure import running
+from icount.measure.side import CaseState
 from icount.results.environment import Environment, Loaded, Torch
 from icount.results.run import Shard
 
@@ -135,9 +136,10 @@ def test_code_is_told_by_its_content_wherever_it_lies(tmp_path, one, other, foun
 
 
 def test_a_shard_with_only_new_cases_passes_unless_the_whole_suite_is_new(tmp_path, monkeypatch):
-    def measure(sides, *_):
-        for id, entry in sides[0].entries.items():
-            entry.restore(result(id, 100))
+    def measure(state, *_):
+        state.record(
+            ("", CaseState.of(case, result(case.id, 100))) for case in state.sides[0].cases
+        )
 
     def codes(known):
         check = ["check", suite, "--baseline", saved(tmp_path / "old.json", result(known, 100))]

@@ -11,16 +11,17 @@ from icount.errors import MeasurementError
 from icount.measure import code
 from icount.measure.build import locate
 from icount.measure.options import Options, Step
-from icount.measure.session import Session
-from icount.measure.side import Side
-from icount.measure.timing.rounds import StoppingRule, time_cases
+from icount.measure.session import Session, record_timings
+from icount.measure.side import CaseState, Side
+from icount.measure.state import RunState
+from icount.measure.timing.stopping import StoppingRule
 from icount.results.run import Result, Run, last_line
 from icount.suite.case import Case
 
 _WATCH_SECONDS = 1.0
 
 Results = Sequence[Sequence[Result]]
-"""For each side, what is known of each case."""
+"""For each side, what is known of each case, in the order of the cases."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,10 @@ class Survey(NamedTuple):
     """Why a probe could not run, by its side and id."""
 
 
-class _Station:
+class _OpenJob:
+    """The builds of a job on this worker, and their warm processes."""
+
     def __init__(self, job: Job) -> None:
-        self.job = job
         self.ended = threading.Event()
         self.builds = {
             name: locate(python, env, name and f"side {name}")
@@ -54,19 +56,18 @@ class _Station:
         if self.ended.is_set():
             raise MeasurementError("the run has ended")
 
-    def sides(self, cases: Sequence[Case], known: Results = ()) -> list[Side]:
+    def state(self, cases: Sequence[Case], known: Results = ()) -> RunState:
         # A built-in suite lies elsewhere on each host, and the working folder moves no count.
         cases = [
             c if c.file.parent.is_dir() else replace(c, file=Path("/", c.file.name)) for c in cases
         ]
-        sides = [Side(build, cases, name) for name, build in self.builds.items()]
-        for side, results in zip(sides, known, strict=False):
-            for result in results:
-                side.entries[result.id].restore(result)
-        return sides
+        state = RunState([Side.of(build, cases, name) for name, build in self.builds.items()])
+        for side, results in zip(state.sides, known, strict=False):
+            state.put(side.with_states(map(CaseState.of, cases, results)))
+        return state
 
 
-_stations: dict[str, _Station] = {}
+_jobs: dict[str, _OpenJob] = {}
 _lock = threading.Lock()
 _one_at_a_time = threading.Lock()  # so that two runs never time side by side on one worker
 
@@ -75,70 +76,71 @@ def survey(
     job: Job, probes: Sequence[Case], counting: bool, places: Sequence[Iterable[str]]
 ) -> Survey:
     """Start the builds and say which they are. `places` are digested too, where they exist."""
-    station = _station(job)
-    sides = station.sides(probes)
+    opened = _opened(job)
+    state = opened.state(probes)
     with _one_at_a_time:
-        station.session.rehearse(sides, counting=counting)
-    for side, wanted in zip(sides, places, strict=False):
-        code.of(side).update({p: code.digest(p) for p in wanted if Path(p).exists()})
+        opened.session.rehearse(state, counting=counting)
+    for side, wanted in zip(state.sides, places, strict=False):
+        present = (place for place in wanted if Path(place).exists())
+        state.put(side.with_facts(code.digests(side.build, present, side.facts.code)))
     boot = Path("/proc/sys/kernel/random/boot_id")
     machine = boot.read_text() if boot.exists() else socket.gethostname()
     lacks = {
-        f"{side.name} {id}": last_line(entry.reason)
-        for side in sides
-        for id, entry in side.entries.items()
-        if entry.status != "ok"
+        f"{side.name} {id}": last_line(probe.reason)
+        for side in state.sides
+        for id, probe in side.states.items()
+        if not probe.ok
     }
-    return Survey(machine, [side.run(True) for side in sides], lacks)
+    return Survey(machine, state.runs(complete=True), lacks)
 
 
 def count(job: Job, cases: Sequence[Case], known: Results) -> list[Run]:
-    station = _station(job)
-    sides = station.sides(cases, known)
+    opened = _opened(job)
+    state = opened.state(cases, known)
     with _one_at_a_time:
-        station.session.count(sides)
-    return [side.run(True) for side in sides]
+        opened.session.count(state)
+    return state.runs(complete=True)
 
 
 def time(
     job: Job, cases: Sequence[Case], known: Results, enough: StoppingRule, budget: float
 ) -> list[Run]:
-    station = _station(job)
-    sides = station.sides(cases, known)
+    opened = _opened(job)
+    state = opened.state(cases, known)
     options = replace(job.options, measure="time", simulate=False)
     with _one_at_a_time:
-        station.session.close()  # the counting is over
-        with Session(options, station.go_on) as station.session:
-            station.session.rehearse(sides)
-        time_cases(sides, enough, budget, options, station.go_on)
-    return [side.run(True) for side in sides]
+        opened.session.close()  # the counting is over
+        with Session(options, opened.go_on) as opened.session:
+            opened.session.rehearse(state)
+        record_timings(state, state.sides, enough, budget, options, opened.go_on)
+    return state.runs(complete=True)
 
 
 def leave(token: str) -> None:
     with _lock:
-        station = _stations.pop(token, None)
-    if station:
-        station.ended.set()
-        station.session.close()
+        opened = _jobs.pop(token, None)
+    if opened:
+        opened.ended.set()
+        opened.session.close()
 
 
-def _station(job: Job) -> _Station:
+def _opened(job: Job) -> _OpenJob:
     from distributed import get_worker
 
     worker = get_worker()
 
-    def watch(station: _Station) -> None:
+    def watch(opened: _OpenJob) -> None:
         """The scheduler drops the tasks of a client that is gone, even one that was killed.
 
         One that is at work stays, as `cancelled`.
         """
-        while not station.ended.wait(_WATCH_SECONDS):
+        while not opened.ended.wait(_WATCH_SECONDS):
             tasks = list(worker.state.tasks.values())
             if not any(job.token in str(task.key) and task.state != "cancelled" for task in tasks):
                 leave(job.token)
 
     with _lock:
-        if job.token not in _stations:
-            _stations[job.token] = station = _Station(job)
-            threading.Thread(target=watch, args=[station], daemon=True).start()
-        return _stations[job.token]
+        if job.token not in _jobs:
+            _jobs[job.token] = opened = _OpenJob(job)
+            threading.Thread(target=watch, args=[opened], daemon=True).start()
+        return _jobs[job.token]

@@ -77,7 +77,7 @@ class Standard:
 Batch = tuple[str, ...]
 """The families that one task measures."""
 Call = tuple[Any, ...]
-"""A function of `station`, and its arguments after the job."""
+"""A function of `agent`, and its arguments after the job."""
 
 _CONNECT_SECONDS = 15
 _POLL_SECONDS = 0.1
@@ -118,11 +118,10 @@ def connected(address: str) -> Iterator[Any]:
 
 
 class Fleet:
-    def __init__(
-        self, client: Any, job: Job, survey: Call, standard: Standard | None, warnings: list[str]
-    ) -> None:
+    def __init__(self, client: Any, job: Job, survey: Call, standard: Standard | None) -> None:
         """`standard` is that of a run that is resumed. Else the workers settle one among them."""
-        self._client, self._job, self._warnings = client, job, warnings
+        self._client, self._job = client, job
+        self.warnings: list[str] = []
         self.survey = survey
         self._standard, self._resumed = standard, standard is not None
         self._members: dict[str, _Member] = {}
@@ -212,7 +211,7 @@ class Fleet:
             member, self._lost_any = self._members.pop(address), True
             self._client.cancel([future for future in (member.survey, member.task) if future])
             if member.batch:
-                self._warnings.append(f"the worker {address} was lost, and its cases ran again")
+                self.warnings.append(f"the worker {address} was lost, and its cases ran again")
                 lost.append(member.batch)
         for address in present - self._members.keys():
             self._members[address] = _Member(self._submit(address, self.survey))
@@ -269,7 +268,7 @@ class Fleet:
             )
         self._members[address].barred = True
         self._objections.append(objection)
-        self._warnings.append(f"the worker {address} was left out: {cause}")
+        self.warnings.append(f"the worker {address} was left out: {cause}")
         return False
 
     def _check_staffed(self) -> None:

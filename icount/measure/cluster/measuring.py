@@ -2,18 +2,17 @@
 
 import math
 import uuid
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from icount.measure import host
 from icount.measure.cluster import agent
 from icount.measure.cluster.fleet import Batch, Call, Fleet, Standard, connected, probes
 from icount.measure.options import Options, Progress, Step
 from icount.measure.resuming import Resumption
-from icount.measure.session import Keep
-from icount.measure.side import Entry, Side
-from icount.measure.timing.rounds import StoppingRule
+from icount.measure.side import BuildFacts, CaseState, Side
+from icount.measure.state import RunState
+from icount.measure.timing.stopping import StoppingRule
 from icount.results.run import Run
 
 # Every round of timing imports torch again, which a batch shares; a lost worker's batch is redone.
@@ -21,48 +20,50 @@ _MOST_TIMED_TOGETHER = 25
 
 
 def measure_on_cluster(
-    sides: Sequence[Side],
+    state: RunState,
     earlier: Resumption,
     options: Options,
     enough: StoppingRule,
     budget: float,
     progress: Progress,
-    keep: Keep,
 ) -> None:
     """As `measure`. The sides' builds are those of `elsewhere`."""
     assert options.scheduler
-    builds = {s.name: (next(iter(s.build.command), None), s.build.given) for s in sides}
+    first = state.sides[0]
+    builds = {s.name: (next(iter(s.build.command), None), s.build.given) for s in state.sides}
     job = agent.Job(uuid.uuid4().hex, builds, replace(options, shard=None, costs=None))
-    cases = [entry.case for entry in sides[0].entries.values()]
-    families = sides[0].families()
+    cases, families = first.cases, first.families()
     known = list(earlier.environments.values())
     places = [list(each.loaded.code) for each in known if each.loaded]
-    git = host.git_state(*[case.file.parent for case in cases[:1]], Path.cwd())
+    git = host.git_state(cases)
 
     def survey(counting: bool) -> Call:
         return (agent.survey, probes(cases), counting, places)
 
     def spread(stage: str, batches: list[Batch], call: Callable[..., Call]) -> None:
         def task(batch: Batch) -> Call:
-            chosen = [entry.case for family in batch for entry in families[family]]
-            return call(chosen, [[s.entries[c.id].result() for c in chosen] for s in sides])
+            chosen = [each.case for family in batch for each in families[family]]
+            return call(chosen, [[s.states[c.id].result() for c in chosen] for s in state.sides])
 
         done, total = 0, sum(len(families[family]) for batch in batches for family in batch)
         for batch, runs in fleet.spread(batches, task, alone=stage == "timing"):
-            ids = [entry.case.id for family in batch for entry in families[family]]
-            _take(sides, ids, runs)
+            ids = [each.case.id for family in batch for each in families[family]]
             learn()
-            keep(ids)
+            for side, run in zip(state.sides, runs or (), strict=False):
+                state.put(side.with_warnings(run.warnings))
+            state.record(_returned(state.sides, ids, runs))
             progress(Step(stage, done := done + len(ids), total, ids[-1]))
 
     def learn() -> None:
-        for side, environment in zip(sides, fleet.standard.environments, strict=True):
-            side.facts |= dict(environment) | {"git": git}
+        for side, environment in zip(state.sides, fleet.standard.environments, strict=True):
+            facts = BuildFacts(environment.model_copy(update={"git": git}), side.facts.warnings)
+            state.put(replace(side, facts=facts))
+        state.put(state.sides[-1].with_warnings(fleet.warnings))
 
     progress(Step("loading torch on the cluster"))
     with connected(options.scheduler) as client:
         standard = Standard(known) if known else None
-        fleet = Fleet(client, job, survey(bool(earlier.uncounted)), standard, sides[-1].warnings)
+        fleet = Fleet(client, job, survey(bool(earlier.uncounted)), standard)
         try:
             fleet.muster()
             learn()
@@ -79,24 +80,27 @@ def measure_on_cluster(
             share = budget / math.ceil(number / machines)
             spread("timing", batches, lambda *known: (agent.time, *known, enough, share))
         finally:
+            state.put(state.sides[-1].with_warnings(fleet.warnings))
             fleet.disband()
 
 
-def _to_count(families: dict[str, list[Entry]], wanted: Collection[str], jobs: int) -> list[Batch]:
+def _to_count(
+    families: dict[str, list[CaseState]], wanted: Collection[str], jobs: int
+) -> list[Batch]:
     """C++ cases go together, as they share one build."""
     chosen = [name for name in families if name in wanted]
-    native = [n for n in chosen if any(entry.case.mode == "cpp" for entry in families[n])]
+    native = [n for n in chosen if any(each.case.mode == "cpp" for each in families[n])]
     rest = sorted({*chosen} - {*native})
     batches = [native, *(rest[start : start + jobs] for start in range(0, len(rest), jobs))]
     return [tuple(batch) for batch in batches if batch]
 
 
-def _take(sides: Sequence[Side], ids: Sequence[str], runs: list[Run] | None) -> None:
+def _returned(
+    sides: Sequence[Side], ids: Sequence[str], runs: list[Run] | None
+) -> Iterator[tuple[str, CaseState]]:
     for index, side in enumerate(sides):
-        if runs:
-            side.warn(runs[index].warnings)
-            for result in runs[index].cases:
-                side.entries[result.id].restore(result)
-            continue
-        for entry in (side.entries[id] for id in ids):
-            entry.status, entry.reason = "failed", "every Dask worker that took it was lost"
+        for state in side.only(ids).states.values():
+            if runs:
+                yield side.name, CaseState.of(state.case, runs[index][state.case.id])
+            else:
+                yield side.name, state.failed("every Dask worker that took it was lost")

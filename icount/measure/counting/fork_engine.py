@@ -3,11 +3,12 @@
 import contextlib
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from icount.errors import InputError, MeasurementError
+from icount.measure.build import Build
 from icount.measure.counting.valgrind import (
     ASLR_COST,
     Valgrind,
@@ -16,21 +17,23 @@ from icount.measure.counting.valgrind import (
     few_descriptors,
     fixed_addresses,
 )
-from icount.measure.counting.windows import Counted, Windows, check_scratch
+from icount.measure.counting.windows import Dumps, Windows, check_scratch
 from icount.measure.options import Options
 from icount.measure.processes import cleanup
 from icount.measure.processes.server import NotLoaded, Preload, Server, again
 from icount.measure.processes.worker import Lost, Worker, WorkerFailed
-from icount.measure.side import Entry, Side
+from icount.measure.side import BuildFacts, Counted, Rehearsal
 from icount.measure.source import compiler, for_worker
+from icount.metrics import INSTRUCTIONS
 from icount.profile import codec, pricing
 from icount.profile.attribution import attribute
 from icount.profile.callgrind import read_callgrind
 from icount.profile.frames import Namer
 from icount.profile.pricing import miss_routines, misses
 from icount.profile.profile import Profile
-from icount.results.environment import Counting
-from icount.results.run import Count
+from icount.results.environment import Counting, Environment
+from icount.results.notes import make_note
+from icount.results.run import Count, Note
 from icount.suite.case import Case, Snippet
 
 # Switching instrumentation off makes Valgrind translate everything again, which takes a second.
@@ -56,15 +59,16 @@ class _Window:
 
 class ForkEngine:
     def __init__(
-        self, side: Side, valgrind: Valgrind, options: Options, before_restart: Callable[[], None]
+        self, build: Build, valgrind: Valgrind, options: Options, before_restart: Callable[[], None]
     ) -> None:
         """Start the import, without waiting for it."""
         self._before_restart = before_restart
-        self._side = side
+        self._build = build
+        self._symbols: Mapping[str, str] = {}
         self._options = options
         self._resources = contextlib.ExitStack()
         self._scratch = self._resources.enter_context(cleanup.scratch())
-        self._environ = counting_environment(side.build)
+        self._environ = counting_environment(build)
         self._unpriced: dict[str, int] = {}
         self._harnesses: dict[tuple[Preload, str, bool, int], _Window] = {}
         self._empty_program = ""
@@ -78,7 +82,7 @@ class ForkEngine:
         with self._launching:
             if short_chains not in self._servers:
                 tool = self._valgrind.command(self._scratch, self._options.simulate, short_chains)
-                command = [*tool, *self._side.build.worker()]
+                command = [*tool, *self._build.worker()]
                 server = Server(
                     command, self._environ, ["callgrind.counting"], _warm_up, launching=self._fit
                 )
@@ -100,49 +104,50 @@ class ForkEngine:
         for server in self._servers.values():
             server.unload(only_failed)
 
-    def start(self) -> Counting:
-        """Wait for the import."""
-        side = self._side
+    def start(self, symbols: Mapping[str, str]) -> BuildFacts:
+        """Wait for the import. `symbols` gives the operator behind each C++ name."""
+        self._symbols, warnings = symbols, []
         try:
             with self._server.bare_child() as child:
                 dispatch = child.ask("describe.dispatch")["dispatch"]
                 answer = child.ask("compiling.compile_case", case=for_worker(_EMPTY))
                 self._empty_program = answer["program"]
-                if side.build.hides_pymalloc:
+                if self._build.hides_pymalloc:
                     child.ask("callgrind.counting.miss_type_cache")
                     self._unpriced = miss_routines(read_callgrind(self._scratch / f"{child.pid}.1"))
         except (WorkerFailed, InputError) as failure:
             check_scratch(self._scratch)
             said = explained(str(failure), self._log(self._server.pid))
             raise MeasurementError(
-                f"{side.build.label} does not start under Valgrind:\n{said}"
+                f"{self._build.label} does not start under Valgrind:\n{said}"
             ) from None
-        if side.build.hides_pymalloc and not self._unpriced:
-            side.warnings.append(
+        if self._build.hides_pymalloc and not self._unpriced:
+            warnings.append(
                 "this Python's type cache could not be priced, so the counts of two copies of "
                 "one build can differ by up to 3%. Prefer a Python with symbols"
             )
         if not self._fixed:
-            side.warnings.append(ASLR_COST)
-        return Counting(
+            warnings.append(ASLR_COST)
+        counting = Counting(
             engine="fork",
             pricing=pricing.VERSION,
             dispatch=dispatch,
             fixed_addresses=self._fixed,
             allocator=self._environ.get("PYTHONMALLOC", "pymalloc"),
         )
+        return BuildFacts(Environment(counting=counting), tuple(warnings))
 
-    def count(self, entry: Entry) -> Count:
-        found = again(lambda: self._windows(entry))
+    def count(self, rehearsal: Rehearsal) -> Counted:
+        found, notes = again(lambda: self._windows(rehearsal))
         window = found[len(found) // 2]
         calls = window.profile.repeats
-        harness = self._harness(entry, calls)
+        harness = self._harness(rehearsal, calls)
         profile = window.profile.without(harness.profile)
         raw, *simulated = [
             (event, max(0, total - harness.totals[event]) / calls)
             for event, total in window.totals.items()
         ]
-        return Count(
+        count = Count(
             per_call=profile.total / calls,
             # With no priced count, what is left is the heap's effect on the harness itself.
             raw_per_call=raw[1] if profile.total else 0.0,
@@ -151,55 +156,59 @@ class ForkEngine:
             simulated=dict(simulated) or None,
             profile=codec.encode(profile),
         )
+        return Counted({INSTRUCTIONS.name: count}, notes)
 
-    def _harness(self, entry: Entry, calls: int) -> _Window:
+    def _harness(self, rehearsal: Rehearsal, calls: int) -> _Window:
         """The same windows around a statement that does nothing."""
-        case, program = entry.case, entry.empty_program or self._empty_program
+        case, program = rehearsal.case, rehearsal.empty_program or self._empty_program
         key = (Preload.of(case), program, _one_at_a_time(case), calls)
         with self._lock:
             if key not in self._harnesses:
-                empty = Entry(replace(case, timeout=None), program=program)
-                found = again(lambda: self._windows(empty, calls))
+                empty = Rehearsal(replace(case, timeout=None), program)
+                found, _ = again(lambda: self._windows(empty, calls))
                 self._harnesses[key] = found[len(found) // 2]
             return self._harnesses[key]
 
-    def _windows(self, entry: Entry, calls: int | None = None) -> list[_Window]:
+    def _windows(
+        self, rehearsal: Rehearsal, calls: int | None = None
+    ) -> tuple[list[_Window], tuple[Note, ...]]:
         """One window where the count is exact; else several, cheapest first."""
-        case = entry.case
-        allowance = _TRANSLATION_SECONDS + _SLOWDOWN * (entry.setup_seconds + entry.call_seconds)
-        unmeasured = entry.setup_seconds + (0 if case.cold else entry.call_seconds)
+        case = rehearsal.case
+        allowance = _TRANSLATION_SECONDS + _SLOWDOWN * (
+            rehearsal.setup_seconds + rehearsal.call_seconds
+        )
+        unmeasured = rehearsal.setup_seconds + (0 if case.cold else rehearsal.call_seconds)
         heavy = unmeasured > _HEAVY_SETUP_SECONDS or compiler(case) == "inductor"
         server = self._launch(short_chains=_compiles_when_counted(case))
         with self._child(server, case) as child, Windows.of(child, self._scratch) as windows:
             try:
                 ready = child.allow((case.timeout or self._options.timeout) + allowance).ask(
                     "callgrind.counting.count",
-                    program=entry.program,
+                    program=rehearsal.program,
                     heavy_setup=int(heavy),
                     first_calls=int(not case.cold),
-                    ops=entry.ops,
+                    ops=rehearsal.ops,
                 )
                 if case.cold:
-                    counted = windows.cold()
+                    dumps = windows.cold()
                 elif _one_at_a_time(case):
-                    counted = windows.one_at_a_time()
+                    dumps = windows.one_at_a_time()
                 else:
-                    counted = windows.repeated(calls)
+                    dumps = windows.repeated(calls)
                 if windows.threaded:  # a busy thread would slow the reading
                     child.close()
-                namer = Namer(self._side.symbols, dict(ready["stubs"]))
-                found = [self._read(dump, namer, counted.calls) for dump in counted.dumps]
+                namer = Namer(self._symbols, dict(ready["stubs"]))
+                found = [self._read(dump, namer, dumps.calls) for dump in dumps.files]
                 found.sort(key=lambda window: window.profile.total)
                 # On one thread, windows that nearly agree differ by Python's occasional work.
-                if counted.steady and not windows.threaded:
+                if dumps.steady and not windows.threaded:
                     found = [found[0] if case.cold else self._uncollided(found[0], windows, namer)]
             except Lost:
                 raise
             except WorkerFailed as failure:
                 raise self._diagnosed(failure, child.pid) from None
             child.close()
-        _note(entry, windows, counted)
-        return found
+        return found, _notes(rehearsal, windows, dumps)
 
     def _uncollided(self, window: _Window, windows: Windows, namer: Namer) -> _Window:
         """That window, or another in which no temporary name has an unlucky address.
@@ -253,14 +262,7 @@ def _warm_up(parent: Worker, preload: Preload) -> None:
     )
 
 
-def _note(entry: Entry, windows: Windows, counted: Counted) -> None:
+def _notes(rehearsal: Rehearsal, windows: Windows, dumps: Dumps) -> tuple[Note, ...]:
     if windows.busy:
-        entry.notes["busy_thread"] = (
-            "a thread never came to rest, so the count includes as much of its work as chance had "
-            "it do. Stop the thread, or judge this case by time"
-        )
-    elif not counted.steady and "drift" not in entry.notes:
-        entry.notes["unsteady"] = (
-            "its calls differ in cost, so the count is that of a typical stretch. "
-            "Give each call the same input with `before_each`"
-        )
+        return (make_note("busy_thread"),)
+    return () if dumps.steady or rehearsal.noted("drift") else (make_note("unsteady"),)

@@ -3,16 +3,20 @@
 import contextlib
 import os
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 
 from icount.errors import MeasurementError
+from icount.measure.build import Build
 from icount.measure.counting.valgrind import Valgrind, counting_environment, few_descriptors
 from icount.measure.options import Options
 from icount.measure.processes import cleanup
 from icount.measure.processes.server import Server
-from icount.measure.side import Entry, Side
+from icount.measure.side import BuildFacts, Counted, Rehearsal, Skipped
 from icount.measure.source import for_worker
-from icount.results.environment import Counting
+from icount.metrics import INSTRUCTIONS
+from icount.results.environment import Counting, Environment
+from icount.results.notes import make_note
 from icount.results.run import Count
 
 _TOOLS = ("valgrind", "callgrind_control", "callgrind_annotate")
@@ -23,10 +27,10 @@ _WINDOW_SECONDS = 0.1
 
 
 class TorchEngine:
-    def __init__(self, side: Side, valgrind: Valgrind, options: Options) -> None:
+    def __init__(self, build: Build, valgrind: Valgrind, options: Options) -> None:
         self._options = options
         self._resources = contextlib.ExitStack()
-        self._environ = environ = counting_environment(side.build)
+        self._environ = environ = counting_environment(build)
         # torch runs `python` and Valgrind's tools by name, and builds its own environment.
         tools = self._resources.enter_context(cleanup.scratch())
         exports = "".join(
@@ -42,12 +46,12 @@ class TorchEngine:
             launcher = tools / name
             launcher.write_text(f'#!/bin/sh\n{exports}exec {shlex.quote(str(tool))} "$@"\n')
             launcher.chmod(0o700)
-        interpreter = Path(side.build.command[0])
+        interpreter = Path(build.command[0])
         if not interpreter.with_name("python").exists():
             (tools / "python").symlink_to(interpreter)
         environ |= {"PATH": f"{tools}{os.pathsep}{environ['PATH']}", "TMPDIR": str(tools)}
         self._server = Server(
-            side.build.worker(), environ, ["callgrind.reference"], launching=few_descriptors
+            build.worker(), environ, ["callgrind.reference"], launching=few_descriptors
         )
         self._server.cap = options.memory_cap
 
@@ -58,34 +62,32 @@ class TorchEngine:
     def unload(self, only_failed: bool) -> None:
         self._server.unload(only_failed)
 
-    def start(self) -> Counting:
+    def start(self, symbols: Mapping[str, str]) -> BuildFacts:
         with self._server.bare_child() as child:
             dispatch = child.ask("describe.dispatch")["dispatch"]
         allocator = self._environ.get("PYTHONMALLOC", "pymalloc")
-        return Counting(
+        counting = Counting(
             engine="torch",
             pricing="none",
             dispatch=dispatch,
             fixed_addresses=False,
             allocator=allocator,
         )
+        return BuildFacts(Environment(counting=counting))
 
-    def count(self, entry: Entry) -> Count | None:
-        case = entry.case
+    def count(self, rehearsal: Rehearsal) -> Counted:
+        case = rehearsal.case
         if case.cold or case.before_each or case.backward or case.mode != "eager":
-            entry.status = "skipped"
-            entry.reason = "--engine torch cannot count `cold`, `before_each`, `backward` or a mode"
-            return None
-        if case.threads > 1:
-            entry.notes["main_thread_only"] = "--engine torch counts only the main thread"
-        calls = max(1, min(_CALLS, int(_WINDOW_SECONDS / max(entry.call_seconds, 1e-9))))
-        native = entry.setup_seconds + 2 * calls * entry.call_seconds
+            raise Skipped("--engine torch cannot count `cold`, `before_each`, `backward` or a mode")
+        calls = max(1, min(_CALLS, int(_WINDOW_SECONDS / max(rehearsal.call_seconds, 1e-9))))
+        native = rehearsal.setup_seconds + 2 * calls * rehearsal.call_seconds
         limit = (case.timeout or self._options.timeout) + _START_SECONDS + _SLOWDOWN * native
         with self._server.child(case).allow(limit) as child:
             path = list(map(str, case.path))
             found = child.ask(
                 "callgrind.reference.count", case=for_worker(case), path=path, calls=calls
             )
-        return Count(
-            per_call=found["total"] / calls, raw_per_call=found["total"] / calls, calls=calls
-        )
+        per_call = found["total"] / calls
+        count = Count(per_call=per_call, raw_per_call=per_call, calls=calls)
+        notes = (make_note("main_thread_only"),) if case.threads > 1 else ()
+        return Counted({INSTRUCTIONS.name: count}, notes)

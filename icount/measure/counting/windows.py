@@ -12,7 +12,7 @@ from icount.measure.processes import procfs
 from icount.measure.processes.worker import Worker, WorkerFailed
 from icount.profile.callgrind import stated_total
 
-# The loops and endings that worker/counting.py offers.
+# The loops and endings that worker/callgrind/counting.py offers.
 _STMT, _BEFORE_EACH, _BOTH, _MOVE_NAMES = range(4)
 _LOG_STATUS, _DUMP, _ZERO = range(3)
 
@@ -30,8 +30,8 @@ _THREAD_COUNT = re.compile(r"^events-\d+: (\d+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Counted:
-    dumps: list[Path]
+class Dumps:
+    files: list[Path]
     calls: int
     steady: bool = True
 
@@ -59,11 +59,11 @@ class Windows:
             for file in (*windows._dumps, windows._log):
                 file.unlink(missing_ok=True)
 
-    def cold(self) -> Counted:
+    def cold(self) -> Dumps:
         self._discard(_BEFORE_EACH, 1)
-        return Counted([self._dump(_STMT, 1)], 1)
+        return Dumps([self._dump(_STMT, 1)], 1)
 
-    def one_at_a_time(self) -> Counted:
+    def one_at_a_time(self) -> Dumps:
         """For a statement whose `before_each` must stay out of the count."""
         self._meter(_BOTH, 0)
         if _length(self._meter(_BOTH, 1)) > 1:
@@ -73,9 +73,9 @@ class Windows:
             self._discard(_BEFORE_EACH, 1)
             dumps.append(self._dump(_STMT, 1))
         totals = list(map(stated_total, dumps))
-        return Counted(dumps, 1, steady=_agree(min(totals), max(totals)))
+        return Dumps(dumps, 1, steady=_agree(min(totals), max(totals)))
 
-    def repeated(self, calls: int | None = None) -> Counted:
+    def repeated(self, calls: int | None = None) -> Dumps:
         """Go on until two windows agree."""
         self._meter(_STMT, 0)
         previous = self._meter(_STMT, 1)
@@ -90,9 +90,9 @@ class Windows:
             total = stated_total(dumps[-1])
             if _agree(total, previous):
                 more = range(_REPLICATES - 1 if self.threaded else 0)
-                return Counted([dumps[-1], *(self._dump(_STMT, calls) for _ in more)], calls)
+                return Dumps([dumps[-1], *(self._dump(_STMT, calls) for _ in more)], calls)
             previous = total
-        return Counted(dumps[-_REPLICATES:], calls, steady=False)
+        return Dumps(dumps[-_REPLICATES:], calls, steady=False)
 
     def with_names_moved(self, calls: int) -> Path:
         """One more window, in which temporary names have other addresses."""
@@ -131,7 +131,7 @@ class Windows:
         child = self._child
         child.order(loop, calls)
         child.answer()
-        if len(procfs.threads(child.pid)) > 1:
+        if procfs.is_threaded(child.pid):
             self.threaded = True
             self.busy = self.busy or not procfs.wait_until_quiet(child.pid, _QUIET_SECONDS)
         child.order(ending, 0)

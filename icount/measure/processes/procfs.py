@@ -43,6 +43,10 @@ def threads(pid: int) -> list[str]:
         return []
 
 
+def is_threaded(pid: int) -> bool:
+    return len(threads(pid)) > 1
+
+
 def group(leader: int) -> list[int]:
     members = []
     for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):

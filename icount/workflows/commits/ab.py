@@ -47,10 +47,11 @@ def run_ab_git(
     with contextlib.ExitStack() as stack:
         with contextlib.closing(stage):
             sides = [stack.enter_context(stage.side(c, cases, n)) for n, c in commits.items()]
-        sides[1].warnings += _left_out(found, commits["B"], cases)
-        sides[1].warnings += [] if build else _unbuilt(found, *commits.values())
+        warnings = _left_out(found, commits["B"], cases)
+        warnings += [] if build else _unbuilt(found, *commits.values())
         earlier = [side.take_over(run) for side, run in zip(sides, resume, strict=False)]
-        return interleave(sides, policy, options, progress, journals, earlier)
+        warned = [sides[0], sides[1].with_warnings(warnings)]
+        return interleave(warned, policy, options, progress, journals, earlier)
 
 
 def _unbuilt(repository: Repository, base: Commit, head: Commit) -> list[str]:

@@ -12,7 +12,7 @@ from pathlib import Path, PurePath
 from icount import git
 from icount.errors import InputError, MeasurementError
 from icount.measure.build import WORKER, Build
-from icount.measure.origins import Loaded
+from icount.measure.code import LoadedCode
 from icount.measure.processes import cleanup
 from icount.suite.case import Case
 from icount.workflows.commits.repository import Commit, Repository
@@ -76,10 +76,10 @@ class Copy:
     def is_untracked(self, file: Path, tracked: set[str]) -> bool:
         return self._in_checkout(file) and str(file.relative_to(self._checkout)) not in tracked
 
-    def own(self, loaded: Loaded) -> dict[str, Path]:
+    def own(self, loaded: LoadedCode) -> dict[str, Path]:
         return {name: file for name, file in _everything(loaded) if self._owns(file)}
 
-    def strays(self, loaded: Loaded) -> list[Stray]:
+    def strays(self, loaded: LoadedCode) -> list[Stray]:
         prefixes = [p for p in loaded.prefixes if not self._checkout.is_relative_to(p)]
         found = []
         for name, file in _everything(loaded):
@@ -110,7 +110,7 @@ class Copy:
             return root
         return self.root_of(top)
 
-    def _is_installed_twin(self, name: str, loaded: Loaded) -> bool:
+    def _is_installed_twin(self, name: str, loaded: LoadedCode) -> bool:
         """The same name is not enough: many a repository has a folder called `datasets`."""
         if name not in self._roots or name in sys.stdlib_module_names:
             return False
@@ -136,7 +136,7 @@ def digest(files: dict[str, Path]) -> str:
     return found.hexdigest()[:16]
 
 
-def _everything(loaded: Loaded) -> Iterator[tuple[str, Path]]:
+def _everything(loaded: LoadedCode) -> Iterator[tuple[str, Path]]:
     """Modules by name, then the other shared libraries by file name."""
     modules = {name: _real(file) for name, file in loaded.modules.items()}
     yield from modules.items()

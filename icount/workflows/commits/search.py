@@ -16,6 +16,7 @@ from icount.measure.build import locate
 from icount.measure.options import Options, Progress
 from icount.measure.running import Python
 from icount.measure.session import Session
+from icount.measure.state import RunState
 from icount.metrics import METRICS
 from icount.profile import codec
 from icount.results.run import Count, Run, last_line
@@ -261,12 +262,13 @@ def bisect(
 
         def count(commit: Commit, ids: Collection[str]) -> Run:
             with stage.side(commit, [case for case in cases if case.id in ids]) as side:
+                state = RunState([side])
                 if side.build is stage.shared:
-                    warm.count([side])
+                    warm.count(state)
                 else:
                     with Session(options, report) as alone:
-                        alone.count([side])
-                return side.run(True)
+                        alone.count(state)
+                return state.runs(complete=True)[0]
 
         bisection = search(found, line, {case.id for case in cases}, count, thresholds)
     if not bisection.complete:

@@ -3,70 +3,98 @@
 import contextlib
 import hashlib
 import os
+import re
+import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from icount.errors import InputError
+from icount.measure import code
 from icount.measure.build import Build
-from icount.measure.code import WORKTREE_NAME
+from icount.measure.code import WORKTREE_NAME, LoadedCode
 from icount.measure.counting.valgrind import find_valgrind
 from icount.measure.options import Options, Progress, Step
-from icount.measure.origins import Loaded, Probe
+from icount.measure.processes.server import Server
+from icount.measure.processes.worker import WorkerFailed
+from icount.measure.rehearsal import await_torch
 from icount.measure.resuming import refusal
 from icount.measure.running import checked
 from icount.measure.side import Side
-from icount.measure.source import with_only
-from icount.results.environment import Environment, Git
+from icount.measure.source import for_worker, with_only
+from icount.results.environment import Environment, Git, Origin
 from icount.results.fingerprint import Difference
-from icount.results.run import Pairing, Run
+from icount.results.run import Run
 from icount.suite.case import Case, Snippet
 from icount.workflows.commits import copies
 from icount.workflows.commits.copies import Copy, Stray, digest
 from icount.workflows.commits.repository import Commit, Repository, worktree
 
+_MISSING = re.compile(r"^ModuleNotFoundError: No module named '(\w+)'", re.MULTILINE)
 
+
+@dataclass(frozen=True, kw_only=True)
 class CommitSide(Side):
-    def __init__(
-        self,
-        build: Build,
-        cases: Sequence[Case],
-        name: str,
-        commit: Commit,
-        folder: Path,
-        own: dict[str, Path],
-        command: str | None,
-    ) -> None:
-        """`own` holds the modules and libraries that the cases load from the commit's copy."""
-        super().__init__(build, cases, name)
-        self._commit, self._folder = commit, folder
-        self.built = hashlib.sha256(repr((commit.id, command)).encode()).hexdigest()[:16]
-        packages: dict[str, dict[str, Path]] = defaultdict(dict)
-        for module in sorted(own):
-            packages[module.partition(".")[0]][module] = own[module]
-        packages.pop("torch", None)  # gigabytes, and recorded anyway
-        self._origins = {
-            top: {"file": str(next(iter(files.values()))), "digest": digest(files)}
-            for top, files in packages.items()
-        }
+    commit: Commit
+    worktree: Path
+    command: str | None
+    """The one that built it."""
+    packages: Mapping[str, Origin]
+    """Those that the cases load from the commit's copy."""
 
     def take_over(self, earlier: Run) -> Run:
         """An earlier run of this commit, with its worktree's paths turned into this one's."""
         git = earlier.environment.git
-        if git != Git(commit=self._commit.id):
+        if git != Git(commit=self.commit.id):
             then = git.commit[:12] if git else "unknown"
-            raise refusal(self.name, [Difference(f"it was {then}, and is {self._commit}", True)])
-        text = WORKTREE_NAME.sub(self._folder.name, earlier.environment.model_dump_json())
+            raise refusal(self.name, [Difference(f"it was {then}, and is {self.commit}", True)])
+        text = WORKTREE_NAME.sub(self.worktree.name, earlier.environment.model_dump_json())
         return earlier.model_copy(update={"environment": Environment.model_validate_json(text)})
 
-    def run(self, complete: bool, pairing: Pairing | None = None) -> Run:
+    def environment(self) -> Environment:
         """Also records the packages that only `setup` or `stmt` imports."""
-        self.facts["git"] = Git(commit=self._commit.id)
-        imports = self.facts.setdefault("imports", {})
-        for name, origin in self._origins.items():
-            imports[name] = origin | imports.get(name, {}) | {"digest": origin["digest"]}
-        return super().run(complete, pairing)
+        known = super().environment()
+        imports = known.imports | {
+            name: known.imports.get(name, own).model_copy(update={"digest": own.digest})
+            for name, own in self.packages.items()
+        }
+        built = hashlib.sha256(repr((self.commit.id, self.command)).encode()).hexdigest()[:16]
+        loaded = known.loaded and known.loaded.model_copy(update={"built": built})
+        git = Git(commit=self.commit.id)
+        return known.model_copy(update={"git": git, "imports": imports, "loaded": loaded})
+
+
+class _Probed(NamedTuple):
+    loaded: LoadedCode
+    """Empty if the case's process did not live to tell."""
+    failure: str | None
+
+
+class _Probe:
+    """Finds out where the code that a case runs comes from, by running it once."""
+
+    def __init__(self, build: Build, options: Options) -> None:
+        self.build, self._timeout = build, options.timeout
+        # It may import from the user's checkout, which must not gain a __pycache__.
+        environ = build.environment() | {"PYTHONDONTWRITEBYTECODE": "1"}
+        self.server = Server(build.worker(), environ, ["describe"])
+
+    def run(self, case: Case) -> _Probed:
+        failure = None
+        if case.mode == "cpp":  # all its Python is in `imports`
+            case = with_only(case)
+        try:
+            with self.server.child(case).allow(case.timeout or self._timeout) as child:
+                try:
+                    program = child.ask("compiling.compile_case", case=for_worker(case))["program"]
+                    child.ask("rehearsal.rehearse", program=program, cold=True, counted=False)
+                except WorkerFailed as error:
+                    failure = str(error)
+                return _Probed(code.loaded(child.allow(self._timeout), time.time()), failure)
+        except WorkerFailed as error:
+            return _Probed(LoadedCode({}), failure or str(error))
 
 
 class Stage:
@@ -84,7 +112,7 @@ class Stage:
             find_valgrind(options.valgrind)  # now, not after a long build
         self._repository, self._build, self._command = repository, build, command
         self._options, self._progress = options, progress
-        self._probe: Probe | None = None
+        self._probe: _Probe | None = None
         self._separate = False
         self.shared, self._roots = copies.without_checkout(build, repository.root)
         """The build of all sides that can share one torch, and the folders that go on a side's
@@ -93,7 +121,7 @@ class Stage:
 
     def close(self) -> None:
         if self._probe:
-            self._probe.close()
+            self._probe.server.close()
             self._probe = None
 
     @contextlib.contextmanager
@@ -120,10 +148,11 @@ class Stage:
         while True:
             build = copies.for_copy(self._build, copy, roots) if separate else self.shared
             placed = [_placed(case, copy, roots) for case in cases]
-            found = self._loaded(build, placed)
-            strays = [copy.strays(loaded) for loaded in found]
+            found = self._probed(build, placed)
+            strays = [copy.strays(each.loaded) for each in found]
             wanted = [stray.root for group in strays for stray in group]
-            wanted += [copy.root_of(loaded.missing) for loaded in found if loaded.missing]
+            missing = (_MISSING.search(each.failure or "") for each in found)
+            wanted += [copy.root_of(module[1]) for module in missing if module]
             if new := [root for root in dict.fromkeys(wanted) if root and root not in roots]:
                 roots += new
             elif not separate and any(s.root and "." not in s.name for g in strays for s in g):
@@ -134,20 +163,38 @@ class Stage:
         for index, group in enumerate(strays):
             if group:
                 placed[index] = _barred(placed[index], group, commit, copy, tracked)
-        own = {module: file for loaded in found for module, file in copy.own(loaded).items()}
-        if not own and not any(strays) and not all(loaded.failure for loaded in found):
+        own = {module: file for each in found for module, file in copy.own(each.loaded).items()}
+        if not own and not any(strays) and not all(each.failure for each in found):
             raise InputError(
                 f"no case runs any code of {commit}, so both sides would be the same. Name your "
                 f"package under `imports`, and its folder in {self._repository.root} under `path`"
             )
         self._roots, self._separate = [root.relative_to(copy.folder) for root in roots], separate
-        return CommitSide(build, placed, name, commit, copy.folder, own, self._command)
+        return CommitSide(
+            **vars(Side.of(build, placed, name)),
+            commit=commit,
+            worktree=copy.folder,
+            command=self._command,
+            packages=_packages(own),
+        )
 
-    def _loaded(self, build: Build, cases: Sequence[Case]) -> list[Loaded]:
+    def _probed(self, build: Build, cases: Sequence[Case]) -> list[_Probed]:
         if self._probe is None or self._probe.build is not build:
             self.close()
-            self._probe = Probe(build, self._options)
-        return [self._probe.loaded(case) for case in cases]
+            self._probe = _Probe(build, self._options)
+            await_torch(build, self._probe.server)
+        return [self._probe.run(case) for case in cases]
+
+
+def _packages(modules: Mapping[str, Path]) -> dict[str, Origin]:
+    packages: dict[str, dict[str, Path]] = defaultdict(dict)
+    for module in sorted(modules):
+        packages[module.partition(".")[0]][module] = modules[module]
+    packages.pop("torch", None)  # gigabytes, and recorded anyway
+    return {
+        top: Origin(file=str(next(iter(files.values()))), digest=digest(files))
+        for top, files in packages.items()
+    }
 
 
 def _placed(case: Case, copy: Copy, roots: Sequence[Path]) -> Case:

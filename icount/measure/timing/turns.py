@@ -1,0 +1,125 @@
+"""One fresh process for each case of a group. They take turns, a block each, on the same cores."""
+
+import contextlib
+import random
+import secrets
+import signal
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from icount.measure.options import Options
+from icount.measure.processes import procfs
+from icount.measure.processes.server import Server, again
+from icount.measure.processes.worker import Lost, WorkerFailed
+from icount.measure.side import Rehearsal
+from icount.results.run import Process
+
+# Beyond this many blocks, what is left is the bias of the process, which only a new one removes.
+_BLOCKS = 60
+_FEWEST_BLOCKS = 3
+_PROCESS_SECONDS = 0.3
+_SIMILAR_SPEED = 3
+_SHORTEST_NS = 1e-3  # a coarse clock can read zero
+
+
+@dataclass(frozen=True)
+class Timed:
+    outcome: Process | WorkerFailed
+    floor_ns: float = 0.0
+    """What the clock and the empty loop took."""
+    seconds: float = 0.0
+    """The wall time spent on it."""
+
+
+def take_turns(
+    members: Sequence[tuple[Server, Rehearsal]], cases: int, cores: list[int], options: Options
+) -> list[Timed]:
+    """One for each member. `cases` is how many the group has: the sides of an A/B share one.
+
+    Where a parent dies, all start again: a process without its partners is of no use.
+    """
+    try:
+        return again(lambda: _take_turns(members, cases, cores, options))
+    except WorkerFailed as failure:
+        return [Timed(failure)] * len(members)
+
+
+def _take_turns(
+    members: Sequence[tuple[Server, Rehearsal]], cases: int, cores: list[int], options: Options
+) -> list[Timed]:
+    runners = [_Runner(server, rehearsal, options) for server, rehearsal in members]
+    cold = any(rehearsal.case.cold for _, rehearsal in members)
+
+    def working() -> list[_Runner]:
+        return [each for each in random.sample(runners, len(runners)) if not each.failure]
+
+    with contextlib.ExitStack() as stack:
+        for runner in working():
+            runner.start(stack, cores)
+        # Each block has a small cost of its own, which cancels between blocks of one size.
+        fewest = min((runner.calls for runner in working()), default=1)
+        for runner in working():
+            if runner.calls <= _SIMILAR_SPEED * fewest:
+                runner.calls = fewest
+        started = time.monotonic()
+        for block in range(1 if cold else _BLOCKS):
+            if block >= _FEWEST_BLOCKS and time.monotonic() - started > cases * _PROCESS_SECONDS:
+                break
+            for runner in working():
+                runner.block()
+    turn = secrets.token_hex(8) if cases > 1 else None
+    return [runner.timed(turn) for runner in runners]
+
+
+class _Runner:
+    """One side's process for one case. It is stopped while it waits, in case its threads spin."""
+
+    def __init__(self, server: Server, rehearsal: Rehearsal, options: Options) -> None:
+        self._server, self._rehearsal = server, rehearsal
+        self._limit = rehearsal.case.timeout or options.timeout
+        self._samples: list[float] = []
+        self._floor_ns = self._seconds = 0.0
+        self.calls = 1
+        self.failure: WorkerFailed | None = None
+
+    def start(self, stack: contextlib.ExitStack, cores: list[int]) -> None:
+        case = self._rehearsal.case
+        with self._at_work():
+            self._child = stack.enter_context(self._server.child(case))
+            ready = self._child.allow(self._limit).ask(
+                "timing.measure",
+                program=self._rehearsal.program,
+                threads=case.threads,
+                cores=cores,
+                cold=case.cold,
+            )
+            self.calls, self._floor_ns = ready["calls"], ready["floor"] * 1e9
+            self._threaded = procfs.is_threaded(self._child.pid)
+            self._signal(signal.SIGSTOP)
+
+    def block(self) -> None:
+        with self._at_work():
+            self._signal(signal.SIGCONT)
+            seconds = self._child.allow(self._limit).ask("block", calls=self.calls)["seconds"]
+            self._signal(signal.SIGSTOP)
+            self._samples.append(max(float(f"{seconds * 1e9:.6g}"), _SHORTEST_NS))
+
+    def timed(self, turn: str | None) -> Timed:
+        outcome = self.failure or Process(calls=self.calls, samples_ns=self._samples, turn=turn)
+        return Timed(outcome, self._floor_ns, self._seconds)
+
+    @contextlib.contextmanager
+    def _at_work(self) -> Iterator[None]:
+        started = time.monotonic()
+        try:
+            yield
+        except Lost:
+            raise
+        except WorkerFailed as failure:
+            self.failure = failure
+        self._seconds += time.monotonic() - started
+
+    def _signal(self, number: signal.Signals) -> None:
+        if self._threaded:
+            self._child.signal(number)
