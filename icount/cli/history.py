@@ -6,7 +6,6 @@ import icount
 from icount.cli import console
 from icount.cli.options import Full, Patterns, TableOrJson, Thresholds
 from icount.errors import plural
-from icount.report.plots.history import MOST_CASES
 
 app = typer.Typer(
     help="Keep runs by commit, and see trends, change points and drift.",
@@ -89,8 +88,6 @@ def show(
     if plot:
         icount.plot_trends(trends, plot)
         console.say(f"Wrote {plot}.")
-        if (drawable := sum(bool(case.metrics) for case in trends.cases)) > MOST_CASES:
-            console.warn([f"{plot} shows {MOST_CASES} of {drawable:,} cases: -k chooses others"])
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """Trends as a figure: a row for each case, and a column for each metric."""
 
+import logging
 import math
 import os
 from collections.abc import Sequence
@@ -31,7 +32,8 @@ def plot_trends(trends: Trends, path: str | os.PathLike[str]) -> None:
 
     from icount.report.plots import figures
 
-    cases = [case for case in trends.cases if case.shown][:MOST_CASES]
+    drawable = [case for case in trends.cases if case.shown]
+    cases = drawable[:MOST_CASES]
     if not cases:
         raise InputError(f"nothing to draw in {path}: no case has a figure at any commit")
     metrics = [m for m in METRICS if any(m in case.shown for case in cases)]
@@ -54,6 +56,10 @@ def plot_trends(trends: Trends, path: str | os.PathLike[str]) -> None:
         }
         figure.legend(legend.values(), legend, loc="outside lower center", ncols=len(legend))
         figures.save_figure(figure, path)
+    if len(drawable) > MOST_CASES:
+        logging.getLogger(__name__).warning(
+            f"{path} shows {MOST_CASES} of {len(drawable):,} cases: -k chooses others"
+        )
 
 
 def _draw_series(axes: "Axes", case: CaseTrends, metric: str, places: dict[str, int]) -> None:
