@@ -29,7 +29,6 @@ OTHER_FIGURES = How(same_output=False)
 # A start of Valgrind costs 20 s, and a timing 2 s for each process.
 _ONE_TIMING = "--measure time --max-pairs 1"
 TIMED_ONCE = How(plus=_ONE_TIMING, same_output=False)
-TWO_BUILDS = How(not_run="it needs the counts of two builds of torch", same_output=False)
 ONE_PAIR = TIMED_ONCE._replace(undecided=True)
 
 PLAN: dict[str, dict[str, How]] = {
@@ -70,5 +69,8 @@ PLAN: dict[str, dict[str, How]] = {
         "calibrate.py": How(plus="--suites 200"),
         "calibrate_changes": How(plus="--series 200"),
     },
-    "reference/api.md": {"run_ab": TWO_BUILDS, "import Compare": AS_TYPED},
+    "reference/api.md": {
+        "icount.check": How(not_run="it repeats the tutorial's check"),
+        "import Compare": AS_TYPED,
+    },
 }

@@ -25,7 +25,8 @@ from icount.measure import running
 from icount.measure.side import BuildFacts, CaseState
 
 MEASURES = re.compile(
-    r"^icount (run|ab|check|bisect|capture|doctor)\b|icount\.(run|run_ab\w*|bisect|capture)\("
+    r"^icount (run|ab|check|bisect|capture|doctor)\b"
+    r"|icount\.(run|run_ab\w*|ab|check|watch|doctor|bisect|capture)\("
     r"|^(import|from) torch",
     re.MULTILINE,
 )
