@@ -185,6 +185,9 @@ def schemas() -> dict[str, dict[str, Any]]:
         "doctor": (_object("Diagnosis", checks=list[Check]), "What `doctor` prints."),
     }
     found = {name: _schema(*document) for name, document in documents.items()}
+    keys = found["run"]["$defs"]["Result"]["properties"]
+    for name, metric in METRICS.items():  # a further metric is no declared field of Result
+        keys.setdefault(name, {"$ref": f"#/$defs/{'Count' if metric.exact else 'Timing'}"})
     return found | {"definitions": definition_schema()}
 
 

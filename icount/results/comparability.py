@@ -5,7 +5,6 @@ from typing import Protocol
 
 from icount.metrics import METRICS
 from icount.results.environment import Environment
-from icount.results.notes import blinding_notes
 from icount.results.run import Result
 
 # How messages call the facts that metrics depend on. Any other goes by its key.
@@ -37,10 +36,6 @@ def own_threshold(old: _Defined, new: _Defined) -> str | None:
     return new.threshold or (None if old.definition else old.threshold)
 
 
-def is_blind(result: Result, metric: str) -> bool:
-    return bool(blinding_notes(result, metric))
-
-
 def why_environments_differ(old: Environment, new: Environment, metric: str) -> str | None:
     """Why no figure of this metric can be compared between them."""
     for fact, a, b in _differences(old, new, METRICS[metric].must_match):
@@ -50,7 +45,7 @@ def why_environments_differ(old: Environment, new: Environment, metric: str) -> 
 
 
 def why_counts_differ(old: Environment, new: Environment) -> str | None:
-    """As `why_environments_differ`, for the first metric that has a reason."""
+    """Why they cannot share a baseline: the first reason that any metric has."""
     return next(filter(None, (why_environments_differ(old, new, name) for name in METRICS)), None)
 
 

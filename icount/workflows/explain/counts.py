@@ -14,7 +14,7 @@ from icount.profile.attribution import profile_of_file
 from icount.profile.explanation import CountExplanation, Row, largest_first
 from icount.profile.profile import Profile
 from icount.profile.rows import By, Figures, figures
-from icount.results.comparability import why_counts_differ, why_not_comparable
+from icount.results.comparability import why_environments_differ, why_not_comparable
 from icount.results.opening import BASELINE, Source, read_run
 from icount.results.reading import File, Kind
 from icount.results.run import Result, Run
@@ -180,7 +180,7 @@ def _paired(
             "a run's counts are priced and for one call, and a Callgrind file's are neither: "
             "give two runs or two files"
         )
-    if cause := why_counts_differ(old.environment, new.environment):
+    if cause := why_environments_differ(old.environment, new.environment, "instructions"):
         warnings.append(f"the counts are not comparable: {cause}")
     known = {part.name: part for part in parts(old, None)}
     pairs = []

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from icount.compare.matching import match_cases
 from icount.metrics import Metric
-from icount.results.comparability import own_threshold, why_counts_differ, why_not_comparable
+from icount.results.comparability import own_threshold, why_environments_differ, why_not_comparable
 from icount.results.environment import Environment
 from icount.results.history import Figures
 from icount.results.run import Count, Result, Run
@@ -141,11 +141,11 @@ class MetricReader:
             )
             if reason := why_not_comparable(*sides):
                 return reason
-        if not self.metric.must_match:
-            return None
         key = id(old.environment), id(new.environment)
         if key not in self._asked:
-            self._asked[key] = why_counts_differ(old.environment, new.environment)
+            self._asked[key] = why_environments_differ(
+                old.environment, new.environment, self.metric.name
+            )
         return self._asked[key]
 
     def _merged(self, runs: Sequence[Point]) -> Point:
