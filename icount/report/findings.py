@@ -18,13 +18,19 @@ _AGAINST_A_REFERENCE = {
 
 
 def size(change: Change, metric: str) -> str:
-    return ratio(change.change) if isinstance(change, Ratio) else percent(change.change, metric)
+    as_ratio = _reads_as_ratio(change, metric)
+    return ratio(change.change) if as_ratio else percent(change.change, metric)
 
 
 def bounds(change: Change, metric: str) -> str:
-    if isinstance(change, Ratio):
+    if _reads_as_ratio(change, metric):
         return ratio_interval(change.low, change.high)
     return interval(change.low, change.high, metric)
+
+
+def _reads_as_ratio(change: Change, metric: str) -> bool:
+    """Further metrics may grow a thousandfold, and 3,255x reads better than +325,433.33%."""
+    return isinstance(change, Ratio) or (not METRICS[metric].headline and (change.change or 0) >= 9)
 
 
 def metrics(against_reference: object = None) -> list[str]:

@@ -1,5 +1,7 @@
 """The tables on a terminal."""
 
+import pytest
+
 import icount
 from harness import RECORDED, cli, result, run_of
 from icount.report import wording
@@ -34,6 +36,13 @@ def test_a_failed_case_shows_its_traceback_and_no_number():
     lines = icount.render(run).splitlines()
     assert lines[1].split() == ["bad", "failed"]
     assert "    KeyError: x" in lines
+
+
+def test_what_has_no_such_format_is_refused_with_those_that_it_has():
+    with pytest.raises(icount.InputError, match=r"format must be one of table, json$"):
+        icount.render(run_of(result("a", 1)), "junit")
+    with pytest.raises(icount.InputError, match="not a str"):
+        icount.render("run.json")
 
 
 def test_figures_are_rounded_into_the_right_unit():
