@@ -10,7 +10,7 @@ import numpy as np
 
 from icount.compare.causes import Cause
 from icount.compare.model import CaseComparison, Change, Comparison
-from icount.metrics import INSTRUCTIONS
+from icount.metrics import METRICS
 from icount.profile import codec
 from icount.profile.profile import Profile
 from icount.profile.rows import figures
@@ -57,12 +57,16 @@ class _OwnCosts(NamedTuple):
     functions: dict[str, float]
 
 
+def _profiled() -> str:
+    return next(name for name, metric in METRICS.items() if metric.profiled)
+
+
 def _breakdown(results: dict[str, Result]) -> Breakdown | None:
     """None where no side has a profile with anything in it."""
     stored = {
-        name: result.instructions.profile
+        name: count.profile
         for name, result in results.items()
-        if result.instructions and result.instructions.profile
+        if (count := result.counts.get(_profiled())) and count.profile
     }
     # The two profiles of an unchanged case are often the same to the byte.
     distinct = {text: results[name].id for name, text in stored.items()}
@@ -159,7 +163,8 @@ class Distribution:
 
 def _distribution(results: dict[str, Result]) -> Distribution | None:
     """None where no side kept its samples."""
-    timings = {name: r.time for name, r in results.items() if r.time and r.time.processes}
+    first = {name: next(iter(result.timings.values()), None) for name, result in results.items()}
+    timings = {name: timing for name, timing in first.items() if timing and timing.processes}
     if not timings:
         return None
     blocks = {
@@ -222,7 +227,7 @@ class CaseView:
     @cached_property
     def breakdown(self) -> Breakdown | None:
         """Of the new side alone, where the counts cannot be compared."""
-        change = self.changes.get(INSTRUCTIONS.name)
+        change = self.changes.get(_profiled())
         barred = change and change.method == "not judged" and change.change is None
         return _breakdown(dict([*self.sides.items()][-1:]) if barred else self.sides)
 
