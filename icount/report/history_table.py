@@ -41,9 +41,9 @@ def history_table(trends: Trends, *, color: bool = False, full: bool = False) ->
         if not case.metrics:
             style = "red" if case.status == "failed" else "dim"
             page.line(f"{case.id} has no figure at any commit ({case.status} at the last).", style)
-    for metric in METRICS.values():
-        if not metric.exact and any(metric.name in case.shown for case in trends.cases):
-            page.line(_caveat(metric, len(trends.commits)), "dim")
+    for name, sampled in METRICS.items():
+        if not sampled.exact and any(name in case.shown for case in trends.cases):
+            page.line(_caveat(sampled, len(trends.commits)), "dim")
     page.line(_tally(trends), "bold")
     return str(page)
 

@@ -15,7 +15,7 @@ from pydantic import ConfigDict, Field, Json, TypeAdapter, ValidationError
 
 from icount.errors import InputError
 from icount.files import MAX_UNPACKED_BYTES, TooLarge, inflated
-from icount.metrics import METRICS, Metric
+from icount.metrics import METRICS
 from icount.results.database import damaged, transaction
 from icount.results.environment import Environment
 from icount.results.notes import blinding_notes
@@ -27,13 +27,14 @@ MAX_PACKING = 20
 
 _Text = str | None
 _RunRow = tuple[int, str, str, str, _Text, _Text, _Text, int | None]
+_FIGURES_COLUMNS = "id, status, definition, threshold, aliases, measurements"
 _FiguresRow = tuple[
     Annotated[str, Field(min_length=1)],
     Literal["ok", "failed", "skipped"],
     _Text,
     _Text,
     Json[list[str]] | None,
-    Json[dict[str, Any]],
+    str,
 ]
 
 
@@ -59,19 +60,28 @@ class Figures(NamedTuple):
     definition: str | None
     threshold: str | None
     aliases: Sequence[str]
-    measurements: dict[str, Count | Timing]
+    values: dict[str, tuple[float, float]]
+    """Each metric's figure and spread."""
+    measurements: str
+    """As JSON. Holding them all as objects would double the time and memory of a long history."""
 
     @classmethod
     def of(cls, case: Result) -> "Figures":
         """A count that misses some of the work is a gap, lest it read as a speed-up."""
-        measurements = {
-            name: found
-            for name, found in case.measurements.items()
-            if not (METRICS[name].exact and blinding_notes(case, name))
+        counts = {name: c for name, c in case.counts.items() if not blinding_notes(case, name)}
+        brief = {
+            name: count.model_dump(exclude={"profile", "simulated"}, exclude_defaults=True)
+            for name, count in counts.items()
+        } | {
+            name: timing.model_dump(include={"median_ns"}) for name, timing in case.timings.items()
         }
-        return cls(
-            case.id, case.status, case.definition, case.threshold, case.aliases, measurements
-        )
+        values = {name: _value(found) for name, found in (counts | case.timings).items()}
+        facts = case.id, case.status, case.definition, case.threshold, case.aliases
+        return cls(*facts, values, json.dumps(brief))
+
+    def count_of(self, metric: str) -> Count:
+        """Whole, but for its profile and simulated events."""
+        return Count.model_validate(json.loads(self.measurements)[metric])
 
 
 class StoredRun(NamedTuple):
@@ -127,7 +137,7 @@ class History:
             {"name": commit},
         ).fetchall()
         try:
-            _reader(_RunRow).validate_python(rows)
+            _reader(list[_RunRow]).validate_python(rows)
             return [
                 StoredRun(id, Commit(*facts), created, Environment.model_validate_json(environment))
                 for id, created, environment, *facts in rows
@@ -136,10 +146,14 @@ class History:
             raise damaged(self._source, "a commit or an environment cannot be read") from None
 
     def figures(self, stored: StoredRun) -> list[Figures]:
-        query = f"SELECT {', '.join(Figures._fields)} FROM figures WHERE run = ?"
+        query = f"SELECT {_FIGURES_COLUMNS} FROM figures WHERE run = ?"
         rows = self._database.execute(query, (stored.id,)).fetchall()
         try:
-            return [_from_row(*row) for row in _reader(_FiguresRow).validate_python(rows)]
+            rows = _reader(list[_FiguresRow]).validate_python(rows)
+            return [
+                Figures(id, status, definition, threshold, aliases or (), _values(text), text)
+                for id, status, definition, threshold, aliases, text in rows
+            ]
         except ValueError:
             raise damaged(self._source, f"a figure of run {stored.id} cannot be read") from None
 
@@ -167,42 +181,28 @@ def opened(path: str | os.PathLike[str], *, write: bool = False) -> Iterator[His
 
 
 @cache
-def _reader(row: Any) -> TypeAdapter[Any]:
-    """Refuses rows that icount cannot have written. Other commands start without building it."""
-    return TypeAdapter(list[row], config=ConfigDict(strict=True))
+def _reader(kind: Any) -> TypeAdapter[Any]:
+    """Refuses what icount cannot have written. Other commands start without building it."""
+    return TypeAdapter(kind, config=ConfigDict(strict=True))
 
 
-def _as_row(figures: Figures) -> tuple[str | None, ...]:
-    """Profiles, simulated events and samples stay in the run's document."""
-    id, status, definition, threshold, aliases, measurements = figures
-    brief = {
-        name: found.model_dump(exclude={"profile", "simulated"}, exclude_defaults=True)
-        if isinstance(found, Count)
-        else found.model_dump(include={"median_ns"})
-        for name, found in measurements.items()
-    }
-    listed = json.dumps(aliases) if aliases else None
-    return id, status, definition, threshold, listed, json.dumps(brief)
+def _as_row(case: Figures) -> tuple[str | None, ...]:
+    aliases = json.dumps(case.aliases) if case.aliases else None
+    return case.id, case.status, case.definition, case.threshold, aliases, case.measurements
 
 
-def _from_row(
-    id: str,
-    status: str,
-    definition: str | None,
-    threshold: str | None,
-    aliases: list[str] | None,
-    brief: dict[str, Any],
-) -> Figures:
-    """A metric that only a later icount knows is passed over."""
-    measurements = {
-        name: _measurement(metric, brief[name]) for name, metric in METRICS.items() if name in brief
-    }
-    return Figures(id, status, definition, threshold, aliases or (), measurements)
+def _values(measurements: str) -> dict[str, tuple[float, float]]:
+    """Raises ValueError where they are damaged. A metric of a later icount is passed over."""
+    brief = _reader(dict[str, Any]).validate_json(measurements)
+    values = {}
+    for name in METRICS.keys() & brief.keys():
+        found = (Count if METRICS[name].exact else Timing).model_validate(brief[name])
+        figure, spread = values[name] = _value(found)
+        raw = found.raw_per_call if isinstance(found, Count) else None
+        if not (is_measurable(figure) and is_measurable(raw or 0) and spread <= LARGEST):
+            raise ValueError(f"no measurement has such {name}")
+    return values
 
 
-def _measurement(metric: Metric, fields: object) -> Count | Timing:
-    found = (Count if metric.exact else Timing).model_validate(fields)
-    raw, spread = (found.raw_per_call or 0, found.spread) if isinstance(found, Count) else (0, 0)
-    if not (is_measurable(found.figure) and is_measurable(raw) and spread <= LARGEST):
-        raise ValueError("no measurement has such a figure")
-    return found
+def _value(found: Count | Timing) -> tuple[float, float]:
+    return found.figure, found.spread if isinstance(found, Count) else 0.0

@@ -76,14 +76,13 @@ class Point(NamedTuple):
     """The median over the commit's runs."""
     spread: float
     """How far apart those runs, or the windows of one count, lay."""
-    count: Count | None
-    """Of an exact metric, that of the commit's last run."""
+    metric: str
     figures: Figures
     environment: Environment
 
     def as_count(self) -> Count:
-        assert self.count is not None
-        return self.count.model_copy(update={"per_call": self.value, "spread": self.spread})
+        count = self.figures.count_of(self.metric)
+        return count.model_copy(update={"per_call": self.value, "spread": self.spread})
 
 
 def values_of(points: Sequence[Point]) -> list[float]:
@@ -104,13 +103,12 @@ class MetricReader:
     def points(self, track: Track) -> list[Point]:
         """A commit at which the case has no figure has no point."""
         found: list[Point] = []
+        name = self.metric.name
         for place in sorted(track.results):
             first = len(found)
             for case, where in track.results[place]:
-                if measured := case.measurements.get(self.metric.name):
-                    count = measured if isinstance(measured, Count) else None
-                    spread = count.spread if count else 0.0
-                    found.append(Point(place, measured.figure, spread, count, case, where))
+                if name in case.values:
+                    found.append(Point(place, *case.values[name], name, case, where))
             if len(found) > first + 1:
                 found[first:] = [self._merged(found[first:])]
         return found

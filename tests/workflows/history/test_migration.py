@@ -52,7 +52,7 @@ def test_writing_migrates_every_column_to_the_last_digit(old):
     sql(old.path, "UPDATE figures SET definition = 'd', threshold = '5%'")
     before = old.document(), figures(old.path)
     count = Count(per_call=1000, raw_per_call=1e3 / 3, calls=16, spread=0.5)
-    assert before[1][0][0].measurements["instructions"] == count
+    assert before[1][0][0].count_of("instructions") == count
     assert icount.add_to_history(old.path, icount.runs_in_history(old.path, "v3"), commit="v3") == 0
     assert sql(old.path, "PRAGMA user_version") == [(2,)]
     assert (old.document(), figures(old.path)) == before

@@ -89,7 +89,7 @@ def test_processes_that_race_to_create_and_fill_a_history_lose_nothing(tmp_path)
     for path in paths:
         with history.opened(path) as store:
             last = [(run.commit.name, store.figures(run)[-1]) for run in store.stored_runs()]
-        found = [(name, case.measurements["instructions"].per_call) for name, case in last]
+        found = [(name, case.count_of("instructions").per_call) for name, case in last]
         assert sorted(found) == [("shared", 1), *((f"writer{n}", n) for n in range(8))]
         assert list(path.parent.iterdir()) == [path]
 
