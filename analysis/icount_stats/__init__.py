@@ -4,6 +4,9 @@ Throughout, larger values are worse, a `change` is new/old - 1, and a `threshold
 that applies symmetrically on the log scale: regressed above 1 + t, improved below 1/(1 + t).
 `cases` is the number of cases judged together, among which false alarms are shared out.
 A figure that does not exist is None, never NaN. Invalid input raises ValueError.
+
+Of SciPy, only `scipy.special` is used. `scipy.stats` takes a second to import and milliseconds for
+each interval, so it serves as the reference in the tests instead.
 """
 
 from icount_stats.changes import MIN_SERIES, Step, exact_steps, rank_steps

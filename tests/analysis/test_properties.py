@@ -101,3 +101,5 @@ def test_an_inconclusive_case_needs_more_pairs_than_it_has(data: Sides, t: float
     judgement, needed = judge_pairs(*data, t, 3), pairs_needed(*data, t, 3)
     if judgement.verdict == "inconclusive":
         assert needed is None or needed > judgement.pairs
+    else:
+        assert needed == judgement.pairs

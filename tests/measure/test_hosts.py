@@ -58,7 +58,9 @@ def test_a_user_who_is_not_root_and_has_no_home(home):
             text=True,
         )
 
-    if not os.path.exists(SYSTEM) or as_nobody("-c", "import icount, pydantic_core").returncode:
+    # It does not import icount: where only that fails for another user, the test must fail.
+    probe = f"import pydantic_core; open({str(ROOT / 'icount/__init__.py')!r})"
+    if not os.path.exists(SYSTEM) or as_nobody("-c", probe).returncode:
         pytest.skip(f"another user cannot load this environment with {SYSTEM}")
     done = as_nobody("-m", "icount", "run", "les bancs d'éssai", *OPTIONS, "-o", "ré sultat.json")
     assert done.returncode == 0, done.stdout + done.stderr

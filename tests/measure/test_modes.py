@@ -164,16 +164,26 @@ def test_an_error_of_the_compiler_costs_only_its_case(counted, id, said):
     assert said in counted[id].reason
 
 
-def test_a_case_on_cuda_is_skipped_without_one(run):
+def test_a_case_on_cuda_is_skipped_without_one():
+    cases = icount.load_cases(SUITE, patterns=["on_cuda"])
+    options = icount.Options(measure="time", max_pairs=1)
+    run = icount.run(cases, env={"CUDA_VISIBLE_DEVICES": ""}, options=options)
     for case in (run["on_cuda"], run["on_cuda[mode=cpp]"]):
-        assert case.instructions is None
-        assert case.status == "ok" or (case.status, "no CUDA" in case.reason) == ("skipped", True)
+        assert (case.status, case.time) == ("skipped", None), case.reason
+        assert "no CUDA" in case.reason
+        assert case.noted("undeclared_cuda")
 
 
 @pytest.mark.exhaustive
 def test_a_case_on_a_device_is_timed_and_never_counted(counted):
+    import torch
+
     for case in (counted["on_cuda"], counted["on_cuda[mode=cpp]"]):
-        assert case.status == "skipped" or case.noted("device")
+        assert case.instructions is None
+        if torch.cuda.is_available():
+            assert (case.status, case.noted("device"), bool(case.time)) == ("ok", True, True)
+        else:
+            assert (case.status, "no CUDA" in case.reason) == ("skipped", True)
     pretend = counted["on_a_pretend_device"]
     assert pretend.time
     assert pretend.noted("device")

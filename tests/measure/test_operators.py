@@ -68,11 +68,12 @@ def test_the_interpreter_is_under_its_own_name(counted):
 
 @pytest.mark.parametrize("by", ["op", "component", "function"])
 def test_rows_add_up_to_the_count_in_every_case(counted, by):
-    for case in counted.cases:
-        if case.status == "ok":
-            found = icount.explain(counted, case.id, by=by)
-            assert found.total == case.instructions.per_call
-            assert sum(row.self for row in found.rows) == pytest.approx(found.total, abs=1e-6)
+    working = [case for case in counted.cases if case.status == "ok"]
+    assert {"add", "with_grad", "custom"} <= {case.id for case in working}
+    for case in working:
+        found = icount.explain(counted, case.id, by=by)
+        assert found.total == case.instructions.per_call
+        assert sum(row.self for row in found.rows) == pytest.approx(found.total, abs=1e-6)
 
 
 def test_a_small_case_is_stored_in_under_50_kb(counted):

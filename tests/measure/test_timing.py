@@ -1,5 +1,6 @@
 """Real timings. The differences are so large that no machine's noise can change a verdict."""
 
+import platform
 import signal
 import subprocess
 import sys
@@ -8,7 +9,6 @@ import pytest
 
 import icount
 from harness import ICOUNT, cli
-from icount.measure.counting.valgrind import fixed_addresses
 
 pytestmark = pytest.mark.slow
 
@@ -159,18 +159,22 @@ benchmarks:
           print(id(torch._C.TensorBase.add), hash("x"), file=log)
     stmt: pass
 """)
-    options = icount.Options(measure="time", max_pairs=2, budget=600)
+    options = icount.Options(measure="time", max_pairs=3, budget=600)
     sides = {"a_env": {"SIDE": "a"}, "b_env": {"SIDE": "b"}}
     icount.run_ab(icount.load_cases(tmp_path / "suite.yaml"), **sides, options=options)
     # The first line is the rehearsal's.
     a, b = ([line.split() for line in (tmp_path / n).read_text().splitlines()[1:]] for n in "ab")
-    assert len(a) == 2
     assert [seed for _, seed in a] == [seed for _, seed in b]
-    assert all(first != second for first, second in zip(*a, strict=True))
-    with fixed_addresses() as possible:
-        assert not possible or all(
-            abs(int(x[0]) - int(y[0])) < 1 << 20 for x, y in zip(a, b, strict=True)
-        )
+    assert len({seed for _, seed in a}) == len(a) == 3
+    # Asked of another program: icount's own answer is part of what is tested.
+    if subprocess.run(["setarch", platform.machine(), "-R", "true"]).returncode:
+        pytest.skip("address randomisation cannot be turned off here")
+    # Hash seeds alone move an address by less than `near`. Of a gigabyte, three draws fall so
+    # close together once in 300,000 times.
+    near = 1 << 20
+    old, new = ([int(address) for address, _ in side] for side in (a, b))
+    assert new == pytest.approx(old, abs=near, rel=0)
+    assert max(old) - min(old) > near
 
 
 def test_a_build_that_breaks_half_way_leaves_what_was_measured(tmp_path):

@@ -43,6 +43,7 @@ benchmarks:
     ],
 )
 def test_an_edit_that_measures_the_same_keeps_the_hash(load: Load, old: str, new: str) -> None:
+    assert old in BASE
     assert load(BASE.replace(old, new))[0].definition_hash == load(BASE)[0].definition_hash
 
 

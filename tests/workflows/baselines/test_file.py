@@ -21,7 +21,9 @@ def stacks(case):
 
 
 def test_counts_and_operators_come_back_exactly(a, base):
-    for row in icount.load_run(base).cases:
+    rows = icount.load_run(base).cases
+    assert {row.id for row in rows} == {case.id for case in a.cases if case.status == "ok"}
+    for row in rows:
         assert row.instructions.per_call == a[row.id].instructions.per_call
         assert stacks(row) == stacks(a[row.id])
 

@@ -22,6 +22,7 @@ def test_a_planted_regression_of_one_and_a_half_percent_is_found_among_16_commit
     assert move["change"] == pytest.approx(0.015, abs=0.001)
     assert (move["causes"][0]["name"], move["causes"][0]["delta_calls"]) == ("aten::add", 1)
     assert [commit["id"] for commit in found["skipped"]] == [commits[7]]
+    assert {commits[9], commits[10]} <= {commit["id"] for commit in found["measured"]}
     for commit in found["measured"]:
         level = move["old"] if commits.index(commit["id"]) < 10 else move["new"]
         assert commit["counts"]["chain"] == pytest.approx(level, rel=0.001)
