@@ -18,12 +18,12 @@ from icount.importers.workloads.importing import import_workload
 from icount.importers.workloads.model import Workload
 from icount.measure.options import Options, Step
 from icount.measure.running import run_ab
-from icount.measure.shards import merge_runs
 from icount.metrics import METRICS
 from icount.profile.explanation import Explanation, Row, View
 from icount.report.plots.history import plot_trends
 from icount.report.rendering import Format, render, write_report
 from icount.results.formats.exporting import ExportFormat
+from icount.results.merging import merge_runs
 from icount.results.opening import load_run
 from icount.results.run import Result, Run
 from icount.suite.case import Case

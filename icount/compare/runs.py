@@ -59,6 +59,15 @@ def compare_runs(
     )
 
 
+def excuse_idle_shard(comparison: Comparison) -> Comparison:
+    """Whether anything was measured on both sides is a matter for the whole suite."""
+    run = comparison.new
+    idle = all(c.verdict in ("added", "removed") and not c.fails for c in comparison.cases)
+    if idle and run.complete and run.shard and len(run.cases) < len(run.shard.suite):
+        return replace(comparison, exit_code=0, outcome="Passed: this shard has nothing to judge.")
+    return comparison
+
+
 def _opened(runs: Runs, *, old: bool) -> list[Run]:
     if not (found := load_runs(runs, old=old)):
         raise InputError("each side needs at least one run")

@@ -1,44 +1,25 @@
-"""Splits a suite for several machines, and joins what they measured."""
+"""Splits a suite for several machines."""
 
 import hashlib
 import os
 import re
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
-from icount.compare.model import Comparison
 from icount.errors import InputError
-from icount.results.merging import merge
+from icount.metrics import INSTRUCTIONS, TIME
 from icount.results.opening import load_run
 from icount.results.run import Result, Run, Shard
 from icount.suite.case import Case
-
-Path = str | os.PathLike[str]
 
 _MOST_SHARDS = 1000
 # For a run that did not record its seconds: a small case's, and what an instruction adds.
 _SECONDS_A_CASE, _SECONDS_AN_INSTRUCTION = 0.2, 1e-7
 
 
-def merge_runs(runs: Iterable[Run | Path], *, force: bool = False) -> Run:
-    """Join runs of one build. Where a shard's cases are missing, the result is not `complete`.
-
-    Raises InputError for doubled cases or different builds; with `force`, those are warnings.
-    """
-    parts: dict[str, Run] = {}
-    for number, run in enumerate(runs, 1):
-        name = f"run {number}" if isinstance(run, Run) else os.fspath(run)
-        name += f" (again, as number {number})" if name in parts else ""
-        parts[name] = load_run(run)
-    if not parts:
-        raise InputError("there are no runs to merge")
-    return merge(parts, force=force)
-
-
 def take(
-    cases: Sequence[Case], shard: str | None, costs: Path | None
+    cases: Sequence[Case], shard: str | None, costs: str | os.PathLike[str] | None
 ) -> tuple[Sequence[Case], Shard | None, list[str]]:
     """The cases of `shard`, its mark, and any warnings. Without a shard, all of them."""
     if shard is None:
@@ -56,19 +37,6 @@ def take(
     if not chosen:
         warnings.append(f"shard {shard} is empty: there are more shards than work")
     return chosen, Shard(index=index, count=count, suite=[case.id for case in cases]), warnings
-
-
-def is_a_part(run: Run) -> bool:
-    """Whether other shards hold the rest of its suite."""
-    return run.shard is not None and len(run.cases) < len(run.shard.suite)
-
-
-def excused(comparison: Comparison) -> Comparison:
-    """Whether anything was measured on both sides is a matter for the whole suite."""
-    idle = all(c.verdict in ("added", "removed") and not c.fails for c in comparison.cases)
-    if idle and comparison.new.complete and is_a_part(comparison.new):
-        return replace(comparison, exit_code=0, outcome="Passed: this shard has nothing to judge.")
-    return comparison
 
 
 def _parse(text: str) -> tuple[int, int]:
@@ -96,7 +64,8 @@ def _seconds(cases: Sequence[Case], earlier: Run) -> dict[str, float]:
 
 
 def _cost(result: Result) -> float:
-    instructions = result.figure("instructions") or result.figure("time") or 0  # about 1 ns each
+    # An instruction takes about 1 ns.
+    instructions = result.figure(INSTRUCTIONS.name) or result.figure(TIME.name) or 0
     return result.seconds or _SECONDS_A_CASE + _SECONDS_AN_INSTRUCTION * instructions
 
 

@@ -77,7 +77,7 @@ class CaseState:
             status="ok" if unreached else result.status,
             reason=None if unreached else result.reason,
             notes=tuple(result.notes),
-            counts={name: m for name, m in result.measurements.items() if isinstance(m, Count)},
+            counts=result.counts,
             processes=tuple(result.time.processes) if result.time else (),
             settled=bool(result.time and result.time.settled),
             schedule=result.time.schedule if result.time else None,

@@ -1,11 +1,12 @@
 """The edit loop: keeps torch warm, and measures again whatever an edit has changed."""
 
-import itertools
+import contextlib
 import os
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from icount.errors import IcountError, InputError, MeasurementError
@@ -21,11 +22,13 @@ from icount.results.run import Run
 from icount.suite.case import Case
 from icount.suite.discovery import find_files
 
-_POLL_SECONDS = 0.05
-_CODE_POLLS = 20  # looking at all of torch's files takes some 50 ms
+# How often all files are looked at, since torch has too many folders to ask for their events.
+_LOOK_MILLISECONDS = 1000
 # Python tells an edit by the whole second, and a build writes one file after another.
 _CODE_RESTS_SECONDS = 1.1
 _IN_A_TRACEBACK = re.compile(r'File "(/[^"\n]+\.py)"')
+
+_FileStates = dict[Path, tuple[int, int, int]]
 
 
 class Pass(NamedTuple):
@@ -83,7 +86,7 @@ class Watch:
 
     def _measure(self, cases: Sequence[Case]) -> Pass:
         old, side, options = self._side, Side.of(self._build, cases), self._options
-        edited = {case.family for case in cases if self._measured.get(case.id) != _gist(case)}
+        edited = {case.family for case in cases if self._measured.get(case.id) != _inputs(case)}
         state = RunState([side.only_families(edited)])
         self._session.count(state)
         if options.times:
@@ -99,7 +102,7 @@ class Watch:
         self._follow(side.facts.code, _IN_A_TRACEBACK.findall("\n".join(reasons)))
         self._side = side
         self._measured = {
-            case.id: _gist(case)
+            case.id: _inputs(case)
             for case in cases
             if "ModuleNotFoundError" not in (side.states[case.id].reason or "")
         }
@@ -112,24 +115,29 @@ class Watch:
         overtaken = code.changed({place: digests[place] for place in new.keys() & digests})
         self._stamps |= new | dict.fromkeys(overtaken, ())
 
-    def _files(self) -> object:
+    def _files(self) -> _FileStates:
         try:
             states = ((file, os.stat(file)) for file in find_files(self._definitions))
-            return [(file, s.st_size, s.st_mtime_ns, s.st_ino) for file, s in states]
+            return {file: (s.st_size, s.st_mtime_ns, s.st_ino) for file, s in states}
         except (InputError, OSError):  # an editor may be replacing one
-            return None
+            return {}
 
-    def _await_change(self, files: object) -> tuple[object, list[str]]:
+    def _await_change(self, files: _FileStates) -> tuple[_FileStates, list[str]]:
         """The definitions' new state, and the places whose code has changed."""
-        polls, before = itertools.count(), files
-        while True:
-            time.sleep(_POLL_SECONDS)
-            now = self._files()
-            if now == before and (now != files or next(polls) % _CODE_POLLS == 0):
-                places = self._changed_code()
-                if places or now != files:
-                    return self._files(), places
-            before = now  # an editor that is still writing gets another moment
+        import watchfiles  # slow to import, and no other command needs it
+
+        events = watchfiles.watch(
+            *{file.parent for file in files if file.parent.is_dir()},
+            watch_filter=None,
+            recursive=False,
+            rust_timeout=_LOOK_MILLISECONDS,
+            yield_on_timeout=True,
+        )
+        with contextlib.closing(events):
+            # The first look is for an edit that was made during the last pass.
+            while not (places := self._changed_code()) and self._files() == files:
+                next(events)
+        return self._files(), places
 
     def _changed_code(self) -> list[str]:
         """Returns once the files have come to rest."""
@@ -143,7 +151,7 @@ class Watch:
             time.sleep(_CODE_RESTS_SECONDS)
 
 
-def _gist(case: Case) -> object:
+def _inputs(case: Case) -> object:
     """All that decides a result. Tags, thresholds and line numbers do not."""
     return (
         *(case.definition_hash, case.file.parent, case.path, case.imports, case.requires),

@@ -1,18 +1,35 @@
 """`merge_runs`: the shards of a suite, or any runs of one build, as one run."""
 
 import hashlib
+import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 
 from icount.errors import InputError, plural
 from icount.results import fingerprint
+from icount.results.opening import load_run
 from icount.results.run import Pairing, Result, Run
 
 _MOST_NAMED = 20
 
 
-def merge(parts: Mapping[str, Run], *, force: bool) -> Run:
+def merge_runs(runs: Iterable[Run | str | os.PathLike[str]], *, force: bool = False) -> Run:
+    """Join runs of one build. Where a shard's cases are missing, the result is not `complete`.
+
+    Raises InputError for doubled cases or different builds; with `force`, those are warnings.
+    """
+    parts: dict[str, Run] = {}
+    for number, run in enumerate(runs, 1):
+        name = f"run {number}" if isinstance(run, Run) else os.fspath(run)
+        name += f" (again, as number {number})" if name in parts else ""
+        parts[name] = load_run(run)
+    if not parts:
+        raise InputError("there are no runs to merge")
+    return _merge(parts, force=force)
+
+
+def _merge(parts: Mapping[str, Run], *, force: bool) -> Run:
     """`parts` go by the names that messages use."""
     runs = list(parts.values())
     cases, doubled, repeated = _cases(parts)

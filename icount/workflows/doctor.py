@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from packaging.version import Version
+
 from icount.errors import IcountError, MeasurementError, plural
 from icount.measure.build import locate
 from icount.measure.counting.valgrind import (
@@ -19,7 +21,7 @@ from icount.measure.running import run
 from icount.results.run import Run
 from icount.suite.case import Case, Snippet
 
-_FAST_VALGRIND = (3, 27)  # the oldest that was measured to be fast; 3.19 is not
+_FAST_VALGRIND = Version("3.27")  # the oldest that was measured to be fast; 3.19 is not
 _OLD_VALGRIND_COST = (
     "It works, but 3.19 counts matrix products and convolutions 10 to 20 times more slowly than "
     "3.27, and cannot read clang's DWARF 5.\n"

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from icount.compare.model import Comparison
 from icount.compare.policy import Gate, Policy, gated_metrics
-from icount.compare.runs import compare_runs
+from icount.compare.runs import compare_runs, excuse_idle_shard
 from icount.errors import IcountError, InputError, Texts, several
 from icount.files import check_writable
 from icount.measure import running, shards
@@ -122,7 +122,7 @@ def ab(
         return sides(journals=journals, resume=earlier)
 
     def judge(old: Run, new: Run) -> Comparison:
-        return shards.excused(
+        return excuse_idle_shard(
             compare_runs(old, new, threshold=threshold, gate=gate, fail_on=fail_on, accept=accept)
         )
 

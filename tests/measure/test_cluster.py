@@ -13,7 +13,7 @@ from distributed import Client
 
 import icount
 from harness import cli
-from icount.measure.cluster import fleet
+from icount.measure.cluster import pool
 from live import Gate, Live, running, until
 from shared_count import figures
 
@@ -121,7 +121,7 @@ def test_workers_clear_up_after_a_client_that_was_killed(cluster, tmp_path, meas
 
 
 def test_an_address_where_nothing_listens(monkeypatch):
-    monkeypatch.setattr(fleet, "_CONNECT_SECONDS", 1)
+    monkeypatch.setattr(pool, "_CONNECT_SECONDS", 1)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"

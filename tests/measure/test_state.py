@@ -1,10 +1,17 @@
 """All that is known about a case survives the way through a stored result."""
 
+import contextlib
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from icount.measure.side import CaseState
+import icount
+from icount.measure.resuming import resumed
+from icount.measure.side import BuildFacts, CaseState, Side
+from icount.measure.state import RunState
+from icount.metrics import METRICS, Metric, Threshold
+from icount.results.environment import Environment, Loaded
 from icount.results.run import Count, Note, Process, Result
 from icount.suite.case import Case, Snippet
 
@@ -32,6 +39,20 @@ MEASURED = CaseState(
 def test_a_result_gives_back_the_state_that_it_was_made_of(state):
     stored = Result.model_validate_json(state.result().model_dump_json())
     assert CaseState.of(CASE, stored) == state
+
+
+def test_any_exact_metric_goes_through_the_journal_into_a_resumed_run(monkeypatch, tmp_path):
+    row = Metric(name="locks", unit="locks", exact=True, threshold=Threshold(10, "%"))
+    monkeypatch.setitem(METRICS, row.name, row)
+    counts = {**MEASURED.counts, "locks": Count(per_call=2.0)}
+    fresh = Side.of(None, [CASE, replace(CASE, id="later")])
+    side = fresh.with_facts(BuildFacts(Environment(loaded=Loaded())))
+    with contextlib.closing(RunState([side], journals=[tmp_path / "journal"])) as state:
+        state.record([("", CaseState(CASE, counts=counts))])
+        state.record([("", replace(MEASURED, counts=counts))])
+    (again,), left = resumed([fresh], [icount.load_run(tmp_path / "journal")], icount.Options())
+    assert again.states["add"] == replace(MEASURED, counts=counts)
+    assert left.uncounted == left.untimed == {"later"}
 
 
 def test_a_loners_family_is_its_id():

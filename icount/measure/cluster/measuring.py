@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from icount.measure import host
 from icount.measure.cluster import agent
-from icount.measure.cluster.fleet import Batch, Call, Fleet, Standard, connected, probes
+from icount.measure.cluster.pool import Batch, Call, Reference, WorkerPool, connected, probes
 from icount.measure.options import Options, Progress, Step
 from icount.measure.resuming import Resumption
 from icount.measure.side import BuildFacts, CaseState, Side
@@ -46,7 +46,7 @@ def measure_on_cluster(
             return call(chosen, [[s.states[c.id].result() for c in chosen] for s in state.sides])
 
         done, total = 0, sum(len(families[family]) for batch in batches for family in batch)
-        for batch, runs in fleet.spread(batches, task, alone=stage == "timing"):
+        for batch, runs in pool.spread(batches, task, alone=stage == "timing"):
             ids = [each.case.id for family in batch for each in families[family]]
             learn()
             for side, run in zip(state.sides, runs or (), strict=False):
@@ -55,33 +55,33 @@ def measure_on_cluster(
             progress(Step(stage, done := done + len(ids), total, ids[-1]))
 
     def learn() -> None:
-        for side, environment in zip(state.sides, fleet.standard.environments, strict=True):
+        for side, environment in zip(state.sides, pool.reference.environments, strict=True):
             facts = BuildFacts(environment.model_copy(update={"git": git}), side.facts.warnings)
             state.put(replace(side, facts=facts))
-        state.put(state.sides[-1].with_warnings(fleet.warnings))
+        state.put(state.sides[-1].with_warnings(pool.warnings))
 
     progress(Step("loading torch on the cluster"))
     with connected(options.scheduler) as client:
-        standard = Standard(known) if known else None
-        fleet = Fleet(client, job, survey(bool(earlier.uncounted)), standard)
+        reference = Reference(known) if known else None
+        pool = WorkerPool(client, job, survey(bool(earlier.uncounted)), reference)
         try:
-            fleet.muster()
+            pool.await_worker()
             learn()
             # What is finished gets only its rehearsal, which shows the code that it loads now.
             wanted = families if known else earlier.uncounted
             batches = _to_count(families, wanted, options.jobs)
             spread("counting", batches, lambda *known: (agent.count, *known))
-            fleet.survey = survey(False)
-            fleet.muster()
+            pool.survey = survey(False)
+            pool.await_worker()
             untimed = [name for name in families if name in earlier.untimed]
-            machines = fleet.machines()
+            machines = pool.machines()
             number = max(machines, math.ceil(len(untimed) / _MOST_TIMED_TOGETHER))
             batches = [batch for i in range(number) if (batch := tuple(untimed[i::number]))]
             share = budget / math.ceil(number / machines)
             spread("timing", batches, lambda *known: (agent.time, *known, enough, share))
         finally:
-            state.put(state.sides[-1].with_warnings(fleet.warnings))
-            fleet.disband()
+            state.put(state.sides[-1].with_warnings(pool.warnings))
+            pool.release()
 
 
 def _to_count(

@@ -12,11 +12,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.version import Version
+
 from icount.errors import InputError, MeasurementError
 from icount.measure.build import Build
 from icount.profile import frames, pricing
 
+INSTALL = "`sudo apt-get install valgrind` or `conda install -c conda-forge valgrind`"
+ASLR_COST = (
+    "address randomisation cannot be turned off here (Docker's default profile forbids it), so "
+    "counts can differ by about 0.1% between runs. For exact ones, start the container with "
+    "--security-opt seccomp=unconfined"
+)
 INSTALL_NEWEST = "Get a new Valgrind with `conda install -c conda-forge valgrind`"
+
 _MOST_LINES, _MOST_COLUMNS = 25, 200
 _SAID = re.compile(r"^(?:(?:==|--)\d+(?:==|--|:\d+:\w+) ?|(?=vex|valgrind:))(.*)", re.MULTILINE)
 # After the brk warning, malloc takes its memory from mmap instead, and all is well.
@@ -43,31 +52,6 @@ _DIAGNOSES = {
     ),
 }
 
-
-def diagnosis(said: str) -> str | None:
-    return next((text for sign, text in _DIAGNOSES.items() if re.search(sign, said)), None)
-
-
-def explained(failure: str, log: Path) -> str:
-    """A process's failure, between what Valgrind logged about it and what that means.
-
-    The last line is the one that tables show.
-    """
-    try:
-        text = log.read_text(errors="replace")
-    except OSError:
-        text = ""
-    lines = [line for line in _SAID.findall(text) if line.strip() and not _HARMLESS.search(line)]
-    shown = [line[:_MOST_COLUMNS] for line in list(dict.fromkeys(lines))[:_MOST_LINES]]
-    return "\n".join(filter(None, [*shown, failure, diagnosis(f"{text}\n{failure}")]))
-
-
-INSTALL = "`sudo apt-get install valgrind` or `conda install -c conda-forge valgrind`"
-ASLR_COST = (
-    "address randomisation cannot be turned off here (Docker's default profile forbids it), so "
-    "counts can differ by about 0.1% between runs. For exact ones, start the container with "
-    "--security-opt seccomp=unconfined"
-)
 _MOST_DESCRIPTORS = 65536
 _limiting = threading.Lock()
 _ADDR_NO_RANDOMIZE = 0x40000
@@ -91,8 +75,9 @@ class Valgrind:
     version: str
 
     @property
-    def release(self) -> tuple[int, ...]:
-        return tuple(map(int, re.findall(r"\d+", self.version)[:2]))
+    def release(self) -> Version:
+        """Without a suffix, such as the `.GIT` of a snapshot."""
+        return Version(re.split(r"[^\d.]", self.version)[0].rstrip("."))
 
     def command(self, scratch: Path, simulate: bool, short_chains: bool) -> list[str]:
         """A compiler at work allocates from so many places that whole chains fill the disk."""
@@ -185,3 +170,21 @@ def few_descriptors() -> Iterator[None]:
             yield
         finally:
             resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+
+
+def diagnosis(said: str) -> str | None:
+    return next((text for sign, text in _DIAGNOSES.items() if re.search(sign, said)), None)
+
+
+def explained(failure: str, log: Path) -> str:
+    """A process's failure, between what Valgrind logged about it and what that means.
+
+    The last line is the one that tables show.
+    """
+    try:
+        text = log.read_text(errors="replace")
+    except OSError:
+        text = ""
+    lines = [line for line in _SAID.findall(text) if line.strip() and not _HARMLESS.search(line)]
+    shown = [line[:_MOST_COLUMNS] for line in list(dict.fromkeys(lines))[:_MOST_LINES]]
+    return "\n".join(filter(None, [*shown, failure, diagnosis(f"{text}\n{failure}")]))

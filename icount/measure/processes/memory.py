@@ -1,10 +1,11 @@
 """The cap on what a case may add to the memory of its process."""
 
 import contextlib
-import os
 import re
 import time
 from pathlib import Path
+
+import psutil
 
 from icount.measure.processes import procfs
 
@@ -19,7 +20,7 @@ class Cap:
         self._pid, self._most = pid, size + _in_use(pid, with_children=False)
         self._looks, self._looked = 0, time.monotonic()
         shown = f"{size / 2**30:.3g} GiB" if size >= 1000 * 2**20 else f"{size / 2**20:.3g} MiB"
-        self.complaint = (
+        self.message = (
             f"stopped at the cap of {shown} of memory; raise --max-memory if it needs more"
         )
 
@@ -33,7 +34,7 @@ class Cap:
 
 def default_cap(jobs: int) -> int:
     """Bytes for each of `jobs` cases at once, by the machine or the container that it runs in."""
-    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    total = psutil.virtual_memory().total
     return int(min([total, *_container_limits()]) * _DEFAULT_SHARE / jobs)
 
 
@@ -52,7 +53,10 @@ def _container_limits() -> list[int]:
 
 
 def _in_use(pid: int, *, with_children: bool) -> int:
-    """The bytes that a process and, if asked, the others of its group hold outside of files."""
+    """The bytes that a process and, if asked, the others of its group hold outside of files.
+
+    psutil has swap only in `memory_full_info`, which walks every page and so slows the case.
+    """
     own = _field(f"/proc/{pid}/status", "RssAnon|RssShmem|VmSwap")
     others = procfs.group(pid) if with_children else []
     # A fork shares most of its pages with the case, so only those that it has written count.

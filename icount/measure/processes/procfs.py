@@ -1,9 +1,16 @@
-"""What /proc says about workers, which are not all the supervisor's own children."""
+"""The state of workers, which are not all the supervisor's own children.
+
+/proc is read directly for what psutil does not offer: a single thread's state and processor, and
+the exit status of another's child.
+"""
 
 import contextlib
+import glob
 import os
 import time
 from pathlib import Path
+
+import psutil
 
 # Fields of /proc/PID/stat, counted from the one after the command's name: see proc(5).
 _STATE, _PROCESSOR, _EXIT_CODE = 0, 36, 49
@@ -12,19 +19,11 @@ _QUIET_POLLS = 3
 _QUIET_POLL_SECONDS = 0.004
 
 
-def _stat(path: str) -> list[str] | None:
-    try:
-        return (
-            Path(f"/proc/{path}/stat").read_text(errors="replace").rpartition(")")[2].split()
-            or None
-        )
-    except OSError:
-        return None
-
-
 def has_ended(pid: int) -> bool:
-    fields = _stat(str(pid))
-    return fields is None or fields[_STATE] in "ZX"
+    try:
+        return psutil.Process(pid).status() in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
+    except psutil.NoSuchProcess:
+        return True
 
 
 def exit_status(pid: int) -> int | None:
@@ -32,24 +31,20 @@ def exit_status(pid: int) -> int | None:
     deadline = time.monotonic() + _EXIT_SECONDS
     while not has_ended(pid) and time.monotonic() < deadline:
         time.sleep(0.01)
-    fields = _stat(str(pid))
+    fields = _stat(Path(f"/proc/{pid}"))
     return int(fields[_EXIT_CODE]) if fields and fields[_STATE] == "Z" else None
 
 
-def threads(pid: int) -> list[str]:
-    try:
-        return os.listdir(f"/proc/{pid}/task")
-    except OSError:
-        return []
-
-
 def is_threaded(pid: int) -> bool:
-    return len(threads(pid)) > 1
+    try:
+        return psutil.Process(pid).num_threads() > 1
+    except psutil.NoSuchProcess:
+        return False
 
 
 def group(leader: int) -> list[int]:
     members = []
-    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+    for pid in psutil.pids():
         with contextlib.suppress(OSError):
             if os.getpgid(pid) == leader:
                 members.append(pid)
@@ -62,7 +57,7 @@ def wait_until_quiet(pid: int, seconds: float) -> bool:
     while quiet < _QUIET_POLLS:
         if time.monotonic() > deadline:
             return False
-        states = [_stat(f"{pid}/task/{thread}") for thread in threads(pid)]
+        states = [_stat(Path(thread)) for thread in glob.glob(f"/proc/{pid}/task/*")]
         quiet = 0 if any(fields and fields[_STATE] in "RD" for fields in states) else quiet + 1
         time.sleep(_QUIET_POLL_SECONDS)
     return True
@@ -71,7 +66,14 @@ def wait_until_quiet(pid: int, seconds: float) -> bool:
 def cores_by_preference() -> list[int]:
     """The usable cores, starting from the one that the scheduler has just found free for us."""
     cores = sorted(os.sched_getaffinity(0))
-    fields = _stat("thread-self")
-    current = int(fields[_PROCESSOR]) if fields else cores[0]
+    current = int(_stat(Path("/proc/thread-self"))[_PROCESSOR])
     first = cores.index(current) if current in cores else 0
     return cores[first:] + cores[:first]
+
+
+def _stat(task: Path) -> list[str]:
+    """Empty for one that is gone."""
+    try:
+        return (task / "stat").read_text(errors="replace").rpartition(")")[2].split()
+    except OSError:
+        return []

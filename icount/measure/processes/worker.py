@@ -18,41 +18,11 @@ from typing import IO, Any
 from icount.measure.processes import cleanup, memory, procfs
 from icount.measure.processes.sweeper import end_session
 
-_TAIL = 4000
-
-
-def log_tail(log: IO[bytes]) -> str:
-    try:
-        size = os.fstat(log.fileno()).st_size
-        text = os.pread(log.fileno(), 4 * _TAIL, max(0, size - 4 * _TAIL))
-    except (OSError, ValueError):
-        return ""
-    lines = text.decode(errors="replace").partition("\nExtension modules:")[0].splitlines()
-    theirs = [line for line in lines if "/icount/worker/" not in line]
-    return "\n".join(theirs).strip()[-_TAIL:]
-
-
-def cause(status: int | None) -> str:
-    """`status` is a wait status, or None for a process that has not ended."""
-    if status is None:
-        return "the process stopped answering"
-    if not os.WIFSIGNALED(status):
-        return f"the process exited with code {os.WEXITSTATUS(status)} before it had finished"
-    number = os.WTERMSIG(status)
-    name = next((s.name for s in signal.Signals if s == number), f"signal {number}")
-    return f"killed by {name} ({signal.strsignal(number)})"
-
-
-def was_killed(status: int | None) -> bool:
-    """Somebody ended it, as the kernel does for memory. A crash is the process's own doing."""
-    ended = status is not None and os.WIFSIGNALED(status) and os.WTERMSIG(status)
-    return ended in (signal.SIGKILL, signal.SIGTERM)
-
-
 Message = dict[str, Any]
 
 _POLL_SECONDS = memory.LOOK_SECONDS
 _FORK_SECONDS = 120
+_TAIL = 4000
 
 
 class WorkerFailed(Exception):
@@ -80,7 +50,7 @@ class Worker:
         self._forking = threading.RLock()
         self._parent: Worker | None = None
         self._process: subprocess.Popen[bytes] | None = None
-        self._insured = contextlib.ExitStack()
+        self._cleanup = contextlib.ExitStack()
         self._cap: memory.Cap | None = None
 
     @classmethod
@@ -99,7 +69,7 @@ class Worker:
             )
         worker = cls(ours, log, process.pid)
         worker._process = process
-        worker._insured.enter_context(cleanup.if_killed(session=process.pid))
+        worker._cleanup.enter_context(cleanup.if_killed(session=process.pid))
         return worker
 
     def __enter__(self) -> "Worker":
@@ -204,7 +174,7 @@ class Worker:
         if self._process:
             end_session(self.pid)
             self._process.wait()
-        self._insured.close()
+        self._cleanup.close()
         self._release()
 
     def _release(self) -> None:
@@ -221,32 +191,60 @@ class Worker:
                 if procfs.has_ended(self.pid):
                     raise EOFError
                 if time.monotonic() > self._deadline:
-                    raise WorkerFailed(self._overdue())
+                    raise WorkerFailed(self._timeout_message())
                 self._watch_memory()
             data = self._channel.recv(1 << 16)
             if not data:
                 raise EOFError
         except (EOFError, OSError, ValueError):
-            epitaph = self._epitaph()
+            message = self._crash_message()
             if self._parent and not self._parent.alive:
                 raise Lost("its warm parent died") from None
-            raise WorkerFailed(epitaph) from None
+            raise WorkerFailed(message) from None
         self._received += data
         self._watch_memory()
 
     def _watch_memory(self) -> None:
         if self._cap and self._cap.exceeded():
             self.signal(signal.SIGKILL)
-            raise WorkerFailed(self._cap.complaint)
+            raise WorkerFailed(self._cap.message)
 
-    def _overdue(self) -> str:
+    def _timeout_message(self) -> str:
         self.signal(signal.SIGABRT)  # a rehearsal's fault handler then says where it stood
         procfs.exit_status(self.pid)
-        where = log_tail(self._log).partition("Fatal Python error: Aborted")[2].strip()
+        where = _log_tail(self._log).partition("Fatal Python error: Aborted")[2].strip()
         cause = f"timed out after {self._limit:.3g} s; raise `timeout` if it needs more"
         return f"{where}\n{cause}".strip()
 
-    def _epitaph(self) -> str:
+    def _crash_message(self) -> str:
         status = procfs.exit_status(self.pid)
-        self.killed = was_killed(status)
-        return f"{log_tail(self._log)}\n{cause(status)}".strip()
+        self.killed = _was_killed(status)
+        return f"{_log_tail(self._log)}\n{_cause_of_death(status)}".strip()
+
+
+def _log_tail(log: IO[bytes]) -> str:
+    try:
+        size = os.fstat(log.fileno()).st_size
+        text = os.pread(log.fileno(), 4 * _TAIL, max(0, size - 4 * _TAIL))
+    except (OSError, ValueError):
+        return ""
+    lines = text.decode(errors="replace").partition("\nExtension modules:")[0].splitlines()
+    theirs = [line for line in lines if "/icount/worker/" not in line]
+    return "\n".join(theirs).strip()[-_TAIL:]
+
+
+def _cause_of_death(status: int | None) -> str:
+    """`status` is a wait status, or None for a process that has not ended."""
+    if status is None:
+        return "the process stopped answering"
+    if not os.WIFSIGNALED(status):
+        return f"the process exited with code {os.WEXITSTATUS(status)} before it had finished"
+    number = os.WTERMSIG(status)
+    name = next((s.name for s in signal.Signals if s == number), f"signal {number}")
+    return f"killed by {name} ({signal.strsignal(number)})"
+
+
+def _was_killed(status: int | None) -> bool:
+    """Somebody ended it, as the kernel does for memory. A crash is the process's own doing."""
+    ended = status is not None and os.WIFSIGNALED(status) and os.WTERMSIG(status)
+    return ended in (signal.SIGKILL, signal.SIGTERM)

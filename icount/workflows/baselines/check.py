@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 from icount.compare.matching import match_cases
 from icount.compare.model import CaseComparison, Comparison
 from icount.compare.policy import Gate, Policy, gated_metrics, required_metrics
-from icount.compare.runs import compare_runs
+from icount.compare.runs import compare_runs, excuse_idle_shard
 from icount.errors import InputError, Interrupted, Texts, plural, several
 from icount.measure import shards
 from icount.measure.options import Options, Progress
@@ -110,7 +110,7 @@ def check(
             scope.baseline, new, threshold=threshold, gate=gate, fail_on=fail_on, accept=accept
         )
         if of_all_shards.matched:
-            found = shards.excused(found)
+            found = excuse_idle_shard(found)
         if scope.unselected:
             left_out = f"{plural(scope.unselected, 'case')} of the baseline"
             warning = f"not checked: {left_out} that -k, --tag or --shard left out"

@@ -4,6 +4,7 @@ import platform
 import resource
 
 import pytest
+from packaging.version import Version
 
 import icount
 from icount.measure.counting import valgrind
@@ -33,7 +34,7 @@ def test_an_avx512_instruction(counted):
 
 @pytest.mark.slow
 def test_clangs_dwarf_5(counted):
-    if valgrind.find_valgrind().release < (3, 20):
+    if valgrind.find_valgrind().release < Version("3.20"):
         assert "-gdwarf-4" in advice(counted["dwarf5"])
         assert "dwarf5.so" in counted["dwarf5"].reason
     else:

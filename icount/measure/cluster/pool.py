@@ -22,6 +22,18 @@ from icount.results.fingerprint import Difference
 from icount.results.run import Run, last_line
 from icount.suite.case import Case, Snippet
 
+Batch = tuple[str, ...]
+"""The families that one task measures."""
+Call = tuple[Any, ...]
+"""A function of `agent`, and its arguments after the job."""
+
+_CONNECT_SECONDS = 15
+_POLL_SECONDS = 0.1
+_FETCH_SECONDS = 30
+_NO_WORKER_SECONDS = 60  # time for a nanny to restart a worker, or a cluster to start its first
+_STRAGGLER_SECONDS = 60
+_MOST_LOSSES = 3
+
 
 def probes(cases: Sequence[Case]) -> list[Case]:
     """An empty case for each set of things that a host must have."""
@@ -32,7 +44,7 @@ def probes(cases: Sequence[Case]) -> list[Case]:
     ]
 
 
-class Standard:
+class Reference:
     """What every result is held to. It grows as cases load more code."""
 
     def __init__(self, environments: Sequence[Environment], survey: Survey | None = None) -> None:
@@ -40,18 +52,18 @@ class Standard:
         self._survey = survey
 
     @classmethod
-    def best_of(cls, surveys: Mapping[str, Survey]) -> "Standard":
+    def best_of(cls, surveys: Mapping[str, Survey]) -> "Reference":
         """Of the workers that can run the most, the largest group; else the one most like us."""
 
         def merit(survey: Survey) -> tuple[int, int, int]:
-            standard = of(survey)
+            reference = of(survey)
             return (
                 -len(survey.lacks),
-                sum(not standard.objections(other) for other in surveys.values()),
-                -sum(len(code.changed(e.loaded.code)) for e in standard.environments if e.loaded),
+                sum(not reference.objections(other) for other in surveys.values()),
+                -sum(len(code.changed(e.loaded.code)) for e in reference.environments if e.loaded),
             )
 
-        def of(survey: Survey) -> Standard:
+        def of(survey: Survey) -> Reference:
             return cls([run.environment for run in survey.runs], survey)
 
         return of(max((surveys[address] for address in sorted(surveys)), key=merit))
@@ -74,26 +86,13 @@ class Standard:
         self.environments = [fingerprint.joined(ours, run.environment) for ours, run in pairs]
 
 
-Batch = tuple[str, ...]
-"""The families that one task measures."""
-Call = tuple[Any, ...]
-"""A function of `agent`, and its arguments after the job."""
-
-_CONNECT_SECONDS = 15
-_POLL_SECONDS = 0.1
-_FETCH_SECONDS = 30
-_VACANCY_SECONDS = 60  # time for a nanny to restart a worker, or a cluster to start its first
-_STRAGGLER_SECONDS = 60
-_MOST_LOSSES = 3
-
-
 @dataclass
-class _Member:
+class _DaskWorker:
     survey: Any
     """Its future, which is held to the end: the worker keeps its warm parents that long."""
     machine: str | None = None
     """Known once it is admitted."""
-    barred: bool = False
+    excluded: bool = False
     batch: Batch = ()
     task: Any = None
 
@@ -117,31 +116,31 @@ def connected(address: str) -> Iterator[Any]:
             client.close(timeout=_CONNECT_SECONDS)
 
 
-class Fleet:
-    def __init__(self, client: Any, job: Job, survey: Call, standard: Standard | None) -> None:
-        """`standard` is that of a run that is resumed. Else the workers settle one among them."""
+class WorkerPool:
+    def __init__(self, client: Any, job: Job, survey: Call, reference: Reference | None) -> None:
+        """`reference` is that of a run that is resumed. Else the workers settle one among them."""
         self._client, self._job = client, job
         self.warnings: list[str] = []
         self.survey = survey
-        self._standard, self._resumed = standard, standard is not None
-        self._members: dict[str, _Member] = {}
+        self._reference, self._resumed = reference, reference is not None
+        self._workers: dict[str, _DaskWorker] = {}
         self._objections: list[IcountError] = []
         self._lost_any = False
         self._keys = itertools.count()
-        self._started = self._staffed = time.monotonic()
+        self._started = self._last_fit = time.monotonic()
 
     @property
-    def standard(self) -> Standard:
-        assert self._standard is not None
-        return self._standard
+    def reference(self) -> Reference:
+        assert self._reference is not None
+        return self._reference
 
     def machines(self) -> int:
-        return len({member.machine for member in self._admitted().values()})
+        return len({worker.machine for worker in self._admitted().values()})
 
-    def muster(self) -> None:
+    def await_worker(self) -> None:
         """Wait until some worker is admitted."""
         while not self._admitted():
-            self._look()
+            self._poll()
 
     def spread(
         self,
@@ -155,13 +154,13 @@ class Fleet:
         With `alone`, no two tasks run on one machine at once.
         """
         waiting, losses = deque(batches), Counter[str]()
-        while waiting or any(member.batch for member in self._members.values()):
-            for address, member in self._admitted().items():
-                taken = {other.machine for other in self._members.values() if other.batch}
-                if waiting and not member.batch and not (alone and member.machine in taken):
-                    member.batch = waiting.popleft()
-                    member.task = self._submit(address, call(member.batch))
-            for batch in self._look():
+        while waiting or any(worker.batch for worker in self._workers.values()):
+            for address, worker in self._admitted().items():
+                taken = {other.machine for other in self._workers.values() if other.batch}
+                if waiting and not worker.batch and not (alone and worker.machine in taken):
+                    worker.batch = waiting.popleft()
+                    worker.task = self._submit(address, call(worker.batch))
+            for batch in self._poll():
                 losses.update(batch)
                 if losses[batch[0]] < _MOST_LOSSES - 1:
                     waiting.appendleft(batch)
@@ -169,27 +168,27 @@ class Fleet:
                     waiting.extendleft((family,) for family in batch)
                 else:
                     yield batch, None
-            for address, member in self._admitted().items():
-                if member.batch and (answer := self._answer(address, member.task)) is not None:
-                    batch, member.batch, member.task = member.batch, (), None
+            for address, worker in self._admitted().items():
+                if worker.batch and (answer := self._answer(address, worker.task)) is not None:
+                    batch, worker.batch, worker.task = worker.batch, (), None
                     if self._accept(address, answer):
                         yield batch, answer
                     else:
                         waiting.appendleft(batch)
 
-    def disband(self) -> None:
+    def release(self) -> None:
         """Where this fails, each worker does the same when it misses the client."""
         with contextlib.suppress(Exception):
             self._client.run(
                 agent.leave,
                 self._job.token,
-                workers=list(self._members),
+                workers=list(self._workers),
                 on_error="ignore",
                 callback_timeout=_CONNECT_SECONDS,
             )
 
-    def _admitted(self) -> dict[str, _Member]:
-        return {a: m for a, m in self._members.items() if m.machine and not m.barred}
+    def _admitted(self) -> dict[str, _DaskWorker]:
+        return {a: m for a, m in self._workers.items() if m.machine and not m.excluded}
 
     def _submit(self, address: str, call: Call) -> Any:
         key = f"icount-{call[0].__name__}-{self._job.token}-{next(self._keys)}"
@@ -197,7 +196,7 @@ class Fleet:
             _task, (call[0], self._job, *call[1:]), key=key, workers=[address]
         )
 
-    def _look(self) -> list[Batch]:
+    def _poll(self) -> list[Batch]:
         """Wait a moment, take in new workers, and return the batches of those that are gone."""
         time.sleep(_POLL_SECONDS)
         try:
@@ -207,32 +206,32 @@ class Fleet:
         except OSError as error:
             raise MeasurementError(f"the Dask scheduler is gone: {error}") from None
         lost = []
-        for address in self._members.keys() - present:
-            member, self._lost_any = self._members.pop(address), True
-            self._client.cancel([future for future in (member.survey, member.task) if future])
-            if member.batch:
+        for address in self._workers.keys() - present:
+            worker, self._lost_any = self._workers.pop(address), True
+            self._client.cancel([future for future in (worker.survey, worker.task) if future])
+            if worker.batch:
                 self.warnings.append(f"the worker {address} was lost, and its cases ran again")
-                lost.append(member.batch)
-        for address in present - self._members.keys():
-            self._members[address] = _Member(self._submit(address, self.survey))
+                lost.append(worker.batch)
+        for address in present - self._workers.keys():
+            self._workers[address] = _DaskWorker(self._submit(address, self.survey))
         self._admit()
-        self._check_staffed()
+        self._check_any_worker_fits()
         return lost
 
     def _admit(self) -> None:
-        new = {a: m for a, m in self._members.items() if not m.machine and not m.barred}
+        new = {a: m for a, m in self._workers.items() if not m.machine and not m.excluded}
         waited = time.monotonic() - self._started > _STRAGGLER_SECONDS
-        if not (self._standard or waited or all(m.survey.done() for m in new.values())):
+        if not (self._reference or waited or all(m.survey.done() for m in new.values())):
             return
         surveys: dict[str, Survey] = {}
-        for address, member in new.items():
-            answer = self._answer(address, member.survey)
+        for address, worker in new.items():
+            answer = self._answer(address, worker.survey)
             if isinstance(answer, Survey):
                 surveys[address] = answer
             elif answer is not None:
                 self._accept(address, answer)
-        if surveys and not self._standard:
-            self._standard = Standard.best_of(surveys)
+        if surveys and not self._reference:
+            self._reference = Reference.best_of(surveys)
         for address, survey in surveys.items():
             if self._accept(address, survey):
                 new[address].machine = survey.machine
@@ -247,38 +246,38 @@ class Fleet:
             return error
 
     def _accept(self, address: str, answer: Survey | list[Run] | Exception) -> bool:
-        """Else the worker is barred, and what it sent is not used."""
+        """Else the worker is excluded, and what it sent is not used."""
         if isinstance(answer, Exception):
             kind = InputError if isinstance(answer, InputError) else MeasurementError
             said = str(answer) if isinstance(answer, IcountError) else repr(answer)
             objection: IcountError = kind(f"on the worker {address}: {said}")
             cause = last_line(said)
         else:
-            standard = self.standard
+            reference = self.reference
             if isinstance(answer, Survey):
-                runs, found = answer.runs, standard.objections(answer)
+                runs, found = answer.runs, reference.objections(answer)
             else:
-                runs, found = answer, standard.differences(answer)
+                runs, found = answer, reference.differences(answer)
             if not found:
-                standard.take_in(runs)
+                reference.take_in(runs)
                 return True
             cause = f"it differs from the others: {fingerprint.listed(found)}"
             objection = (
                 refusal("", found) if self._resumed else MeasurementError(f"{address}: {cause}")
             )
-        self._members[address].barred = True
+        self._workers[address].excluded = True
         self._objections.append(objection)
         self.warnings.append(f"the worker {address} was left out: {cause}")
         return False
 
-    def _check_staffed(self) -> None:
-        if any(not member.barred for member in self._members.values()):
-            self._staffed = time.monotonic()
-        elif self._members and not self._lost_any:  # then no restarted worker is to be expected
+    def _check_any_worker_fits(self) -> None:
+        if any(not worker.excluded for worker in self._workers.values()):
+            self._last_fit = time.monotonic()
+        elif self._workers and not self._lost_any:  # then no restarted worker is to be expected
             raise self._objections[0]
-        elif time.monotonic() - self._staffed > _VACANCY_SECONDS:
+        elif time.monotonic() - self._last_fit > _NO_WORKER_SECONDS:
             raise MeasurementError(
-                f"the cluster has had no fitting worker for {_VACANCY_SECONDS} s: start one with "
+                f"the cluster has had no fitting worker for {_NO_WORKER_SECONDS} s: start one with "
                 f"`dask worker {self._job.options.scheduler}`"
             )
 
