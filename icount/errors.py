@@ -1,7 +1,11 @@
-"""The ways in which a call ends without its result, each with the exit code of a command."""
+"""What every layer needs to answer a caller: the exceptions, each with a command's exit code, the
+plurals of their messages, and options read alike whether they were given once or several times.
+"""
 
 from collections.abc import Iterable
 from typing import Any
+
+Texts = str | Iterable[str]
 
 
 class IcountError(Exception):
@@ -35,9 +39,6 @@ class Interrupted(KeyboardInterrupt):
         self.runs = tuple(runs)
         self.result = result
         """What `run`, `ab`, `check` or `bisect` would have returned for the finished part."""
-
-
-Texts = str | Iterable[str]
 
 
 def plural(count: int, noun: str) -> str:

@@ -11,8 +11,6 @@ import zlib
 from pathlib import Path
 from typing import NamedTuple
 
-from bs4 import UnicodeDammit
-
 from icount.errors import InputError
 
 GZIP = b"\x1f\x8b"
@@ -108,6 +106,8 @@ class Decoded(NamedTuple):
 
 def decode(data: bytes) -> Decoded:
     """Never fails: ask for its `damage` before reading the text."""
+    from bs4 import UnicodeDammit  # slow to import, and --help reads no file
+
     unicode = json.detect_encoding(data)
     found = UnicodeDammit(data, user_encodings=[unicode, *_CODE_PAGES])
     text = (found.unicode_markup or "").lstrip("\ufeff")
