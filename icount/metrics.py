@@ -73,6 +73,12 @@ class Metric:
     """An exact metric is stored as a `Count`, and a sampled one as a `Timing`."""
     threshold: Threshold
     """The default."""
+    floor: float = 0.0
+    """A difference no larger than this never matters."""
+    price: float | None = None
+    """In instructions. Such an event matters by what it costs beside the rest of the call."""
+    native: bool = False
+    """It is exact, yet measured without Valgrind."""
     must_match: tuple[str, ...] = ()
     """The facts of the environment that two sides must share for it to be compared."""
     moved_by: tuple[str, ...] = ()
@@ -101,7 +107,73 @@ TIME = Metric(
     moved_by=("libc", "python.version", "python.compiler", "cpu", "timing_dispatch"),
     headline=True,
 )
-METRICS = {metric.name: metric for metric in (INSTRUCTIONS, TIME)}
+CYCLES = Metric(
+    name="cycles",
+    unit="cycles",
+    exact=True,
+    threshold=Threshold(10, "%"),
+    must_match=INSTRUCTIONS.must_match,
+    moved_by=INSTRUCTIONS.moved_by,
+)
+FIRST_CALL = Metric(
+    name="first_call",
+    unit="instructions",
+    exact=True,
+    threshold=Threshold(1.25, "x"),
+    floor=200_000,
+    must_match=INSTRUCTIONS.must_match,
+    moved_by=INSTRUCTIONS.moved_by,
+)
+PEAK_BYTES = Metric(
+    name="peak_bytes",
+    unit="bytes",
+    exact=True,
+    threshold=Threshold(25, "%"),
+    floor=32 * 1024,
+    native=True,
+    must_match=("arch",),
+)
+KEPT_BYTES = Metric(
+    name="kept_bytes",
+    unit="bytes",
+    exact=True,
+    threshold=Threshold(10, "%"),
+    floor=16,
+    native=True,
+    must_match=("arch",),
+)
+WAITS = Metric(
+    name="waits",
+    unit="waits",
+    exact=True,
+    threshold=Threshold(25, "%"),
+    price=20_000,
+    native=True,
+    must_match=("arch",),
+)
+PAGE_FAULTS = Metric(
+    name="page_faults",
+    unit="faults",
+    exact=True,
+    threshold=Threshold(25, "%"),
+    floor=2,
+    price=2_500,
+    native=True,
+    must_match=("arch",),
+)
+METRICS = {
+    metric.name: metric
+    for metric in (
+        INSTRUCTIONS,
+        TIME,
+        CYCLES,
+        FIRST_CALL,
+        PEAK_BYTES,
+        KEPT_BYTES,
+        WAITS,
+        PAGE_FAULTS,
+    )
+}
 """In the order in which they are shown. Read it when it is needed: tests add rows to it."""
 
 _SYNONYMS = {"counts": INSTRUCTIONS.name}

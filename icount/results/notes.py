@@ -6,7 +6,7 @@ To add a note, add a row to NOTES and call `make_note` where it is found.
 from dataclasses import dataclass
 from typing import Literal
 
-from icount.metrics import METRICS
+from icount.metrics import FIRST_CALL, METRICS
 from icount.results.run import Note, Result
 
 
@@ -16,8 +16,11 @@ class NoteKind:
     text: str
     """A template for `str.format`, as is `way_out`."""
     way_out: str = ""
-    blinds: Literal["exact", "sampled", None] = None
-    """The metrics that cannot be trusted, under it, to show that nothing got worse."""
+    blinds: Literal["counted", "sampled", "repeated", "all", None] = None
+    """The metrics that cannot be trusted, under it, to show that nothing got worse.
+
+    `counted`: those from Valgrind. `repeated`: all but the first call.
+    """
     rise_stands_on: Literal["old", "new", None] = None
     """Where it is on this side alone, it can only hide a rise, so a regression still counts."""
     doubts_improvement: str | None = None
@@ -31,7 +34,14 @@ class NoteKind:
     """
 
     def blinds_metric(self, metric: str) -> bool:
-        return self.blinds == ("exact" if METRICS[metric].exact else "sampled")
+        row = METRICS[metric]
+        return {
+            "counted": row.exact and not row.native,
+            "sampled": not row.exact,
+            "repeated": row is not FIRST_CALL,
+            "all": True,
+            None: False,
+        }[self.blinds]
 
 
 _KINDS = (
@@ -39,7 +49,7 @@ _KINDS = (
         code="child_process",
         text="a child process does some of the work, and its instructions are not counted",
         way_out="Judge this case by time",
-        blinds="exact",
+        blinds="counted",
         rise_stands_on="new",
     ),
     NoteKind(
@@ -47,7 +57,43 @@ _KINDS = (
         text="a thread never came to rest, so the count includes as much of its work as chance "
         "had it do",
         way_out="Stop the thread, or judge this case by time",
-        blinds="exact",
+        blinds="counted",
+    ),
+    NoteKind(
+        code="clock",
+        text="the clock decides how much it does, so its count is not exact",
+        way_out="Give it a fixed amount of work, or judge this case by time",
+        blinds="counted",
+    ),
+    NoteKind(
+        code="spinning",
+        text="its threads spin, so its count varies by chance",
+        way_out="Run it on one thread, or judge this case by time",
+        blinds="counted",
+    ),
+    NoteKind(
+        code="flush_to_zero",
+        text="it takes another path without flush-to-zero, which Valgrind ignores",
+        way_out="Judge this case by time",
+        blinds="counted",
+    ),
+    NoteKind(
+        code="spent_input",
+        text="its early calls use up {input}, so the repeated ones do less than it seems",
+        way_out="Restore the input in `before_each`, or measure the first call with `cold: true`",
+        blinds="repeated",
+    ),
+    NoteKind(
+        code="memoised",
+        text="its first call does the work, and the repeated ones only fetch the result",
+        way_out="Clear the cache in `before_each`, or measure the first call with `cold: true`",
+        blinds="repeated",
+    ),
+    NoteKind(
+        code="never_started",
+        text="the statement gives {what}, so its work is never done",
+        way_out="Consume it, as in `list(...)`, or await it",
+        blinds="all",
     ),
     NoteKind(
         code="background_thread",
@@ -57,10 +103,14 @@ _KINDS = (
     ),
     NoteKind(
         code="unsteady",
-        text="its calls differ in cost, so the count is that of a typical stretch",
+        text="its calls differ in cost with no period, so the count is their mean, with its spread",
         way_out="Give each call the same input with `before_each`",
     ),
-    NoteKind(code="main_thread_only", text="--engine torch counts only the main thread"),
+    NoteKind(
+        code="main_thread_only",
+        text="--engine torch counts only the main thread",
+        way_out="Leave out --engine to count them all",
+    ),
     NoteKind(
         code="device",
         text="it runs on a GPU, whose work cannot be counted",
@@ -69,6 +119,7 @@ _KINDS = (
     NoteKind(
         code="undeclared_cuda",
         text="it reached for CUDA without `requires: cuda`: {error}",
+        way_out="Add that line, or keep the case on the CPU",
         fails_if_new=True,
     ),
     NoteKind(
@@ -100,15 +151,18 @@ _KINDS = (
     NoteKind(
         code="two_modes",
         text="its processes fall into a faster and a slower group",
+        way_out="Look in `setup` for what differs between processes, such as a seed or an address",
         timing="all processes",
     ),
     NoteKind(
         code="not_compiled",
         text="torch.compile found no graph in the statement, so it ran as plain Python",
+        way_out="Give it tensor operations, or measure it in mode eager",
     ),
     NoteKind(
         code="unchecked_output",
         text="its output was not checked against that of {reference}, which did not run",
+        way_out="Select both, and see that both can run here",
     ),
     NoteKind(
         code="changed_input",
@@ -116,7 +170,7 @@ _KINDS = (
         "than theirs",
         way_out="Restore the input in `before_each`",
     ),
-    # The worker words these two, from what it finds in a TVM module.
+    # The worker words these two and their ways out, from what it finds in a TVM module.
     NoteKind(code="tvm_as_written", text="{text}"),
     NoteKind(code="tvm_assumed", text="{text}"),
 )

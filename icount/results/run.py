@@ -24,6 +24,7 @@ MOST_CALLS = 2**63 - 1  # what a history can store
 
 Positive = Annotated[float, Field(gt=0, strict=True)]
 NonNegative = Annotated[float, Field(ge=0, strict=True)]
+Adjustment = Literal["period", "uneven", "garbage", "await", "clock", "spinning", "process"]
 
 
 def _optional() -> Any:
@@ -92,6 +93,10 @@ class Count(Record):
     """Cache and branch events a call, under Callgrind's names. Never gated."""
     profile: str | None = Field(default=None, repr=False)
     """What `explain` reads: see icount.profile.codec."""
+    blocked: NonNegative | None = _optional()
+    """For waits: the seconds that one call is blocked, over its seconds on the processor."""
+    adjusted: list[Adjustment] | None = Field(default=None, exclude_if=lambda words: not words)
+    """How counting it departed from a plain window of steady calls."""
 
     @property
     def figure(self) -> float:
@@ -302,8 +307,9 @@ def _faults_of_count(count: Count) -> Iterator[str]:
     for key in ("per_call", "raw_per_call"):
         if not is_measurable(getattr(count, key) or 0):
             yield key
-    if count.spread > LARGEST:
-        yield "spread"
+    for key in ("spread", "blocked"):
+        if (getattr(count, key) or 0) > LARGEST:
+            yield key
     if (count.calls or 1) > MOST_CALLS:
         yield "calls"
     if count.simulated and max(map(abs, count.simulated.values())) > LARGEST:

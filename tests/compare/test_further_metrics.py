@@ -26,9 +26,9 @@ def case(count, locks=None, id="a", **fields):
     [
         (None, []),
         ([], []),
-        ("counts", ["instructions", "locks"]),
+        ("counts", [name for name in [*METRICS, "locks"] if name != "time"]),
         ("time", ["time"]),
-        ("both", ["instructions", "time", "locks"]),
+        ("both", [*METRICS, "locks"]),
         ("locks, time", ["time", "locks"]),
         (["locks", "instructions,locks"], ["instructions", "locks"]),
     ],

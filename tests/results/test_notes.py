@@ -6,12 +6,14 @@ from harness import result
 from icount.results.notes import NOTES, blinding_notes, is_decisive, make_note
 from icount.results.run import Note
 
+UNCOUNTED = {"child_process", "busy_thread", "clock", "spinning", "flush_to_zero"}
+EMPTY = {"spent_input", "memoised", "never_started"}
+
 
 @pytest.mark.parametrize(
     ("code", "details", "text"),
     [
         ("device", {}, "it runs on a GPU, whose work cannot be counted. Judge it by time"),
-        ("two_modes", {}, "its processes fall into a faster and a slower group"),
         (
             "unsettled",
             {"percent": 0.5, "limit": "--budget"},
@@ -29,11 +31,18 @@ def test_every_template_can_be_filled(kind):
     fields = string.Formatter().parse(kind.text + kind.way_out)
     note = make_note(kind.code, **{name: 1 for _, name, _, _ in fields if name})
     assert "{" not in note.text
+    assert kind.way_out or kind.text == "{text}"
 
 
 @pytest.mark.parametrize(
     ("metric", "blinding"),
-    [("instructions", {"child_process", "busy_thread"}), ("time", {"drift", "below_resolution"})],
+    [
+        ("instructions", UNCOUNTED | EMPTY),
+        ("cycles", UNCOUNTED | EMPTY),
+        ("first_call", UNCOUNTED | {"never_started"}),
+        ("waits", EMPTY),
+        ("time", {"drift", "below_resolution"} | EMPTY),
+    ],
 )
 def test_which_notes_bear_on_a_verdict(metric, blinding):
     codes = [*NOTES, "of_a_later_icount"]

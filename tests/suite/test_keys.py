@@ -163,7 +163,7 @@ def test_a_threshold_takes_any_metric_of_the_table(
 ) -> None:
     keys = "stmt: x\nthreshold: {joules: 3%}"
     assert refusal(bench, keys) == (
-        "s.yaml:4: threshold: unknown metric 'joules': the metrics are instructions, time"
+        f"s.yaml:4: threshold: unknown metric 'joules': the metrics are {', '.join(METRICS)}"
     )
     assert "the metrics are instructions, time" in refusal(bench, "stmt: x\nthreshold: {tim: 3%}")
     joules = Metric(name="joules", unit="joules", exact=True, threshold=Threshold(1, "%"))
