@@ -125,7 +125,7 @@ def export_run(
     """
     if output:
         check_output(output, inputs=[] if isinstance(run, Run) else [run])
-    run = run if isinstance(run, Run) else load_run(run)
+    run = load_run(run)
     text = exporting.export_run(run, format)
     for warning in run.warnings:
         _log.warning(warning)
