@@ -87,7 +87,7 @@ def _explained_beside(whole):
         scratch.write_bytes(data)
         for against in (None, old):
             found = icount.explain(scratch, against=against)
-            for rows in (found.rows, *found.views.values()):
+            for rows in (found.rows, *getattr(found, "views", {}).values()):
                 assert math.isclose(math.fsum(row.self for row in rows), found.total)
             for format in ("json", "table"):
                 icount.render(found, format)
