@@ -19,7 +19,7 @@ from icount.measure.session import Session
 from icount.measure.state import RunState
 from icount.metrics import METRICS
 from icount.profile import codec
-from icount.results.run import Count, Run, last_line
+from icount.results.run import Run, last_line
 from icount.suite.case import Case
 from icount.workflows.commits.bisection import Bisection, Finding, Kind, Move
 from icount.workflows.commits.repository import Commit, Repository
@@ -62,7 +62,7 @@ class _Counts:
         if commit not in self.runs:
             return False
         result = self.runs[commit][id]
-        if self.followed[id] in result.measurements:
+        if self.followed[id] in result.counts:
             return True
         why = f"{result.status}: {last_line(result.reason)}"
         if result.status == "ok":
@@ -74,7 +74,7 @@ class _Counts:
         """Each case's count in the metric that is followed, or else in its first exact one."""
         found = {}
         for case in self.runs[commit].cases:
-            metric = self.followed.get(case.id) or next(iter(_exact(case.measurements)), None)
+            metric = self.followed.get(case.id) or next(iter(case.counts), None)
             if metric and (figure := case.figure(metric)) is not None:
                 found[case.id] = figure
         return found
@@ -94,9 +94,8 @@ class _Counts:
     def explained(self, old: Commit, new: Commit, id: str) -> Move:
         """The move with its causes, which for a fall are what became cheaper."""
         move = self.move(old, new, id)
-        ends = [self.runs[commit][id].measurements[move.metric] for commit in (old, new)]
-        stored = [end.profile for end in ends if isinstance(end, Count) and end.profile]
-        profiles = [codec.decode(text, id, functions=False) for text in stored]
+        ends = [self.runs[commit][id].counts[move.metric] for commit in (old, new)]
+        profiles = [codec.decode(end.profile, id, functions=False) for end in ends if end.profile]
         if len(profiles) < 2:
             return move
         if move.new > move.old:
@@ -203,13 +202,10 @@ class _Search:
         return self._counts.move(old, new, self._id)
 
 
-def _exact(metrics: Iterable[str]) -> list[str]:
-    return [name for name in metrics if METRICS[name].exact]
-
-
 def _to_follow(ends: CaseComparison) -> str | None:
     """The first exact metric that moved, in the order of METRICS. If none did, the first."""
-    return min(_exact(ends.changes), key=lambda name: not _moved(ends.changes[name]), default=None)
+    exact = [name for name in ends.changes if METRICS[name].exact]
+    return min(exact, key=lambda name: not _moved(ends.changes[name]), default=None)
 
 
 def _moved(move: Move | Change) -> bool:
