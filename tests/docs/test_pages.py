@@ -31,6 +31,12 @@ def table(page, heading):
     return {name.strip("` "): [cell.strip() for cell in cells] for name, *cells in rows}
 
 
+def metrics_in(cell):
+    """Reads a list of names, `all`, or `all but` some."""
+    named = re.findall(r"`(\w+)`", cell)
+    return [name for name in METRICS if name not in named] if cell.startswith("all") else named
+
+
 def commands(group, prefix=""):
     for name, command in group.commands.items():
         if hasattr(command, "commands"):
@@ -103,7 +109,7 @@ def test_the_metrics_are_listed_with_their_default_thresholds():
 
 def test_the_notes_are_listed_with_the_metrics_that_they_keep_from_being_judged():
     listed = table("reference/verdicts.md", "Notes")
-    assert {code: re.findall(r"\w+", cells[-1]) for code, cells in listed.items()} == {
+    assert {code: metrics_in(cells[-1]) for code, cells in listed.items()} == {
         code: [name for name in METRICS if kind.blinds_metric(name)] for code, kind in NOTES.items()
     }
 
