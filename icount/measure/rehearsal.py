@@ -10,20 +10,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from icount.errors import InputError, MeasurementError
-from icount.measure import code, cpp, host
+from icount.measure import code, cpp, host, probing
 from icount.measure.build import Build
 from icount.measure.options import Options, Progress, Step
 from icount.measure.outputs import check_outputs
 from icount.measure.processes.server import LAZY_MODULES, Server, again
 from icount.measure.processes.worker import Lost, Message, Worker, WorkerFailed
-from icount.measure.side import BuildFacts, CaseState, Rehearsal, Side
+from icount.measure.side import BuildFacts, CaseState, Rehearsal, Side, Skipped
 from icount.measure.source import compiler, for_worker
 from icount.results.environment import Environment
 from icount.results.notes import make_note
 from icount.results.run import Note, last_line
-from icount.suite.case import Case
+from icount.suite.case import Case, Snippet
 
 _LISTING_SECONDS = 10
+_PROBE_SECONDS, _PROBED_CALLS = 30, 50  # beyond the case's own limit
+_SLOW_SECONDS = 1.0
+_AWAITS_NOTHING = Case("", Path(), Snippet("if False: await None", 1), "")
 _COMPILER = "c++"  # a requirement that only icount can state
 _NO_CUDA = re.compile(
     "not compiled with CUDA|No CUDA GPUs|no NVIDIA driver|no CUDA-capable device"
@@ -35,7 +38,7 @@ _Unmet = Callable[[tuple[Path, ...], tuple[str, ...]], str | None]
 
 
 class _Trial(NamedTuple):
-    outcome: Rehearsal | WorkerFailed
+    outcome: Rehearsal | WorkerFailed | Skipped
     places: Sequence[str] = ()
     """The code that the case loaded, even if it failed: the mend may be an edit of that code."""
 
@@ -44,7 +47,7 @@ def native_server(build: Build, counts: bool) -> Server:
     """With `counts` it also imports what a counting worker will, which leaves .pyc files behind:
     a worker that had to compile a module would have another heap, and so other raw counts.
     """
-    modules = ["rehearsal", "describe", *(["callgrind.counting"] if counts else [])]
+    modules = ["rehearsal", "describe", "probe.calls", *(["callgrind.counting"] if counts else [])]
     return Server(build.worker(), build.environment({"PYTHONHASHSEED": "0"}), modules)
 
 
@@ -94,7 +97,7 @@ def rehearse(side: Side, server: Server, options: Options, progress: Progress) -
         try:
             if not side.facts.environment.imports.keys() >= set(case.imports):
                 side = side.with_facts(_imports(case, server, options))
-            trial = again(partial(_trial, case, server, options, library.cases.get(case.id)))
+            trial = again(partial(_trial, case, server, options, library.cases.get(case.id), unmet))
         except WorkerFailed as failure:
             trial = _Trial(failure)
         side = side.with_facts(code.digests(side.build, trial.places, side.facts.code))
@@ -130,8 +133,10 @@ def _imports(case: Case, server: Server, options: Options) -> BuildFacts:
 
 
 def _tried(
-    outcome: Rehearsal | WorkerFailed, unmet: _Unmet, options: Options, state: CaseState
+    outcome: Rehearsal | WorkerFailed | Skipped, unmet: _Unmet, options: Options, state: CaseState
 ) -> CaseState:
+    if isinstance(outcome, Skipped):
+        return state.skipped(str(outcome))
     if isinstance(outcome, WorkerFailed):
         said = str(outcome)
         if _NO_CUDA.search(said) and (reason := unmet((), ("cuda",))):
@@ -144,11 +149,13 @@ def _tried(
     return state
 
 
-def _trial(case: Case, server: Server, options: Options, built: cpp.Built | None) -> _Trial:
+def _trial(
+    case: Case, server: Server, options: Options, built: cpp.Built | None, unmet: _Unmet
+) -> _Trial:
     with server.child(case) as child:
         since = time.time()
         try:
-            rehearsal = _run(case, child, server, options, built)
+            found = _run(case, child, server, options, built)
         except Lost:
             raise
         except WorkerFailed as failure:
@@ -157,25 +164,30 @@ def _trial(case: Case, server: Server, options: Options, built: cpp.Built | None
                     return _Trial(failure, code.loaded(child.allow(_LISTING_SECONDS), since).places)
             return _Trial(failure)
         places = code.loaded(child, since).places
-    if rehearsal.case is case:
-        return _Trial(rehearsal, places)
-    second = _trial(rehearsal.case, server, options, built)
+    if isinstance(found, Rehearsal):
+        return _Trial(_probed(found, server, options), places)
+    if found.compiles and (reason := unmet((), (_COMPILER,))):
+        return _Trial(Skipped(reason), places)
+    second = _trial(found, server, options, built, unmet)
     return _Trial(second.outcome, [*places, *second.places])
 
 
 def _run(
     case: Case, child: Worker, server: Server, options: Options, built: cpp.Built | None
-) -> Rehearsal:
-    """Where its `case` has gained an import, the rehearsal must be repeated with that."""
+) -> Rehearsal | Case:
+    """The case itself where it has turned out to need more, and must be rehearsed with that."""
     limit = case.timeout or options.timeout
-    source = for_worker(case) | (built.fields if built else {})
-    program = child.allow(limit).ask("compiling.compile_case", case=source)["program"]
-    empty = child.ask("compiling.compile_case", case=built.empty)["program"] if built else ""
+
+    def compiled(source: Message) -> str:
+        return str(child.allow(limit).ask("compiling.compile_case", case=source)["program"])
+
+    program = compiled(for_worker(case) | (built.fields if built else {}))
     request = {
         "program": program,
         "cold": case.cold,
         "counted": options.counts,
-        "lazy": LAZY_MODULES,
+        "lazy": () if case.cold else LAZY_MODULES,
+        "compiler": case.compiles or case.mode == "compile",
         "variant": case.variant,
     }
     if case.cold and compiler(case) == "inductor":
@@ -185,23 +197,66 @@ def _run(
                 first.ask("modes.inductor.aim", counting=counting)
                 first.ask("rehearsal.rehearse", **request)
     found = child.allow(limit).ask("rehearsal.rehearse", **request)
-    graphless = case.mode == "compile" and not child.ask("modes.inductor.graphs")["graphs"]
-    if found["imported"] and not case.cold:  # leave that to a parent, which does it once
-        case = replace(case, imports=(*case.imports, found["imported"][0]))
+    if "needs" in found:
+        return _prepared(case, found["needs"])
+    if found["fallback"]:
+        raise WorkerFailed(
+            f"{found['fallback']}\ntorch.compile gave up recompiling and runs it eagerly, so it "
+            "would not be measured as compiled. Remove what changes from call to call"
+        )
+    empty = built.empty if built else for_worker(_AWAITS_NOTHING) if found["awaits"] else None
     return Rehearsal(
         case,
         program,
-        empty_program=empty,
+        empty_program=compiled(empty) if empty else "",
         setup_seconds=found["setup_seconds"],
         call_seconds=found["call_seconds"],
+        later_seconds=found["later_seconds"],
+        recompiles=found["recompiles"],
         ops=tuple(found["ops"]),
-        notes=tuple(_notes(found, graphless, options)),
+        notes=tuple(_notes(case, found, options)),
     )
 
 
-def _notes(found: Message, graphless: bool, options: Options) -> Iterator[Note]:
-    if graphless:
+def _prepared(case: Case, needs: Message) -> Case:
+    """A parent loads a lazy module or the compiler once for all of its cases."""
+    given = [name for name in case.imports if name not in LAZY_MODULES]
+    if "compiler" in needs:
+        return replace(case, compiles=True, imports=tuple(given))
+    if "module" in needs:  # the one that is found second, dynamo, imports the other
+        return replace(case, imports=(*given, needs["module"]))
+    return replace(case, awaited=True)
+
+
+def _probed(rehearsal: Rehearsal, server: Server, options: Options) -> Rehearsal | WorkerFailed:
+    case, seconds = rehearsal.case, rehearsal.later_seconds
+    limit = (case.timeout or options.timeout) + _PROBE_SECONDS + _PROBED_CALLS * seconds
+    compiling = rehearsal.recompiles or (case.cold and compiler(case))
+    # One call fills a timed block, and few are timed: no period of them would be covered.
+    too_slow = not options.counts and (case.cold or seconds > _SLOW_SECONDS)
+    if compiling or too_slow or rehearsal.noted("device"):
+        return rehearsal
+
+    def start() -> Worker:
+        return server.child(case).allow(limit)
+
+    try:
+        if case.cold:
+            behaviour = probing.probe_cold(start, rehearsal.program)
+        else:
+            behaviour = probing.probe(start, rehearsal.program, counted=options.counts)
+    except Lost:
+        raise
+    except WorkerFailed as failure:
+        return failure
+    return replace(rehearsal, behaviour=behaviour, notes=(*rehearsal.notes, *behaviour.notes))
+
+
+def _notes(case: Case, found: Message, options: Options) -> Iterator[Note]:
+    if found["graphs"] == 0 or (case.mode == "compile" and not found["graphs"]):
         yield make_note("not_compiled")
+    if found["unstarted"]:
+        yield make_note("never_started", what=found["unstarted"])
     yield from (make_note(code, text=text) for code, text in found["notes"].items())
     if found["device"] and options.counts:
         yield make_note("device")

@@ -157,7 +157,8 @@ class Session:
         assert engine is not None
         assert state.rehearsal is not None
         counted = engine.count(state.rehearsal)
-        return replace(state, counts=counted.counts).with_notes(*counted.notes)
+        counts = {**counted.counts, **state.rehearsal.behaviour.measurements}
+        return replace(state, counts=counts).with_notes(*counted.notes)
 
     def _restarting(self) -> None:
         for side in self._state.sides:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from icount.measure.build import Build
+from icount.measure.probing import Behaviour
 from icount.measure.processes.worker import WorkerFailed
 from icount.measure.source import in_users_terms
 from icount.results import fingerprint
@@ -22,20 +23,24 @@ class Rehearsal:
     """What one run without Valgrind showed of a case: all that counting and timing go by."""
 
     case: Case
-    """With the modules that it imports on first use added to `imports`."""
+    """With what it turned out to need: a lazy module in `imports`, `compiles` and `awaited`."""
     program: str
     """The case as this side's interpreter compiled it."""
     empty_program: str = ""
-    """For a C++ case, the program whose count is that of the loop alone."""
+    """For a C++ case or one that awaits, the program whose count is that of the loop alone."""
     setup_seconds: float = 0.0
     call_seconds: float = 0.0
     """Processor time of the first call."""
+    later_seconds: float = 0.0
+    recompiles: bool = False
+    """Each call compiles afresh."""
     ops: tuple[str, ...] = ()
     """What it calls through `torch.ops`."""
     notes: tuple[Note, ...] = ()
+    behaviour: Behaviour = field(default_factory=Behaviour)
 
-    def noted(self, code: str) -> bool:
-        return any(note.code == code for note in self.notes)
+    def noted(self, *codes: str) -> bool:
+        return any(note.code in codes for note in self.notes)
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,13 @@ from icount.measure.processes.worker import Message
 from icount.suite.case import Case, Snippet
 
 _PLACE = re.compile(r'File "<case>", line (\d+)')
-_COMPILES = re.compile(r"^[^#\n]*\btorch\.compile\b", re.MULTILINE)
-_NAMES_VARIANT = re.compile(r"\bvariant\b")
 
 
 def compiler(case: Case) -> Literal["script", "inductor"] | None:
     """What turns the case's Python into something else on its first calls."""
     if case.mode == "cpp":
         return None
-    if case.mode == "compile" or any(_COMPILES.search(part.source) for part in _snippets(case)):
+    if case.mode == "compile" or case.compiles:
         return "inductor"
     return "script" if case.mode == "script" else None
 
@@ -55,7 +53,7 @@ def for_worker(case: Case) -> Message:
         "stmt": add(case.stmt),
     }
     # Only where it is used, so that making a case a variant leaves its program as it was.
-    named = case.variant and any(map(_NAMES_VARIANT.search, lines))
+    named = case.variant and case.reads_variant
     return {
         **spans,
         "lines": [f"{line}\n" for line in lines],
@@ -66,6 +64,7 @@ def for_worker(case: Case) -> Message:
         "backward": case.backward,
         "cold": case.cold,
         "compiler": compiler(case),
+        "awaited": case.awaited,
     }
 
 

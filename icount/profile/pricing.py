@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from icount.profile.callgrind import Graph
+from icount.profile.profile import Profile
 
-VERSION = "1"
+VERSION = "2"
 """Stored with every count. Any change to this file that moves a count needs a new one."""
 
 PRICE = 50  # about what malloc's and free's fast paths cost
@@ -51,12 +52,20 @@ _API = ("Py", "_Py")
 
 _Callees = dict[str, set[str]]
 
+# Where the threads of OpenBLAS and the OpenMP runtimes wait for each other without sleeping.
+_SPINNERS = (
+    *("blas_thread_server", "exec_blas_async_wait", "inner_thread*", "*sched_yield"),
+    *("gomp_*barrier_wait*", "*kmp_*wait*", "__kmp_yield"),
+)
+_LEAST_SPINNING = 0.01
+
 
 def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, patterns)))
 
 
 _ROUTINE = _any_of(ROUTINES)
+_SPINNER = _any_of(_SPINNERS)
 _SLACKS = ((_any_of(_COMPARISONS), _COMPARISON_SLACK), (_any_of(_PROBES), _PROBE_SLACK))
 
 
@@ -104,6 +113,16 @@ def _real_work(routine: str, calls: int, cost: int) -> int:
     """What a routine with a slack costs beyond it."""
     slack = next((slack for names, slack in _SLACKS if names.match(routine)), None)
     return 0 if slack is None else max(0, cost - slack * calls)
+
+
+def spinning(profile: Profile) -> Profile | None:
+    """The part of a profile that is no work, and that Valgrind's scheduler decides by chance."""
+    rows = {name: row for name, row in profile.functions.items() if _SPINNER.match(name)}
+    total = sum(own for _, own, _ in rows.values())
+    if total <= _LEAST_SPINNING * profile.total:
+        return None
+    functions = {name: [calls, own, own] for name, (calls, own, _) in rows.items()}
+    return Profile(functions, {}, {}, {(): [0, total]})
 
 
 def priced_total(graph: Graph, found: Sequence[Charge]) -> int:

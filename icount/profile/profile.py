@@ -44,16 +44,16 @@ class Profile:
     def total(self) -> int:
         return sum(own for _, own in self.stacks.values())
 
-    def without(self, harness: "Profile") -> "Profile":
+    def without(self, harness: "Profile", times: int = 1) -> "Profile":
         """Take away the cost of an empty loop. No figure falls below zero."""
-        total = max(0, self.total - harness.total)
-        functions = _subtract(self.functions, harness.functions)
-        stacks = _subtract(self.stacks, harness.stacks)
+        total = max(0, self.total - times * harness.total)
+        functions = _subtract(self.functions, harness.functions, times)
+        stacks = _subtract(self.stacks, harness.stacks, times)
         settle(functions, total)
         settle(stacks, total)
         for figures in functions.values():
             figures[2] = min(max(figures[1:]), total)
-        edges = _subtract(self.edges, harness.edges)
+        edges = _subtract(self.edges, harness.edges, times)
         edges = {pair: edge for pair, edge in edges.items() if all(f in functions for f in pair)}
         return replace(self, functions=functions, stacks=stacks, edges=edges)
 
@@ -68,12 +68,12 @@ def settle(table: Mapping[Key, list[int]], total: int) -> None:
 
 
 def _subtract(
-    table: Mapping[Key, list[int]], other: Mapping[Key, list[int]]
+    table: Mapping[Key, list[int]], other: Mapping[Key, list[int]], times: int
 ) -> dict[Key, list[int]]:
     left = {}
     for key, figures in table.items():
         if key in other:
-            figures = [max(0, a - b) for a, b in zip(figures, other[key], strict=True)]
+            figures = [max(0, a - times * b) for a, b in zip(figures, other[key], strict=True)]
         if any(figures):
             left[key] = list(figures)
     return left

@@ -64,6 +64,11 @@ class Case:
     leader: str | None = None
     """The id of the first of the cases that are timed together with this one, if there are any."""
 
+    compiles: bool = False
+    """It calls torch.compile itself. Only its rehearsal can tell, as with the next."""
+    awaited: bool = False
+    """Its statement gives a coroutine, which is awaited."""
+
     @property
     def family(self) -> str:
         """Equal for the cases that are checked and timed together. A loner's is its id."""

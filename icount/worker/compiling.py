@@ -4,6 +4,7 @@ import ast
 import copy
 import marshal
 import types
+from collections.abc import Callable
 
 from .channel import Channel, Message
 
@@ -26,6 +27,8 @@ def statement(_icount_calls, _icount_repeat, _icount_clock):
     return _icount_total
 """
 
+_AWAITS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+
 Body = list[ast.stmt]
 
 
@@ -38,9 +41,12 @@ def compiled(case: Message) -> str:
     program = dict(case)
     if case["mode"] != "cpp":
         setup = (ast.Module(parse(case, span), []) for span in case["setup"])
-        program["setup"] = [compile(module, FILENAME, "exec") for module in setup]
+        program["setup"] = [compile(module, FILENAME, "exec", _AWAITS) for module in setup]
         program["context"] = case["context"] and _expression(parse(case, case["context"]))
-        program["loops"] = loops(parse(case, case["before_each"]), parse(case, case["stmt"]))
+        stmt = parse(case, case["stmt"])
+        if case.get("awaited"):
+            stmt = with_result(stmt, ast.Await)
+        program["loops"] = loops(parse(case, case["before_each"]), stmt)
     return marshal.dumps(program, _MARSHAL_VERSION).hex()
 
 
@@ -56,6 +62,24 @@ def loops(before_each: Body, stmt: Body) -> dict[str, types.CodeType]:
         "both": _loop(_PLAIN, before_each + stmt),
         "clocked": _loop(_CLOCKED, before_each, stmt),
     }
+
+
+def showing_result(case: Message) -> types.CodeType:
+    """The loop `both`, which also leaves the statement's result in `_icount_result`."""
+
+    def kept(value: ast.expr) -> ast.expr:
+        return ast.NamedExpr(ast.Name("_icount_result", ast.Store()), value)
+
+    stmt = with_result(parse(case, case["stmt"]), kept)
+    return _loop(_PLAIN, [ast.Global(["_icount_result"]), *parse(case, case["before_each"]), *stmt])
+
+
+def with_result(stmt: Body, change: Callable[[ast.expr], ast.expr]) -> Body:
+    """The result is the value of the last expression or assignment."""
+    last = copy.copy(stmt[-1])
+    if isinstance(last, (ast.Expr, ast.Assign)):
+        last.value = ast.copy_location(change(last.value), last.value)
+    return [*stmt[:-1], last]
 
 
 def _expression(body: Body) -> types.CodeType:
@@ -91,5 +115,10 @@ def _loop(template: str, *bodies: Body) -> types.CodeType:
 
 
 def _function_code(tree: ast.Module) -> types.CodeType:
-    module = compile(ast.fix_missing_locations(tree), FILENAME, "exec")
+    """A coroutine function's, where the body awaits."""
+    try:
+        module = compile(ast.fix_missing_locations(tree), FILENAME, "exec")
+    except SyntaxError:
+        awaiting = ast.Module([ast.AsyncFunctionDef(**vars(tree.body[0]))], [])
+        module = compile(awaiting, FILENAME, "exec")
     return next(constant for constant in module.co_consts if isinstance(constant, types.CodeType))

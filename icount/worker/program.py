@@ -1,6 +1,9 @@
 """Runs a compiled case's set-up, and offers its statement as loops."""
 
 import builtins
+import gc
+import importlib
+import inspect
 import itertools
 import linecache
 import marshal
@@ -30,6 +33,11 @@ class Program:
         case = marshal.loads(bytes.fromhex(compiled))
         self.has_before_each = case["before_each"] is not None or case["backward"] is True
         self.loops_natively = case["mode"] == "cpp"
+        self.compiles = case["compiler"] == "inductor"
+        self.names: set[str] = set()
+        """Those that the statement uses."""
+        self.awaits = False
+        self._case = case
         self._library: libtorch.Loaded | None = None
         # TorchScript and tracebacks read a function's source from here.
         linecache.cache[FILENAME] = (len(case["lines"]), None, case["lines"], FILENAME)
@@ -50,8 +58,15 @@ class Program:
             self._library = libtorch.Loaded(case)
             return
         self._loops = case["loops"]
+        self.names = set(self._loops["stmt"].co_names)
+        self.awaits = _awaits(self._loops["stmt"])
+        if any(map(_awaits, (*case["setup"], self._loops["both"]))):
+            asyncio = importlib.import_module("asyncio")
+            asyncio.set_event_loop(events := asyncio.new_event_loop())
+            self._complete: Callable[[Any], Any] = events.run_until_complete
         for code in case["setup"]:
-            exec(code, self.namespace)
+            if (coroutine := eval(code, self.namespace)) is not None:
+                self._complete(coroutine)
         if case["context"]:
             self._enter(eval(case["context"], self.namespace))
         if case["mode"] != "eager" or case["backward"]:
@@ -66,8 +81,20 @@ class Program:
         """
         if self._library:
             return partial(getattr(self._library, name), *extras)
-        defaults = (itertools.repeat, *extras)
-        return types.FunctionType(self._loops[name], self.namespace, argdefs=defaults)
+        return self._function(self._loops[name], *extras)
+
+    def result(self) -> object:
+        """Run `both` once. What the statement gave, where it runs as it was written."""
+        case = self._case
+        if case["mode"] != "eager" or case["backward"] or case.get("awaited"):
+            self.loop("both")(1)
+            return None
+        self._function(compiling.showing_result(case))(1)
+        return self.namespace.pop("_icount_result", None)
+
+    def _function(self, code: types.CodeType, *extras: object) -> Loop:
+        function = types.FunctionType(code, self.namespace, argdefs=(itertools.repeat, *extras))
+        return (lambda calls: self._complete(function(calls))) if _awaits(code) else function
 
     def _rewrite(self, case: dict[str, Any]) -> None:
         if case["mode"] != "eager":
@@ -83,6 +110,26 @@ class Program:
                     f"`context` must give a context manager, such as torch.no_grad(), not {manager}"
                 )
             manager.__enter__()
+
+
+def collecting(loop: Loop) -> Loop:
+    """The loop with collection on, ending in that of all the garbage that it has left.
+
+    Call `gc.freeze` first, so that the set-up's objects cost nothing.
+    """
+
+    def run(calls: int) -> Any:
+        gc.enable()
+        found = loop(calls)
+        gc.collect()
+        gc.disable()
+        return found
+
+    return run
+
+
+def _awaits(code: types.CodeType) -> bool:
+    return bool(code.co_flags & inspect.CO_COROUTINE)
 
 
 def seed() -> None:

@@ -1,18 +1,21 @@
 """Runs a case natively before it is measured: faults show at once, and so does drift."""
 
 import faulthandler
+import inspect
 import os
 import resource
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from functools import partial
 
 import torch
 
-from . import blas, devices, drift
+from . import blas, clocks, devices, drift
 from .callgrind import op_stubs
 from .channel import Channel, Message
+from .modes import inductor
 from .program import Loop, Program
 
 _STRETCH_CALLS = 64
@@ -21,21 +24,73 @@ _STRETCH_SECONDS = 0.005
 _SLOW_SECONDS = 0.5
 
 
+class _Unprepared(BaseException):
+    """Ends a rehearsal that has to start again in another parent."""
+
+
+class _Needs:
+    """Notices, however deep in the user's code, what its parent should have loaded."""
+
+    def __init__(self, lazy: list[str], has_compiler: bool) -> None:
+        self.found: Message = {}
+        self._lazy = lazy
+        sys.meta_path.insert(0, self)
+        if not has_compiler:
+            torch.compile = lambda *_, **__: self._stop(compiler=True)
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name in self._lazy:
+            self._stop(module=name)
+
+    def _stop(self, **need: object) -> None:
+        self.found |= need
+        raise _Unprepared
+
+
 def rehearse(request: Message, channel: Channel) -> Message:
+    """What the case is like, or under `needs` what must change before that can be told."""
     faulthandler.enable()
-    lazy = [name for name in request.get("lazy", ()) if name not in sys.modules]
-    started = time.process_time()
+    has_compiler = request.get("compiler", True)
+    needs = _Needs(request.get("lazy", []), has_compiler)
+    found: Message = {}
+    try:
+        found = _rehearse(request)
+    except BaseException:
+        if not needs.found:
+            raise
+    if not has_compiler and inductor.has_run():  # its `imports` hold a compiled function
+        needs.found["compiler"] = True
+    return {"needs": needs.found} if needs.found else found
+
+
+def _rehearse(request: Message) -> Message:
+    fallbacks = inductor.Fallbacks()
+    started = clocks.process_time()
     program = Program(request["program"])
-    setup_seconds = time.process_time() - started
+    setup_seconds = clocks.process_time() - started
     inputs = [name for name in program.namespace if not name.startswith(("__", "_icount_"))]
     loop = program.loop("both")
+
     others = _other_processes()
-    loop(1)
-    call_seconds = time.process_time() - started - setup_seconds
-    drifts, ops = None, []
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.filterwarnings("always", "coroutine .* was never awaited")
+        result = program.result()
+        call_seconds = clocks.process_time() - started - setup_seconds
+        if (
+            inspect.iscoroutine(result)
+            and inspect.getcoroutinestate(result) == inspect.CORO_CREATED
+        ):
+            return {"needs": {"await": True}}
+        unstarted = _unstarted(result, program.namespace, inputs)
+        del result
+    if any("never awaited" in str(each.message) for each in warned):
+        unstarted = "a coroutine that nothing awaits"
+
+    drifts, ops, recompiles, later_seconds = None, [], False, call_seconds
     if not request["cold"]:
+        recompiles = program.compiles and inductor.keeps_compiling(loop)
         others = _other_processes()  # what only the first call starts is never measured
-        drifts = _drift(loop, partial(drift.snapshot, program.namespace, inputs))
+        drifts, later_seconds = _drift(loop, partial(drift.snapshot, program.namespace, inputs))
         if request["counted"]:
             ops = op_stubs.called_by(partial(loop, 1))
     threads = torch.get_num_threads()
@@ -47,7 +102,12 @@ def rehearse(request: Message, channel: Channel) -> Message:
         "call_seconds": call_seconds,
         "drift": drifts,
         "ops": ops,
-        "imported": [name for name in lazy if name in sys.modules],
+        "later_seconds": later_seconds,
+        "awaits": program.awaits,
+        "unstarted": unstarted,
+        "recompiles": recompiles,
+        "fallback": fallbacks.first,
+        "graphs": inductor.graphs() if inductor.has_run() else None,
         "device": devices.in_use(),
         "background_thread": len(os.listdir("/proc/self/task")) > 1 + pools * (threads - 1),
         "child_process": _other_processes() != others,
@@ -55,23 +115,36 @@ def rehearse(request: Message, channel: Channel) -> Message:
     }
 
 
-def _drift(loop: Loop, snapshot: Callable[[], drift.Snapshot]) -> str | None:
-    """Growth shows in single calls, before it can fill the memory; decay needs longer stretches."""
+def _unstarted(result: object, namespace: dict[str, object], inputs: list[str]) -> str | None:
+    """What the statement made that would do its work only if something ran it."""
+    if any(result is namespace.get(name) for name in inputs):
+        return None
+    if inspect.isgenerator(result) and inspect.getgeneratorstate(result) == inspect.GEN_CREATED:
+        return "a generator that nothing starts"
+    lazy = inspect.isasyncgen(result) or type(result) in (map, filter)
+    return "an iterator that nothing runs" if lazy else None
+
+
+def _drift(loop: Loop, snapshot: Callable[[], drift.Snapshot]) -> tuple[str | None, float]:
+    """Any drift, and the seconds of a call.
+
+    Growth shows in single calls, before it can fill the memory; decay needs longer stretches.
+    """
     snapshots = [snapshot()]
     for _ in range(2):
-        start = time.perf_counter()
+        start = clocks.perf_counter()
         loop(1)
-        seconds = time.perf_counter() - start
+        seconds = clocks.perf_counter() - start
         snapshots.append(snapshot())
     found = drift.growth(snapshots)
     if found or seconds > _SLOW_SECONDS:
-        return found
+        return found, seconds
     calls = max(1, min(_STRETCH_CALLS, int(_STRETCH_SECONDS / seconds)))
     del snapshots[:-1]
     for _ in range(3):
         loop(calls)
         snapshots.append(snapshot())
-    return drift.growth(snapshots) or drift.decay(snapshots, calls)
+    return drift.growth(snapshots) or drift.decay(snapshots, calls), seconds
 
 
 def _other_processes() -> object:

@@ -1,5 +1,6 @@
 """Times a case with torch's Timer, one block at a time, as the supervisor orders."""
 
+import gc
 import itertools
 import math
 import os
@@ -12,7 +13,8 @@ from torch.utils import benchmark
 
 from . import devices
 from .channel import Channel, Message
-from .program import Program
+from .clocks import perf_counter
+from .program import Program, collecting
 
 # Short, so that adjacent blocks see the same machine and most escape a competing process.
 _BLOCK_SECONDS = 0.0003
@@ -31,26 +33,43 @@ class _Stopwatch:
     def __init__(self, globals: dict[str, Any], timer: Callable[[], float], **_: object) -> None:
         program: Program = globals["program"]
         self._clock = timer
-        self._each_call = program.has_before_each
-        self._loop = program.loop("clocked", timer) if self._each_call else program.loop("stmt")
+        self._before_each = None
+        # A loop that reads the clock itself also leaves out the start of an event loop.
+        self._clocked = program.has_before_each or program.awaits
+        self._loop = program.loop("clocked", timer) if self._clocked else program.loop("stmt")
+        if globals["collects"]:  # else a collection falls into a rare block, which no median sees
+            self._clocked, self._loop = False, collecting(program.loop("stmt"))
+            if program.has_before_each:
+                self._before_each = collecting(program.loop("before_each"))
 
     def timeit(self, number: int) -> float:
-        if self._each_call:
+        gc.enable()
+        if self._clocked:
             return float(self._loop(number))
+        if self._before_each is None:
+            return self._time(number)
+        total = 0.0
+        for _ in range(number):
+            self._before_each(1)
+            total += self._time(1)
+        return total
+
+    def _time(self, calls: int) -> float:
         start = self._clock()
-        self._loop(number)
+        self._loop(calls)
         return self._clock() - start
 
 
 class _Timer(benchmark.Timer):  # type: ignore[misc]
     _timer_cls = _Stopwatch
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, collects: bool) -> None:
         # On a CUDA build torch's own clock looks for a device at every reading, which is slow
         # beside a small case. It is needed only where a device is at work.
-        self.clock = benchmark.timer if devices.in_use() else time.perf_counter
+        self.clock = benchmark.timer if devices.in_use() else perf_counter
         threads = torch.get_num_threads()
-        super().__init__(timer=self.clock, globals={"program": program}, num_threads=threads)
+        given = {"program": program, "collects": collects}
+        super().__init__(timer=self.clock, globals=given, num_threads=threads)
         self._last = math.inf
 
     def per_call(self, calls: int) -> float:
@@ -70,9 +89,10 @@ def measure(request: Message, channel: Channel) -> None:
     os.sched_setaffinity(0, cores[: torch.get_num_threads()])  # the set-up may have changed it
     if not request["cold"]:
         program.loop("both")(1)
-    timer = _Timer(program)
-    calls = 1 if request["cold"] else _block_size(timer)
-    floor = _floor(timer.clock, 1 if program.has_before_each else calls)
+    gc.freeze()
+    timer, period = _Timer(program, request["collects"]), request["period"]
+    calls = 1 if request["cold"] else math.ceil(_block_size(timer) / period) * period
+    floor = _floor(timer.clock, 1 if program.has_before_each or program.awaits else calls)
     if program.loops_natively and not program.has_before_each:
         floor = max(_NATIVE_LOOP_SECONDS, _floor(timer.clock, 1) / calls)
     channel.send({"calls": calls, "floor": floor})
@@ -87,10 +107,10 @@ def _block_size(timer: _Timer) -> int:
     """
     calls, quickest, full_blocks = 1, math.inf, 0
     while full_blocks < _WARM_UP_BLOCKS:
-        start = time.perf_counter()
+        start = perf_counter()
         timer.per_call(calls)
         # Not the timer's figure, which leaves `before_each` out.
-        quickest = min(quickest, (time.perf_counter() - start) / calls)
+        quickest = min(quickest, (perf_counter() - start) / calls)
         if quickest > _SLOW_SECONDS:
             break
         wanted = max(1, round(_BLOCK_SECONDS / quickest))

@@ -1,14 +1,14 @@
 """The fast engine: torch is imported under Callgrind once, and each case gets a fork."""
 
 import contextlib
-import re
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from icount.errors import InputError, MeasurementError
 from icount.measure.build import Build
+from icount.measure.counting.figures import Window, estimated_call, read_window, steady_counts
 from icount.measure.counting.valgrind import (
     ASLR_COST,
     Valgrind,
@@ -19,18 +19,17 @@ from icount.measure.counting.valgrind import (
 )
 from icount.measure.counting.windows import Dumps, Windows, check_scratch
 from icount.measure.options import Options
+from icount.measure.probing import Behaviour
 from icount.measure.processes import cleanup
 from icount.measure.processes.server import NotLoaded, Preload, Server, again
 from icount.measure.processes.worker import Lost, Worker, WorkerFailed
 from icount.measure.side import BuildFacts, Counted, Rehearsal
 from icount.measure.source import compiler, for_worker
 from icount.metrics import INSTRUCTIONS
-from icount.profile import codec, pricing
-from icount.profile.attribution import attribute
+from icount.profile import pricing
 from icount.profile.callgrind import read_callgrind
 from icount.profile.frames import Namer
-from icount.profile.pricing import miss_routines, misses
-from icount.profile.profile import Profile
+from icount.profile.pricing import miss_routines
 from icount.results.environment import Counting, Environment
 from icount.results.notes import make_note
 from icount.results.run import Count, Note
@@ -44,17 +43,23 @@ _SLOWDOWN = 5000
 _TRANSLATION_SECONDS = 60
 _MOST_FOR_A_NAME = 200  # instructions to free one; it takes about 90
 _SMALL_STATEMENT = 100_000  # instructions a call; beyond, that is under 0.1%
-_RESETS = re.compile(r"\btorch\.(_dynamo|compiler)\.reset\(")
+_LONGEST_FIRST_CALL = 0.25  # seconds beyond a later one's; counting it would take minutes
+_LOOKUP = 2000  # instructions: less than any operator takes
+_REAL_WORK = 50_000
+_SPINNING_RANGE = 0.25
 _EMPTY = Case("", Path(), Snippet("pass", 1), "")
 
 
 @dataclass(frozen=True)
-class _Window:
-    profile: Profile
-    totals: dict[str, int]
-    """Raw, for every event."""
-    misses: int
-    """Of Python's type cache."""
+class _Windows:
+    """What one process counted of a case, the harness included."""
+
+    first: Window | None
+    later: list[Window]
+    """One where the count is exact; else several, cheapest first."""
+    dumps: Dumps
+    threaded: bool
+    busy: bool
 
 
 class ForkEngine:
@@ -70,7 +75,7 @@ class ForkEngine:
         self._scratch = self._resources.enter_context(cleanup.scratch())
         self._environ = counting_environment(build)
         self._unpriced: dict[str, int] = {}
-        self._harnesses: dict[tuple[Preload, str, bool, int], _Window] = {}
+        self._harnesses: dict[tuple[object, ...], _Windows] = {}
         self._empty_program = ""
         self._lock = threading.Lock()
         self._valgrind = valgrind
@@ -81,7 +86,7 @@ class ForkEngine:
     def _launch(self, short_chains: bool) -> Server:
         with self._launching:
             if short_chains not in self._servers:
-                tool = self._valgrind.command(self._scratch, self._options.simulate, short_chains)
+                tool = self._valgrind.command(self._scratch, short_chains)
                 command = [*tool, *self._build.worker()]
                 server = Server(
                     command, self._environ, ["callgrind.counting"], _warm_up, launching=self._fit
@@ -138,90 +143,93 @@ class ForkEngine:
         return BuildFacts(Environment(counting=counting), tuple(warnings))
 
     def count(self, rehearsal: Rehearsal) -> Counted:
-        found, notes = again(lambda: self._windows(rehearsal))
-        window = found[len(found) // 2]
-        calls = window.profile.repeats
-        harness = self._harness(rehearsal, calls)
-        profile = window.profile.without(harness.profile)
-        raw, *simulated = [
-            (event, max(0, total - harness.totals[event]) / calls)
-            for event, total in window.totals.items()
-        ]
-        count = Count(
-            per_call=profile.total / calls,
-            # With no priced count, what is left is the heap's effect on the harness itself.
-            raw_per_call=raw[1] if profile.total else 0.0,
-            calls=calls,
-            spread=(found[-1].profile.total - found[0].profile.total) / calls,
-            simulated=dict(simulated) or None,
-            profile=codec.encode(profile),
+        behaviour = rehearsal.behaviour
+        found = again(lambda: self._windows(rehearsal))
+        harness, dumps = self._harness(rehearsal, found.dumps.calls), found.dumps
+        empty = harness.later[len(harness.later) // 2]
+        later = [window.without(empty, window.calls // dumps.calls) for window in found.later]
+        adjustments = {
+            "period": behaviour.period > 1,
+            "uneven": dumps.error is not None,
+            "garbage": behaviour.collects,
+            "await": rehearsal.case.awaited,
+            "clock": behaviour.clock_share is not None,
+            "spinning": any(window.spun for window in later),
+        }
+        counts = steady_counts(
+            later,
+            (dumps.error or 0) + (behaviour.clock_share or 0),
+            [name for name, applies in adjustments.items() if applies],
+            with_events=self._options.simulate,
         )
-        return Counted({INSTRUCTIONS.name: count}, notes)
+        if found.first and harness.first:
+            total = float(found.first.without(harness.first).profile.total)
+            racy = found.threaded or behaviour.clock_share is not None
+            counts["first_call"] = Count(per_call=total, spread=total / 2 if racy else 0.0)
+        elif _has_a_first_call(rehearsal.case):
+            counts["first_call"] = estimated_call(rehearsal.call_seconds)
+        return Counted(counts, tuple(_notes(rehearsal, found, counts)))
 
-    def _harness(self, rehearsal: Rehearsal, calls: int) -> _Window:
+    def _harness(self, rehearsal: Rehearsal, calls: int) -> _Windows:
         """The same windows around a statement that does nothing."""
         case, program = rehearsal.case, rehearsal.empty_program or self._empty_program
-        key = (Preload.of(case), program, _one_at_a_time(case), calls)
+        collects = rehearsal.behaviour.collects
+        key = (Preload.of(case), program, _one_at_a_time(case), calls, collects)
         with self._lock:
             if key not in self._harnesses:
-                empty = Rehearsal(replace(case, timeout=None), program)
-                found, _ = again(lambda: self._windows(empty, calls))
-                self._harnesses[key] = found[len(found) // 2]
+                behaviour = Behaviour(collects=collects)
+                empty = Rehearsal(replace(case, timeout=None), program, behaviour=behaviour)
+                self._harnesses[key] = again(lambda: self._windows(empty, calls))
             return self._harnesses[key]
 
-    def _windows(
-        self, rehearsal: Rehearsal, calls: int | None = None
-    ) -> tuple[list[_Window], tuple[Note, ...]]:
-        """One window where the count is exact; else several, cheapest first."""
-        case = rehearsal.case
-        allowance = _TRANSLATION_SECONDS + _SLOWDOWN * (
-            rehearsal.setup_seconds + rehearsal.call_seconds
-        )
-        unmeasured = rehearsal.setup_seconds + (0 if case.cold else rehearsal.call_seconds)
+    def _windows(self, rehearsal: Rehearsal, calls: int | None = None) -> _Windows:
+        case, behaviour = rehearsal.case, rehearsal.behaviour
+        native = rehearsal.setup_seconds + rehearsal.call_seconds + behaviour.window_seconds
+        allowance = _TRANSLATION_SECONDS + _SLOWDOWN * native
+        affordable = rehearsal.call_seconds < _LONGEST_FIRST_CALL + 3 * rehearsal.later_seconds
+        counts_first = case.cold or (_has_a_first_call(case) and affordable)
+        unmeasured = rehearsal.setup_seconds + (0 if counts_first else rehearsal.call_seconds)
         heavy = unmeasured > _HEAVY_SETUP_SECONDS or compiler(case) == "inductor"
-        server = self._launch(short_chains=_compiles_when_counted(case))
+        compiling = compiler(case) == "inductor" and (case.cold or rehearsal.recompiles)
+        server = self._launch(short_chains=compiling)
         with self._child(server, case) as child, Windows.of(child, self._scratch) as windows:
             try:
                 ready = child.allow((case.timeout or self._options.timeout) + allowance).ask(
                     "callgrind.counting.count",
                     program=rehearsal.program,
                     heavy_setup=int(heavy),
-                    first_calls=int(not case.cold),
+                    first_calls=int(not counts_first),
                     ops=rehearsal.ops,
+                    collects=int(behaviour.collects),
+                    still_clock=int(behaviour.clock_share is not None),
                 )
-                if case.cold:
-                    dumps = windows.cold()
-                elif _one_at_a_time(case):
-                    dumps = windows.one_at_a_time()
-                else:
-                    dumps = windows.repeated(calls)
+                first = windows.one_call() if counts_first else None
+                dumps = (
+                    Dumps([[first]], 1)
+                    if case.cold and first
+                    else _later(windows, rehearsal, calls)
+                )
                 if windows.threaded:  # a busy thread would slow the reading
                     child.close()
                 namer = Namer(self._symbols, dict(ready["stubs"]))
-                found = [self._read(dump, namer, dumps.calls) for dump in dumps.files]
-                found.sort(key=lambda window: window.profile.total)
+
+                def read(sample: Sequence[Path], each: int) -> Window:
+                    window = read_window(sample, each * len(sample), namer, self._unpriced)
+                    return window.without_spinning() if windows.threaded else window
+
+                later = [read(sample, dumps.calls) for sample in dumps.samples]
+                later.sort(key=lambda window: window.profile.total)
                 # On one thread, windows that nearly agree differ by Python's occasional work.
                 if dumps.steady and not windows.threaded:
-                    found = [found[0] if case.cold else self._uncollided(found[0], windows, namer)]
+                    single = len(dumps.samples[0]) == 1 and not case.cold
+                    later = [_uncollided(later[0], windows, read) if single else later[0]]
+                opening = read([first], 1) if first and not case.cold else None
             except Lost:
                 raise
             except WorkerFailed as failure:
                 raise self._diagnosed(failure, child.pid) from None
             child.close()
-        return found, _notes(rehearsal, windows, dumps)
-
-    def _uncollided(self, window: _Window, windows: Windows, namer: Namer) -> _Window:
-        """That window, or another in which no temporary name has an unlucky address.
-
-        Such a name misses the type cache once a call, and the cache frees it later, at no cost.
-        Where a further lookup takes its slot, its maker frees it, and that counts.
-        """
-        calls = window.profile.repeats
-        if window.misses <= calls or window.profile.total > _SMALL_STATEMENT * calls:
-            return window
-        other = self._read(windows.with_names_moved(calls), namer, calls)
-        saved, spared = window.profile.total - other.profile.total, window.misses - other.misses
-        return other if 0 < saved <= spared * _MOST_FOR_A_NAME else window
+        return _Windows(opening, later, dumps, windows.threaded, windows.busy)
 
     def _child(self, server: Server, case: Case) -> Worker:
         try:
@@ -236,16 +244,40 @@ class ForkEngine:
     def _log(self, pid: int) -> Path:
         return self._scratch / f"{pid}.log"
 
-    def _read(self, dump: Path, namer: Namer, calls: int) -> _Window:
-        graph = read_callgrind(dump)
-        charges = pricing.charges(graph, self._unpriced)
-        profile = attribute(graph, charges, namer, calls)
-        return _Window(profile, graph.totals, misses(graph, self._unpriced))
+
+def _later(windows: Windows, rehearsal: Rehearsal, calls: int | None) -> Dumps:
+    behaviour, singly = rehearsal.behaviour, _one_at_a_time(rehearsal.case)
+    if behaviour.collects:
+        windows.freeze()
+    if not behaviour.uneven:
+        period = behaviour.period
+        dumps = windows.one_at_a_time(period) if singly else windows.repeated(period, calls)
+        # More calls of these would only cost more, or differ for the same reason.
+        hopeless = windows.threaded or rehearsal.recompiles or rehearsal.noted("drift", "clock")
+        if dumps.steady or hopeless or period > 1 or calls:
+            return dumps
+    return windows.uneven(singly)
 
 
-def _compiles_when_counted(case: Case) -> bool:
-    again = any(_RESETS.search(part.source) for part in (case.before_each, case.stmt) if part)
-    return compiler(case) == "inductor" and (case.cold or again)
+def _uncollided(
+    window: Window, windows: Windows, read: Callable[[Sequence[Path], int], Window]
+) -> Window:
+    """That window, or another in which no temporary name has an unlucky address.
+
+    Such a name misses the type cache once a call, and the cache frees it later, at no cost.
+    Where a further lookup takes its slot, its maker frees it, and that counts.
+    """
+    calls = window.calls
+    if window.misses <= calls or window.profile.total > _SMALL_STATEMENT * calls:
+        return window
+    other = read([windows.with_names_moved(calls)], calls)
+    saved, spared = window.profile.total - other.profile.total, window.misses - other.misses
+    return other if 0 < saved <= spared * _MOST_FOR_A_NAME else window
+
+
+def _has_a_first_call(case: Case) -> bool:
+    """A compiler's first calls are its own work, and a `cold` case has no later ones."""
+    return not (case.cold or compiler(case))
 
 
 def _one_at_a_time(case: Case) -> bool:
@@ -262,7 +294,16 @@ def _warm_up(parent: Worker, preload: Preload) -> None:
     )
 
 
-def _notes(rehearsal: Rehearsal, windows: Windows, dumps: Dumps) -> tuple[Note, ...]:
-    if windows.busy:
-        return (make_note("busy_thread"),)
-    return () if dumps.steady or rehearsal.noted("drift") else (make_note("unsteady"),)
+def _notes(rehearsal: Rehearsal, found: _Windows, counts: Mapping[str, Count]) -> Iterator[Note]:
+    steady, first = counts[INSTRUCTIONS.name], counts.get("first_call")
+    if rehearsal.noted("clock"):
+        return
+    if found.busy:
+        yield make_note("busy_thread")
+    elif found.threaded and steady.spread > _SPINNING_RANGE * steady.per_call:
+        yield make_note("spinning")
+    elif not (rehearsal.noted("drift") or (found.dumps.steady and found.dumps.error is None)):
+        yield make_note("unsteady")
+    fetches = first and steady.per_call < _LOOKUP and first.per_call > _REAL_WORK
+    if fetches and rehearsal.behaviour.lazy and not rehearsal.noted("spent_input"):
+        yield make_note("memoised")

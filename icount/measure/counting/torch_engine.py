@@ -1,6 +1,7 @@
 """The reference engine: torch's own `Timer.collect_callgrind`, a new Valgrind for each case."""
 
 import contextlib
+import math
 import os
 import shlex
 from collections.abc import Mapping
@@ -79,7 +80,10 @@ class TorchEngine:
         case = rehearsal.case
         if case.cold or case.before_each or case.backward or case.mode != "eager":
             raise Skipped("--engine torch cannot count `cold`, `before_each`, `backward` or a mode")
+        if rehearsal.empty_program:
+            raise Skipped("--engine torch cannot count a statement that is awaited")
         calls = max(1, min(_CALLS, int(_WINDOW_SECONDS / max(rehearsal.call_seconds, 1e-9))))
+        calls = math.ceil(calls / rehearsal.behaviour.period) * rehearsal.behaviour.period
         native = rehearsal.setup_seconds + 2 * calls * rehearsal.call_seconds
         limit = (case.timeout or self._options.timeout) + _START_SECONDS + _SLOWDOWN * native
         with self._server.child(case).allow(limit) as child:

@@ -59,6 +59,12 @@ _QUERY = 0xFFFFFFFF
 _CHAIN_DEPTH = 1000  # more than any real stack, so that a chain always reaches its root
 _SHORT_CHAIN = 7  # enough to see one priced routine inside another
 
+# Of one size on every host, so that cycles can be compared with a baseline from another.
+_SIMULATION = (
+    *("--cache-sim=yes", "--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64"),
+    *("--branch-sim=yes", "--collect-systime=yes"),
+)
+
 _PINNED = {
     "PYTHONHASHSEED": "0",
     "OMP_WAIT_POLICY": "passive",  # a spinning thread adds instructions and no work
@@ -79,7 +85,7 @@ class Valgrind:
         """Without a suffix, such as the `.GIT` of a snapshot."""
         return Version(re.split(r"[^\d.]", self.version)[0].rstrip("."))
 
-    def command(self, scratch: Path, simulate: bool, short_chains: bool) -> list[str]:
+    def command(self, scratch: Path, short_chains: bool) -> list[str]:
         """A compiler at work allocates from so many places that whole chains fill the disk."""
         folder = str(scratch).replace("%", "%%")
         depths = dict.fromkeys(pricing.ROUTINES, _SHORT_CHAIN if short_chains else _CHAIN_DEPTH)
@@ -97,7 +103,7 @@ class Valgrind:
             "--dump-line=no",
             "--skip-plt=no",
             "--compress-mangled=yes",
-            *(["--cache-sim=yes", "--branch-sim=yes"] if simulate else []),
+            *_SIMULATION,
             *(f"--separate-callers{depth}={pattern}" for pattern, depth in depths.items()),
         ]
 

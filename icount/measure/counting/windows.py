@@ -1,8 +1,10 @@
 """Which stretches of a case are counted. Each window ends in one Callgrind dump."""
 
 import contextlib
+import math
 import re
 import shutil
+import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +15,7 @@ from icount.measure.processes.worker import Worker, WorkerFailed
 from icount.profile.callgrind import stated_total
 
 # The loops and endings that worker/callgrind/counting.py offers.
-_STMT, _BEFORE_EACH, _BOTH, _MOVE_NAMES = range(4)
+_STMT, _BEFORE_EACH, _BOTH, _MOVE_NAMES, _FREEZE = range(5)
 _LOG_STATUS, _DUMP, _ZERO = range(3)
 
 _LENGTHS = ((300_000, 16), (30_000_000, 2))  # (instructions a call, calls a window); beyond, 1
@@ -23,6 +25,11 @@ _AGREEMENT = 0.05
 _HARNESS_SLACK = 500
 _MOST_WINDOWS = 4
 _REPLICATES = 3
+# Uneven calls are counted in parts, whose scatter gives the error of their mean.
+_PARTS, _MOST_IN_A_PART, _PART_INSTRUCTIONS = 8, 128, 64_000_000
+_SINGLE_CALLS = 32
+_THREADS_COST = 8  # the supervisor cannot tell their races from uneven work
+_DEAR_PERIOD = 300_000_000  # instructions, beside which warming a rare path up is nothing
 _QUIET_SECONDS = 10.0
 _LEAST_FREE_BYTES = 1 << 20
 _COUNTER_RANGE = 1 << 64  # switching instrumentation off and on leaves the counter about to wrap
@@ -31,9 +38,13 @@ _THREAD_COUNT = re.compile(r"^events-\d+: (\d+)", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Dumps:
-    files: list[Path]
+    samples: list[list[Path]]
+    """Each is one count of the case, whose dumps add up. There are several where those differ."""
     calls: int
+    """In one dump."""
     steady: bool = True
+    error: float | None = None
+    """For the mean of uneven calls, as a share of it."""
 
 
 class Windows:
@@ -59,40 +70,65 @@ class Windows:
             for file in (*windows._dumps, windows._log):
                 file.unlink(missing_ok=True)
 
-    def cold(self) -> Dumps:
+    def one_call(self) -> Path:
         self._discard(_BEFORE_EACH, 1)
-        return Dumps([self._dump(_STMT, 1)], 1)
+        return self._dump(_STMT, 1)
 
-    def one_at_a_time(self) -> Dumps:
+    def freeze(self) -> None:
+        """Keep what the first call built out of the collections that are counted."""
+        self._discard(_FREEZE, 0)
+
+    def one_at_a_time(self, period: int) -> Dumps:
         """For a statement whose `before_each` must stay out of the count."""
         self._meter(_BOTH, 0)
-        if _length(self._meter(_BOTH, 1)) > 1:
+        if _length(one := self._meter(_BOTH, 1)) > 1:
             self._meter(_BOTH, _WARM_CALLS)
-        dumps = []
-        for _ in range(_REPLICATES):
-            self._discard(_BEFORE_EACH, 1)
-            dumps.append(self._dump(_STMT, 1))
+        if period > 1:
+            self._meter(_BOTH, period if period * one < _DEAR_PERIOD else 0)
+            return Dumps([self._singly(period)], 1)
+        dumps = self._singly(_REPLICATES)
         totals = list(map(stated_total, dumps))
-        return Dumps(dumps, 1, steady=_agree(min(totals), max(totals)))
+        return Dumps([[dump] for dump in dumps], 1, steady=_agree(min(totals), max(totals)))
 
-    def repeated(self, calls: int | None = None) -> Dumps:
-        """Go on until two windows agree."""
+    def repeated(self, period: int, calls: int | None = None) -> Dumps:
+        """Whole periods, until two windows agree."""
         self._meter(_STMT, 0)
-        previous = self._meter(_STMT, 1)
-        calls = calls or _length(previous)
+        previous = one = self._meter(_STMT, 1)
+        calls = calls or math.ceil(_length(one) / period) * period
+        if period > 1 and period * one > _DEAR_PERIOD:
+            self._discard(_STMT, _WARM_CALLS if _length(one) > 1 else 0)
+            return Dumps([[self._dump(_STMT, calls)]], calls)
         if calls > 1:
             self._meter(_STMT, _WARM_CALLS)
             previous = self._meter(_STMT, calls)
         self._discard(_STMT, 0)
         dumps = []
         for _ in range(_MOST_WINDOWS):
-            dumps.append(self._dump(_STMT, calls))
-            total = stated_total(dumps[-1])
+            dumps.append([self._dump(_STMT, calls)])
+            total = stated_total(dumps[-1][0])
             if _agree(total, previous):
                 more = range(_REPLICATES - 1 if self.threaded else 0)
-                return Dumps([dumps[-1], *(self._dump(_STMT, calls) for _ in more)], calls)
+                return Dumps([dumps[-1], *([self._dump(_STMT, calls)] for _ in more)], calls)
             previous = total
         return Dumps(dumps[-_REPLICATES:], calls, steady=False)
+
+    def uneven(self, singly: bool) -> Dumps:
+        """As many calls as can be afforded, in a number that a small change does not move."""
+        self._meter(_BOTH, 0)
+        one = self._meter(_BOTH, _WARM_CALLS) / _WARM_CALLS
+        affordable = _PART_INSTRUCTIONS / one / (_THREADS_COST if self.threaded else 1)
+        calls = 1 << int(math.log2(max(1, min(_MOST_IN_A_PART, affordable))))
+        if singly:
+            dumps, calls = self._singly(min(_SINGLE_CALLS, calls * _PARTS)), 1
+        else:
+            self._discard(_STMT, _WARM_CALLS)
+            dumps = [self._dump(_STMT, calls) for _ in range(_PARTS)]
+        totals = list(map(stated_total, dumps))
+        error = 2 * statistics.stdev(totals) / math.sqrt(len(totals)) / statistics.fmean(totals)
+        return Dumps([dumps], calls, error=error)
+
+    def _singly(self, calls: int) -> list[Path]:
+        return [self.one_call() for _ in range(calls)]
 
     def with_names_moved(self, calls: int) -> Path:
         """One more window, in which temporary names have other addresses."""

@@ -5,7 +5,6 @@
 A parent holds only what its own cases asked for, so selecting other cases moves no count.
 """
 
-import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -23,7 +22,6 @@ _RESTARTS = 2
 _IMPORT_SECONDS = 1800  # a debug build of torch under Valgrind takes minutes
 _DYNAMO, _SHAPES = LAZY_MODULES = ("torch._dynamo", "torch.fx.experimental.symbolic_shapes")
 """torch imports these on first use: seconds, and far more under Valgrind."""
-_NEEDS_DYNAMO = re.compile(r"\boptim\b")
 
 
 class Preload(NamedTuple):
@@ -39,10 +37,7 @@ class Preload(NamedTuple):
     def of(cls, case: Case) -> "Preload":
         imports = case.imports
         backward = bool(case.backward) and not case.cold and compiler(case) != "inductor"
-        setup = () if case.cold or case.mode == "cpp" else case.setup
-        if any(_NEEDS_DYNAMO.search(part.source) for part in setup):
-            imports = tuple(dict.fromkeys([*imports, _DYNAMO]))
-        elif backward:
+        if backward and _DYNAMO not in imports:
             imports = tuple(dict.fromkeys([*imports, _SHAPES]))
         return cls(tuple(map(str, case.path)), imports, case.cold, compiler(case), backward)
 

@@ -8,7 +8,7 @@ import os
 import random
 import statistics
 import time
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -40,8 +40,7 @@ Group = list[tuple[str, CaseState]]
 
 def default_budget(cases: Sequence[Case], sides: int) -> float:
     base, each = _BUDGETS[sides]
-    compiling = sides * sum(compiler(case) == "inductor" for case in cases)
-    return base + each * len(cases) + _COMPILING * compiling
+    return base + each * len(cases)
 
 
 def time_cases(
@@ -54,7 +53,9 @@ def time_cases(
     pending = _groups(sides)
     total = sum(map(len, pending.values())) // len(sides)
     done = rounds = 0
-    deadline = time.monotonic() + budget + (0 if options.budget else _for_ratios(pending.values()))
+    deadline = (
+        time.monotonic() + budget + (0 if options.budget else _further_seconds(pending.values()))
+    )
     while pending and (not rounds or time.monotonic() < deadline):
         rounds += 1
         with contextlib.ExitStack() as stack:
@@ -107,10 +108,12 @@ def _groups(sides: Sequence[Side]) -> dict[str, Group]:
     return groups
 
 
-def _for_ratios(groups: Iterable[Group]) -> float:
+def _further_seconds(groups: Collection[Group]) -> float:
+    rehearsed = [state.rehearsal.case for group in groups for _, state in group if state.rehearsal]
+    compiling = sum(compiler(case) == "inductor" for case in rehearsed)
     families = [group for group in groups if _cases_in(group) > 1]
     variants = sum(bool(state.case.variant) for family in families for _, state in family)
-    return _FAMILY_BUDGET * bool(families) + _VARIANT_BUDGET * variants
+    return _FAMILY_BUDGET * bool(families) + _VARIANT_BUDGET * variants + _COMPILING * compiling
 
 
 def _cases_in(group: Group) -> int:

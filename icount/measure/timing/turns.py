@@ -1,6 +1,7 @@
 """One fresh process for each case of a group. They take turns, a block each, on the same cores."""
 
 import contextlib
+import math
 import random
 import secrets
 import signal
@@ -61,7 +62,7 @@ def _take_turns(
         fewest = min((runner.calls for runner in working()), default=1)
         for runner in working():
             if runner.calls <= _SIMILAR_SPEED * fewest:
-                runner.calls = fewest
+                runner.calls = math.ceil(fewest / runner.period) * runner.period
         started = time.monotonic()
         for block in range(1 if cold else _BLOCKS):
             if block >= _FEWEST_BLOCKS and time.monotonic() - started > cases * _PROCESS_SECONDS:
@@ -80,7 +81,7 @@ class _Runner:
         self._limit = rehearsal.case.timeout or options.timeout
         self._samples: list[float] = []
         self._floor_ns = self._seconds = 0.0
-        self.calls = 1
+        self.calls, self.period = 1, rehearsal.behaviour.whole
         self.failure: WorkerFailed | None = None
 
     def start(self, stack: contextlib.ExitStack, cores: list[int]) -> None:
@@ -93,6 +94,8 @@ class _Runner:
                 threads=case.threads,
                 cores=cores,
                 cold=case.cold,
+                period=self.period,
+                collects=self._rehearsal.behaviour.collects,
             )
             self.calls, self._floor_ns = ready["calls"], ready["floor"] * 1e9
             self._threaded = procfs.is_threaded(self._child.pid)

@@ -2,6 +2,7 @@
 
 import array
 import ctypes
+import gc
 import json
 import os
 import socket
@@ -10,9 +11,10 @@ from functools import partial
 
 import torch
 
+from .. import clocks
 from ..channel import Channel, Message
 from ..compiling import compiled
-from ..program import Loop, Program
+from ..program import Loop, Program, collecting
 from . import op_stubs, valgrind
 
 # Run once in the parent, so that no child waits for Valgrind to translate the common paths.
@@ -23,6 +25,7 @@ _WARM_UP_STMT = """\
 (x + y) * 2; x.sum(0); x @ y; x[0]; x[:, 1:]; x[i]; x.view(-1); x.clone(); x.to(torch.float64)
 """
 _ONE_OUTPUT = "((x + y) * 2 @ y).relu()[0].sum() + torch.zeros(4)\n"
+_PLAIN_CASE = {"heavy_setup": 0, "first_calls": 1, "ops": [], "collects": 0, "still_clock": 0}
 _WARM_UP_CALLS = 10  # past the point where CPython specialises bytecode
 _SETTLING_WINDOWS = 300
 _TYPE_CACHE_SLOTS = 4096
@@ -48,7 +51,7 @@ def warm_up(request: Message, channel: Channel) -> None:
         ctypes.pythonapi.PyOS_AfterFork_Child()
     # A whole conversation with itself, which takes every path that a child will.
     ours, theirs = socket.socketpair()
-    body = json.dumps({"program": code, "heavy_setup": 0, "first_calls": 1, "ops": []}).encode()
+    body = json.dumps({"program": code, **_PLAIN_CASE}).encode()
     orders = array.array("i", [2, _WARM_UP_CALLS, 2, 0])
     with ours, (rehearsal := Channel(theirs.detach())).socket:
         ours.sendall(len(body).to_bytes(4, "little") + body + bytes(orders))
@@ -80,6 +83,11 @@ def count(request: Message, channel: Channel) -> None:
     program = Program(request["program"])
     stubs = op_stubs.install(request["ops"], valgrind.executable)
     stmt, before_each = program.loop("stmt"), program.loop("before_each")
+    if request["still_clock"]:
+        clocks.stand_still()
+    if request["collects"]:
+        gc.freeze()
+        stmt, before_each = collecting(stmt), collecting(before_each)
 
     def both(calls: int) -> None:  # warms up the very bytecode that is then counted
         for _ in range(calls):
@@ -91,7 +99,12 @@ def count(request: Message, channel: Channel) -> None:
     channel.send({"stubs": stubs})
     descriptor = channel.socket.fileno()
     endings: list[_Action] = [valgrind.log_status, valgrind.dump, valgrind.zero]
-    _serve([stmt, before_each, both, _move_names], endings, descriptor, descriptor)
+    _serve([stmt, before_each, both, _move_names, _freeze], endings, descriptor, descriptor)
+
+
+def _freeze(calls: int) -> None:
+    """What the first call built is no concern of later collections."""
+    gc.freeze()
 
 
 def _move_names(calls: int) -> None:

@@ -1,8 +1,11 @@
 """Gets torch.compile ready in a parent, so that its cases share the loading."""
 
 import importlib
+import logging
 import os
 import platform
+import sys
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -11,6 +14,7 @@ from .. import cache, devices
 from ..channel import Channel, Message
 
 _FOR_VALGRIND = {"march": "haswell", "simdlen": 256}
+_MOST_RECOMPILES = 70  # dynamo gives up after 8, or after 64 in older versions
 _usual: dict[str, object] = {}
 
 
@@ -42,9 +46,39 @@ def aim(request: Message, channel: Channel) -> None:
             setattr(cpp, key, value if request["counting"] else usual)
 
 
-def graphs(request: Message, channel: Channel) -> Message:
+def graphs() -> int:
     """How many graphs dynamo has compiled in this process."""
-    return {"graphs": torch._dynamo.utils.counters["stats"]["unique_graphs"]}
+    return int(torch._dynamo.utils.counters["stats"]["unique_graphs"])
+
+
+def has_run() -> bool:
+    """Whether dynamo has been given a function in this process."""
+    return "torch._dynamo" in sys.modules and bool(torch._dynamo.utils.counters["frames"])
+
+
+def keeps_compiling(loop: Callable[[int], object]) -> bool:
+    """Whether each call compiles afresh, as after a reset. Calls that recompile come to an end."""
+    for _ in range(_MOST_RECOMPILES):
+        before = graphs()
+        loop(1)
+        if graphs() == before:
+            return False
+        if not torch._dynamo.utils.guard_failures:
+            break
+    return True
+
+
+class Fallbacks(logging.Handler):
+    """Dynamo says only in its log that it has given up on a function, and runs it eagerly."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.first: str | None = None
+        logging.getLogger("torch._dynamo.convert_frame").addHandler(self)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if "hit config." in (text := record.getMessage()) and not self.first:
+            self.first = text.partition("\nTo ")[0]
 
 
 def _config(package: str) -> Any:

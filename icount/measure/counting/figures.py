@@ -1,0 +1,103 @@
+"""From Callgrind's dumps to a case's instructions, cycles and first call."""
+
+import itertools
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from icount.profile import codec, pricing
+from icount.profile.attribution import attribute
+from icount.profile.callgrind import parse_callgrind
+from icount.profile.frames import Namer
+from icount.profile.profile import Profile
+from icount.results.run import Count
+
+# What each event adds to the estimate of cycles, beside one for each instruction.
+_CYCLES = {
+    **dict.fromkeys(("D1mr", "D1mw", "Bcm"), 10),
+    **dict.fromkeys(("DLmr", "DLmw"), 100),
+    "sysCount": 1000,
+}
+_OF_THE_KERNEL = ("sysCount", "sysTime")
+# For a first call that is too long to count. The error covers slow and fast processors.
+_INSTRUCTIONS_A_SECOND, _ESTIMATE_ERROR = 4e9, 0.75
+
+
+@dataclass(frozen=True)
+class Window:
+    """What some calls cost."""
+
+    profile: Profile
+    events: Mapping[str, int]
+    """Raw totals. The first is of instructions."""
+    misses: int
+    """Of Python's type cache."""
+    spun: bool = False
+    """The spinning of idle threads has been taken out."""
+
+    @property
+    def calls(self) -> int:
+        return self.profile.repeats
+
+    @property
+    def cycles(self) -> int:
+        return self.profile.total + sum(n * self.events.get(e, 0) for e, n in _CYCLES.items())
+
+    def without(self, harness: "Window", times: int = 1) -> "Window":
+        events = {e: max(0, n - times * harness.events[e]) for e, n in self.events.items()}
+        return Window(self.profile.without(harness.profile, times), events, self.misses, self.spun)
+
+    def without_spinning(self) -> "Window":
+        if not (spinning := pricing.spinning(self.profile)):
+            return self
+        events = {**self.events, "Ir": self.events["Ir"] - spinning.total}
+        return Window(self.profile.without(spinning), events, self.misses, spun=True)
+
+
+def read_window(
+    dumps: Sequence[Path], calls: int, namer: Namer, unpriced: Mapping[str, int]
+) -> Window:
+    """The dumps added up. `calls` is of all of them."""
+    lines = itertools.chain.from_iterable(map(_lines, dumps))
+    graph = parse_callgrind(lines, str(dumps[0]))
+    profile = attribute(graph, pricing.charges(graph, unpriced), namer, calls)
+    return Window(profile, graph.totals, pricing.misses(graph, unpriced))
+
+
+def steady_counts(
+    windows: Sequence[Window], error: float, adjusted: Sequence[str], *, with_events: bool
+) -> dict[str, Count]:
+    """Of the middle one of `windows`. `error` is a share of it, beside their own range."""
+    window = windows[len(windows) // 2]
+    calls, total = window.calls, window.profile.total
+    raw, *events = [(e, n / calls) for e, n in window.events.items() if e not in _OF_THE_KERNEL]
+
+    def spread(totals: Sequence[int]) -> float:
+        return round((max(totals) - min(totals) + error * statistics.median(totals)) / calls, 4)
+
+    instructions = Count(
+        per_call=total / calls,
+        # With no priced count, what is left is the heap's effect on the harness itself.
+        raw_per_call=raw[1] if total else 0.0,
+        calls=calls,
+        spread=spread([each.profile.total for each in windows]),
+        simulated=dict(events) if with_events else None,
+        profile=codec.encode(window.profile),
+        adjusted=list(adjusted) or None,
+    )
+    cycles = Count(
+        per_call=float(round(window.cycles / calls) if total else 0),
+        spread=spread([each.cycles for each in windows]),
+    )
+    return {"instructions": instructions, "cycles": cycles}
+
+
+def estimated_call(seconds: float) -> Count:
+    instructions = float(f"{seconds * _INSTRUCTIONS_A_SECOND:.2g}")
+    return Count(per_call=instructions, spread=_ESTIMATE_ERROR * instructions)
+
+
+def _lines(dump: Path) -> list[str]:
+    with open(dump, encoding="utf-8", errors="replace") as file:
+        return file.readlines()

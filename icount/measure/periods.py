@@ -1,0 +1,55 @@
+"""Finds the period of work that only some calls do, from a figure for each call."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+LONGEST = 1000
+WARM_UP = 16
+"""Early calls fill caches and touch pages, and say nothing of the later ones."""
+
+# An interrupt never strikes at one phase three times over, but a slow spell of the machine can
+# raise a few repeats by half. So a small difference takes more repeats to believe than a spike.
+_FEWEST_REPEATS, _SPIKE = 3, 3.0
+_MANY_REPEATS, _DIFFERENCE = 8, 1.3
+_LEAST_SHARE = 0.02
+_AS_GOOD = 0.8  # a multiple of the period explains as much, and by chance a little more
+
+
+def of_lines(lines: Sequence[int]) -> int | None:
+    """For exact figures: 1 where they are steady, and None where they never repeat."""
+    series = _warm(lines)
+    for tail in (series, series[-LONGEST:]):  # what never recurs belongs to the start
+        if (tail == tail[0]).all():
+            return 1
+    periods = range(2, min(LONGEST, len(series) // 2) + 1)
+    return next((p for p in periods if np.array_equal(series[p:], series[:-p])), None)
+
+
+def of_times(times: Sequence[int]) -> int:
+    """For noisy figures, which also show native work: 1 where no period stands out."""
+    series = _warm(times)
+    periods = range(2, min(LONGEST, len(series) // _FEWEST_REPEATS) + 1)
+    shares = {period: _uneven_share(series, period) for period in periods}
+    best = max(shares.values(), default=0)
+    return 1 if best < _LEAST_SHARE else next(p for p in shares if shares[p] >= _AS_GOOD * best)
+
+
+def spike_share(times: Sequence[int]) -> float:
+    """How much of the total lies in calls that take several times as long as the typical one."""
+    series = _warm(times)
+    typical = np.median(series)
+    return float((series[series > _SPIKE * typical] - typical).sum() / max(1, series.sum()))
+
+
+def _uneven_share(series: "np.typing.NDArray[np.int64]", period: int) -> float:
+    repeats = len(series) // period
+    phases = series[-repeats * period :].reshape(repeats, period).min(axis=0)
+    typical = np.partition(phases, (period - 1) // 2)[(period - 1) // 2]
+    factor = _DIFFERENCE if repeats >= _MANY_REPEATS else _SPIKE
+    unusual = phases[(phases > factor * typical) | (phases * factor < typical)]
+    return float(np.abs(unusual - typical).sum() / max(1, phases.sum()))
+
+
+def _warm(figures: Sequence[int]) -> "np.typing.NDArray[np.int64]":
+    return np.asarray(figures[min(WARM_UP, len(figures) // 4) :], dtype=np.int64)

@@ -1,0 +1,101 @@
+"""Notices an input that the early calls use up, so that the repeated ones have nothing to do."""
+
+import contextlib
+import operator
+import os
+import stat
+import types
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from ..clocks import elapsed
+from ..program import Loop
+
+_MOST_ELEMENTS = 10_000_000
+_TRIALS = 5
+# Sorting sorted data is several times faster; overwriting an output is no faster at all.
+_MUCH_EASIER, _NOTICEABLE_SECONDS = 2, 3e-6
+
+Namespace = dict[str, Any]
+
+
+def positions(namespace: Namespace) -> dict[str, object]:
+    """How far each iterator and each file that is open for reading has got."""
+    found: dict[str, object] = {}
+    for name, value in list(namespace.items()):
+        if isinstance(value, types.GeneratorType):
+            found[f"`{name}`"] = value.gi_frame is None
+        elif issubclass(type(value), Iterator):
+            with contextlib.suppress(Exception):
+                at = value.tell() if hasattr(value, "tell") else operator.length_hint(value)
+                found[f"`{name}`"] = at
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        with contextlib.suppress(OSError):
+            link = f"/proc/self/fd/{descriptor}"
+            if stat.S_ISREG(os.stat(link).st_mode) and not os.lstat(link).st_mode & stat.S_IWUSR:
+                found[os.path.basename(os.readlink(link))] = os.lseek(descriptor, 0, os.SEEK_CUR)
+    return found
+
+
+def exhausted(
+    first: dict[str, object], namespace: Namespace, before_each: Loop, stmt: Loop
+) -> str | None:
+    """What has moved on from its `first` position, and does not move in one more call."""
+    before_each(1)
+    before = positions(namespace)
+    stmt(1)
+    after = positions(namespace)
+    return next((n for n in first if first[n] != before.get(n, first[n]) == after.get(n)), None)
+
+
+def copies(namespace: Namespace, names: set[str]) -> Namespace:
+    """Of the lists and arrays that the statement names."""
+    return {name: _copy(namespace[name]) for name in names if _is_data(namespace.get(name))}
+
+
+def made_easier(first: Namespace, namespace: Namespace, stmt: Loop) -> str | None:
+    """The input that the first call changed from `first` into one that takes much less time."""
+    changed = {
+        name: _copy(now)
+        for name, then in first.items()
+        if type(now := namespace.get(name)) is type(then) and _rewritten(then, now)
+    }
+    if not changed:
+        return None
+
+    def seconds(state: Namespace) -> float:
+        for name in changed:
+            with torch.no_grad():
+                namespace[name][:] = state[name]
+        start = elapsed()
+        stmt(1)
+        return elapsed() - start
+
+    trials = [(seconds(first), seconds(changed)) for _ in range(_TRIALS)]
+    fresh, used = map(min, zip(*trials, strict=True))
+    return f"`{min(changed)}`" if fresh > _MUCH_EASIER * used + _NOTICEABLE_SECONDS else None
+
+
+def _is_data(value: Any) -> bool:
+    if type(value) is torch.Tensor:
+        plain = value.layout == torch.strided and value.is_cpu and not value.is_nested
+        plain = plain and not (value.requires_grad or value.is_quantized or value.is_inference())
+        return plain and value.dim() > 0 and value.numel() <= _MOST_ELEMENTS
+    if (type(value).__module__, type(value).__name__) == ("numpy", "ndarray"):
+        return value.dtype.kind in "biufc" and value.ndim > 0 and value.size <= _MOST_ELEMENTS
+    return type(value) is list and len(value) <= _MOST_ELEMENTS
+
+
+def _copy(value: Any) -> Any:
+    return value.clone() if isinstance(value, torch.Tensor) else value.copy()
+
+
+def _rewritten(then: Any, now: Any) -> bool:
+    """A list that grows is drift, and no concern here."""
+    if isinstance(then, list):
+        return len(now) <= len(then) and (
+            len(now) < len(then) or any(map(operator.is_not, then, now))
+        )
+    return then.shape == now.shape and bool(((then != now) & (then == then)).any())
