@@ -1,14 +1,17 @@
 """From Callgrind's dumps to a case's instructions, cycles and first call."""
 
+import io
 import itertools
+import re
 import statistics
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from icount.profile import codec, pricing
 from icount.profile.attribution import attribute
-from icount.profile.callgrind import parse_callgrind
+from icount.profile.callgrind import Graph, parse_callgrind
 from icount.profile.frames import Namer
 from icount.profile.profile import Profile
 from icount.results.run import Count
@@ -19,6 +22,8 @@ _CYCLES = {
     **dict.fromkeys(("DLmr", "DLmw"), 100),
     "sysCount": 1000,
 }
+_EVENTS = re.compile(r"^(?:events|totals):(.*)", re.MULTILINE)
+_FURTHER_COLUMNS = re.compile(r"^((?:[-+*\d]+|events:|totals:) \w+) .*", re.MULTILINE)
 _OF_THE_KERNEL = ("sysCount", "sysTime")
 # For a first call that is too long to count. The error covers slow and fast processors.
 _INSTRUCTIONS_A_SECOND, _ESTIMATE_ERROR = 4e9, 0.75
@@ -59,10 +64,14 @@ def read_window(
     dumps: Sequence[Path], calls: int, namer: Namer, unpriced: Mapping[str, int]
 ) -> Window:
     """The dumps added up. `calls` is of all of them."""
-    lines = itertools.chain.from_iterable(map(_lines, dumps))
-    graph = parse_callgrind(lines, str(dumps[0]))
+    graph, events = _read(dumps)
     profile = attribute(graph, pricing.charges(graph, unpriced), namer, calls)
-    return Window(profile, graph.totals, pricing.misses(graph, unpriced))
+    return Window(profile, events, pricing.misses(graph, unpriced))
+
+
+def read_total(dump: Path, unpriced: Mapping[str, int]) -> int:
+    graph, _ = _read([dump])
+    return pricing.priced_total(graph, pricing.charges(graph, unpriced))
 
 
 def steady_counts(
@@ -98,6 +107,14 @@ def estimated_call(seconds: float) -> Count:
     return Count(per_call=instructions, spread=_ESTIMATE_ERROR * instructions)
 
 
-def _lines(dump: Path) -> list[str]:
-    with open(dump, encoding="utf-8", errors="replace") as file:
-        return file.readlines()
+def _read(dumps: Sequence[Path]) -> tuple[Graph, dict[str, int]]:
+    """Only instructions are wanted by function, and the other columns would treble the time."""
+    events: Counter[str] = Counter()
+
+    def lines(dump: Path) -> list[str]:
+        text = dump.read_text(encoding="utf-8", errors="replace")
+        names, totals = (found.split() for found in _EVENTS.findall(text))
+        events.update(dict.fromkeys(names, 0) | dict(zip(names, map(int, totals), strict=False)))
+        return io.StringIO(_FURTHER_COLUMNS.sub(r"\1", text)).readlines()
+
+    return parse_callgrind(itertools.chain.from_iterable(map(lines, dumps)), str(dumps[0])), events

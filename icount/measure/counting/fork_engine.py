@@ -8,7 +8,13 @@ from pathlib import Path
 
 from icount.errors import InputError, MeasurementError
 from icount.measure.build import Build
-from icount.measure.counting.figures import Window, estimated_call, read_window, steady_counts
+from icount.measure.counting.figures import (
+    Window,
+    estimated_call,
+    read_total,
+    read_window,
+    steady_counts,
+)
 from icount.measure.counting.valgrind import (
     ASLR_COST,
     Valgrind,
@@ -54,7 +60,7 @@ _EMPTY = Case("", Path(), Snippet("pass", 1), "")
 class _Windows:
     """What one process counted of a case, the harness included."""
 
-    first: Window | None
+    first: int | None
     later: list[Window]
     """One where the count is exact; else several, cheapest first."""
     dumps: Dumps
@@ -163,7 +169,7 @@ class ForkEngine:
             with_events=self._options.simulate,
         )
         if found.first and harness.first:
-            total = float(found.first.without(harness.first).profile.total)
+            total = float(max(0, found.first - harness.first))
             racy = found.threaded or behaviour.clock_share is not None
             counts["first_call"] = Count(per_call=total, spread=total / 2 if racy else 0.0)
         elif _has_a_first_call(rehearsal.case):
@@ -223,7 +229,7 @@ class ForkEngine:
                 if dumps.steady and not windows.threaded:
                     single = len(dumps.samples[0]) == 1 and not case.cold
                     later = [_uncollided(later[0], windows, read) if single else later[0]]
-                opening = read([first], 1) if first and not case.cold else None
+                opening = read_total(first, self._unpriced) if first and not case.cold else None
             except Lost:
                 raise
             except WorkerFailed as failure:

@@ -29,7 +29,6 @@ _REPLICATES = 3
 _PARTS, _MOST_IN_A_PART, _PART_INSTRUCTIONS = 8, 128, 64_000_000
 _SINGLE_CALLS = 32
 _THREADS_COST = 8  # the supervisor cannot tell their races from uneven work
-_DEAR_PERIOD = 300_000_000  # instructions, beside which warming a rare path up is nothing
 _QUIET_SECONDS = 10.0
 _LEAST_FREE_BYTES = 1 << 20
 _COUNTER_RANGE = 1 << 64  # switching instrumentation off and on leaves the counter about to wrap
@@ -81,10 +80,10 @@ class Windows:
     def one_at_a_time(self, period: int) -> Dumps:
         """For a statement whose `before_each` must stay out of the count."""
         self._meter(_BOTH, 0)
-        if _length(one := self._meter(_BOTH, 1)) > 1:
+        if _length(self._meter(_BOTH, 1)) > 1:
             self._meter(_BOTH, _WARM_CALLS)
         if period > 1:
-            self._meter(_BOTH, period if period * one < _DEAR_PERIOD else 0)
+            self._meter(_BOTH, period)
             return Dumps([self._singly(period)], 1)
         dumps = self._singly(_REPLICATES)
         totals = list(map(stated_total, dumps))
@@ -93,11 +92,8 @@ class Windows:
     def repeated(self, period: int, calls: int | None = None) -> Dumps:
         """Whole periods, until two windows agree."""
         self._meter(_STMT, 0)
-        previous = one = self._meter(_STMT, 1)
-        calls = calls or math.ceil(_length(one) / period) * period
-        if period > 1 and period * one > _DEAR_PERIOD:
-            self._discard(_STMT, _WARM_CALLS if _length(one) > 1 else 0)
-            return Dumps([[self._dump(_STMT, calls)]], calls)
+        previous = self._meter(_STMT, 1)
+        calls = calls or math.ceil(_length(previous) / period) * period
         if calls > 1:
             self._meter(_STMT, _WARM_CALLS)
             previous = self._meter(_STMT, calls)
