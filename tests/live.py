@@ -13,15 +13,17 @@ from harness import ICOUNT
 
 PATIENCE = 600
 # While the file `hold` exists, this case waits, having written its warm parent's id to `held`.
-# It lets pass as many visits as `hold` says. The first visit is the rehearsal.
+# It lets pass as many visits as `hold` says. The first is the rehearsal, and probes are none.
 GATE = """
 benchmarks:
   gate:
     setup: |
-      import os, time
+      import os, time, traceback
+      probed = any("/probe/" in frame.filename for frame in traceback.extract_stack())
       with open("visits", "a") as visits:
-          visits.write(".")
-      if os.path.exists("hold") and os.path.getsize("visits") > int(open("hold").read()):
+          visits.write("" if probed else ".")
+      holding = not probed and os.path.exists("hold")
+      if holding and os.path.getsize("visits") > int(open("hold").read()):
           with open("held.new", "w") as held:
               held.write(str(os.getppid()))
           os.rename("held.new", "held")

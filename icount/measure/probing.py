@@ -17,12 +17,10 @@ from icount.results.run import Count, Note
 
 # (calls, seconds) for a survey. A quick case gets three of the longest periods at once, and a
 # slower one gets a single one unless that shows something.
-_THREE_PERIODS = 3 * periods.LONGEST + periods.WARM_UP
-_QUICK, _ONE_PERIOD, _CLOSE = (
-    (_THREE_PERIODS, 0.05),
-    (periods.LONGEST + periods.WARM_UP, 1.5),
-    (_THREE_PERIODS, 5.0),
-)
+_ONE, _THREE = (repeats * periods.LONGEST + periods.WARM_UP for repeats in (1, 3))
+_QUICK, _ONE_PERIOD, _THOROUGH, _CLOSE = (_THREE, 0.05), (_ONE, 1.0), (_ONE, 5.0), (_THREE, 15.0)
+_STRAIGHT_LINES = 5  # the loop, and one line that calls no Python
+_LONGEST_COUNTED = 1.5  # seconds of a period, which Valgrind makes some ten minutes
 _SUSPECT_SHARE = 0.1
 _UNEVEN_SECONDS = 0.1
 _MOST_PROCESSES = 3
@@ -63,8 +61,13 @@ class Behaviour:
         return max(1, min(periods.LONGEST, affordable) // self.period) * self.period
 
     @property
+    def countable(self) -> bool:
+        """Whether Valgrind can get through a whole period."""
+        return self.period == 1 or self.period * self.call_seconds <= _LONGEST_COUNTED
+
+    @property
     def window_seconds(self) -> float:
-        return self.whole * self.call_seconds
+        return self.call_seconds * (self.whole if self.countable else 1)
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,8 @@ class _Prober:
             survey = _Survey([], []).extended(child, *_QUICK).extended(child, *_ONE_PERIOD)
             if not survey.lines:
                 return Behaviour()  # its second call raises, which measuring it will say
+            if self.counted and max(survey.lines) > _STRAIGHT_LINES and not survey.blocks:
+                survey = survey.extended(child, *_THOROUGH)
             if periods.of_lines(survey.lines) is None or (
                 _is_spiky(survey.ns) and not survey.blocks
             ):
@@ -157,6 +162,10 @@ class _Prober:
         found = self._noting_spent(replace(found, collects=habits["collects"]), habits["spent"])
         if not self.counted:
             return found
+        if not found.countable:
+            found = replace(
+                found, notes=(*found.notes, make_note("long_period", calls=found.period))
+            )
         if habits["needs_flushing"]:
             found = replace(found, notes=(*found.notes, make_note("flush_to_zero")))
         if habits["reads_clock"] and not self.still_clock:

@@ -78,6 +78,12 @@ _KINDS = (
         blinds="counted",
     ),
     NoteKind(
+        code="long_period",
+        text="its work repeats every {calls:,} calls, which take too long to count",
+        way_out="Make the period shorter or the calls smaller, or judge this case by time",
+        blinds="counted",
+    ),
+    NoteKind(
         code="spent_input",
         text="its early calls use up {input}, so the repeated ones do less than it seems",
         way_out="Restore the input in `before_each`, or measure the first call with `cold: true`",

@@ -256,11 +256,11 @@ def _later(windows: Windows, rehearsal: Rehearsal, calls: int | None) -> Dumps:
     if behaviour.collects:
         windows.freeze()
     if not behaviour.uneven:
-        period = behaviour.period
+        period = behaviour.period if behaviour.countable else 1
         dumps = windows.one_at_a_time(period) if singly else windows.repeated(period, calls)
         # More calls of these would only cost more, or differ for the same reason.
         hopeless = windows.threaded or rehearsal.recompiles or rehearsal.noted("drift", "clock")
-        if dumps.steady or hopeless or period > 1 or calls:
+        if dumps.steady or hopeless or behaviour.period > 1 or calls:
             return dumps
     return windows.uneven(singly)
 

@@ -83,7 +83,8 @@ class TorchEngine:
         if rehearsal.empty_program:
             raise Skipped("--engine torch cannot count a statement that is awaited")
         calls = max(1, min(_CALLS, int(_WINDOW_SECONDS / max(rehearsal.call_seconds, 1e-9))))
-        calls = math.ceil(calls / rehearsal.behaviour.period) * rehearsal.behaviour.period
+        period = rehearsal.behaviour.period if rehearsal.behaviour.countable else 1
+        calls = math.ceil(calls / period) * period
         native = rehearsal.setup_seconds + 2 * calls * rehearsal.call_seconds
         limit = (case.timeout or self._options.timeout) + _START_SECONDS + _SLOWDOWN * native
         with self._server.child(case).allow(limit) as child:

@@ -1,0 +1,187 @@
+"""What the native probe and the rehearsal find, on real torch without Valgrind."""
+
+import textwrap
+
+import pytest
+
+import icount
+from icount.measure import probing, rehearsal
+from icount.measure.build import locate
+from icount.measure.options import Options
+from icount.measure.side import Side
+
+pytestmark = pytest.mark.slow
+
+MB = 1 << 20
+SUITE = """
+path: [.]
+imports: [helper]
+setup: |
+  import collections, ctypes, itertools, mmap, os, random, threading, time, numpy
+  libc = ctypes.CDLL(None)
+  libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+  store = type("Store", (), {"kept": [], "recent": collections.deque(maxlen=100)})
+  x, MB = torch.ones(4), 1 << 20
+benchmarks:
+  plain: {stmt: x + x}
+  peak_tensor: {stmt: "torch.empty(MB, dtype=torch.uint8); torch.empty(MB, dtype=torch.uint8)"}
+  peak_numpy: {stmt: "numpy.empty(MB, 'u1')"}
+  peak_objects: {stmt: "[bytes(1000 - 41) for _ in range(MB // 1000)]"}
+  peak_malloc: {stmt: libc.free(libc.malloc(MB))}
+  peak_cold: {stmt: libc.free(libc.malloc(MB)), cold: true}
+  peak_mapped:
+    stmt: |
+      with mmap.mmap(-1, 16 * MB) as m:
+          m[::4096] = bytes(4096)
+  kept_tensor: {stmt: store.kept.append(torch.ones(2500))}
+  kept_numpy: {stmt: store.kept.append(numpy.ones(1250))}
+  kept_objects: {stmt: "store.kept.append([bytes(400 - 41) for _ in range(25)])"}
+  kept_malloc: {stmt: libc.malloc(10_000)}
+  bounded: {stmt: store.recent.append(torch.ones(2500))}
+  lock_wait:
+    setup: lock = threading.Lock(); lock.acquire()
+    stmt: lock.acquire(timeout=0.0002)
+  rare_sleep:
+    setup: calls = itertools.count()
+    stmt: |
+      if next(calls) % 100 == 0:
+          time.sleep(0.001)
+  sleep_before_each: {before_each: time.sleep(0.0001), stmt: x + x}
+  sizes:
+    setup: lengths = itertools.cycle([10, 10, 10, 10, 3000])
+    stmt: sum(range(next(lengths)))
+  sorts:
+    setup: values = [random.random() for _ in range(2000)]
+    stmt: values.sort()
+  overwrites:
+    setup: a, out = torch.ones(5000), torch.zeros(5000)
+    stmt: torch.add(a, a, out=out)
+  reads_once:
+    setup: store.file = open(os.__file__)
+    stmt: store.file.read()
+  rewinds:
+    setup: file = open(os.__file__)
+    before_each: file.seek(0)
+    stmt: file.read()
+  runs_out:
+    setup: items = iter(range(500))
+    stmt: next(items)
+  never_awaited:
+    setup: "async def handler(): pass"
+    stmt: "[handler() for _ in range(2)]"
+  hidden_optimizer:
+    setup: step = helper.optimizer().step
+    stmt: step()
+"""
+HELPER = """
+    import torch
+    def optimizer():
+        return torch.optim.SGD([torch.ones(4, requires_grad=True)], lr=0.1)
+"""
+
+
+@pytest.fixture(scope="module")
+def rehearsed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("probed")
+    (folder / "suite.yaml").write_text(SUITE)
+    (folder / "helper.py").write_text(textwrap.dedent(HELPER))
+    side = Side.of(locate(None, None), icount.load_cases(folder / "suite.yaml"))
+    with rehearsal.native_server(side.build, counts=False) as server:
+        *_, side = rehearsal.rehearse(side, server, Options(measure="counts"), lambda step: None)
+    assert {id: state.reason for id, state in side.states.items() if not state.ok} == {}
+    return {id: state.rehearsal for id, state in side.states.items()}
+
+
+def figure(rehearsed, id, metric):
+    return rehearsed[id].behaviour.measurements[metric].per_call
+
+
+def test_a_plain_case_has_nothing_to_report(rehearsed):
+    found = rehearsed["plain"].behaviour
+    assert (found.period, found.uneven, found.collects, found.notes) == (1, False, False, ())
+    assert [figure(rehearsed, "plain", m) for m in ("kept_bytes", "waits", "page_faults")] == [
+        0
+    ] * 3
+    assert figure(rehearsed, "plain", "peak_bytes") < 16_384
+
+
+@pytest.mark.parametrize("kind", ["tensor", "numpy", "objects", "malloc", "cold"])
+def test_the_peak_is_seen_whoever_allocates(rehearsed, kind):
+    assert figure(rehearsed, f"peak_{kind}", "peak_bytes") == pytest.approx(MB, rel=0.05)
+
+
+def test_a_mapping_of_its_own_shows_in_the_peak_and_the_page_faults(rehearsed):
+    assert figure(rehearsed, "peak_mapped", "peak_bytes") == pytest.approx(16 * MB, rel=0.15)
+    assert figure(rehearsed, "peak_mapped", "page_faults") == pytest.approx(4096, rel=0.01)
+
+
+@pytest.mark.parametrize("kind", ["tensor", "numpy", "objects", "malloc"])
+def test_a_leak_is_seen_whoever_allocates(rehearsed, kind):
+    assert figure(rehearsed, f"kept_{kind}", "kept_bytes") == pytest.approx(10_000, rel=0.1)
+
+
+def test_a_bounded_cache_is_no_leak(rehearsed):
+    assert figure(rehearsed, "bounded", "kept_bytes") < 16
+
+
+@pytest.mark.parametrize(
+    ("id", "waits"), [("lock_wait", 1), ("rare_sleep", 0.01), ("sleep_before_each", 0)]
+)
+def test_waits_are_those_of_the_statement_over_whole_periods(rehearsed, id, waits):
+    assert figure(rehearsed, id, "waits") == pytest.approx(waits, rel=0.5)
+
+
+def test_a_period_inside_native_code_is_found_by_its_times(rehearsed):
+    assert rehearsed["sizes"].behaviour.period == 5
+
+
+def test_a_period_that_valgrind_would_never_finish_is_not_counted():
+    assert probing.Behaviour(period=4, call_seconds=0.02).countable
+    assert not probing.Behaviour(period=1000, call_seconds=0.005).countable
+
+
+@pytest.mark.parametrize(
+    ("id", "spent"),
+    [("sorts", True), ("reads_once", True), ("overwrites", False), ("rewinds", False)],
+)
+def test_an_input_is_spent_only_where_later_calls_do_less(rehearsed, id, spent):
+    assert rehearsed[id].noted("spent_input") == spent
+
+
+def test_an_input_that_outlasts_a_count_does_not_fail_the_case(rehearsed):
+    assert rehearsed["runs_out"].behaviour.period == 1
+
+
+def test_a_coroutine_inside_the_result_is_noticed(rehearsed):
+    assert rehearsed["never_awaited"].noted("never_started")
+
+
+def test_a_lazy_import_is_found_behind_a_helper(rehearsed):
+    assert rehearsed["hidden_optimizer"].case.imports == ("helper", "torch._dynamo")
+
+
+def test_times_cover_whole_periods_and_the_collector(tmp_path):
+    (tmp_path / "suite.yaml").write_text(
+        textwrap.dedent("""
+        benchmarks:
+          rare:
+            params: {extra: [0, 2000000]}
+            setup: import itertools; calls = itertools.count()
+            stmt: |
+              if next(calls) % 1000 == 0:
+                  sum(range(extra))
+          collected:
+            setup: |
+              import gc
+              def during(phase, info):
+                  if phase == "start":
+                      sum(range(300_000))
+              gc.callbacks.append(during)
+            stmt: node = []; node.append(node)
+        """)
+    )
+    options = Options(measure="time", max_pairs=1)
+    run = icount.run(icount.load_cases(tmp_path / "suite.yaml"), options=options)
+    assert run["rare[extra=2000000]"].time.processes[0].calls % 1000 == 0
+    assert run["rare[extra=2000000]"].figure("time") > 10 * run["rare[extra=0]"].figure("time")
+    assert run["collected"].figure("time") > 10 * run["rare[extra=0]"].figure("time")
