@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 LONGEST = 1000
 WARM_UP = 16
@@ -29,8 +30,13 @@ def of_lines(lines: Sequence[int]) -> int | None:
 def of_times(times: Sequence[int]) -> int:
     """For noisy figures, which also show native work: 1 where no period stands out."""
     series = _warm(times)
+    if _uneven_share(series, len(series), _DIFFERENCE) < _LEAST_SHARE:
+        return 1
     periods = range(2, min(LONGEST, len(series) // _FEWEST_REPEATS) + 1)
-    shares = {period: _uneven_share(series, period) for period in periods}
+    shares = {
+        p: _uneven_share(series, p, _DIFFERENCE if len(series) >= _MANY_REPEATS * p else _SPIKE)
+        for p in periods
+    }
     best = max(shares.values(), default=0)
     return 1 if best < _LEAST_SHARE else next(p for p in shares if shares[p] >= _AS_GOOD * best)
 
@@ -42,14 +48,13 @@ def spike_share(times: Sequence[int]) -> float:
     return float((series[series > _SPIKE * typical] - typical).sum() / max(1, series.sum()))
 
 
-def _uneven_share(series: "np.typing.NDArray[np.int64]", period: int) -> float:
+def _uneven_share(series: NDArray[np.int64], period: int, factor: float) -> float:
     repeats = len(series) // period
     phases = series[-repeats * period :].reshape(repeats, period).min(axis=0)
     typical = np.partition(phases, (period - 1) // 2)[(period - 1) // 2]
-    factor = _DIFFERENCE if repeats >= _MANY_REPEATS else _SPIKE
     unusual = phases[(phases > factor * typical) | (phases * factor < typical)]
     return float(np.abs(unusual - typical).sum() / max(1, phases.sum()))
 
 
-def _warm(figures: Sequence[int]) -> "np.typing.NDArray[np.int64]":
+def _warm(figures: Sequence[int]) -> NDArray[np.int64]:
     return np.asarray(figures[min(WARM_UP, len(figures) // 4) :], dtype=np.int64)

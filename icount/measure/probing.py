@@ -43,6 +43,8 @@ class Behaviour:
     """They differ in cost, and no period was found."""
     collects: bool = False
     """They give the garbage collector work."""
+    collects_all: bool = False
+    """They ask for a full collection, whose cost is that of every object there is."""
     clock_share: float | None = None
     """Set where the clock sets off work, as in a progress bar: that work's share of the time."""
     lazy: bool = False
@@ -75,6 +77,7 @@ class _Survey:
     lines: list[int]
     ns: list[int]
     waits: int = 0
+    collects_all: bool = False
     ended: bool = False
     """The statement ran out of input, or began to fill the memory."""
 
@@ -83,7 +86,8 @@ class _Survey:
             return self
         found = child.ask("probe.calls.survey", calls=calls - len(self.lines), seconds=seconds)
         lines, ns = self.lines + found["lines"], self.ns + found["ns"]
-        return _Survey(lines, ns, self.waits + found["waits"], found["ended"])
+        collects_all = self.collects_all or found["collects_all"]
+        return _Survey(lines, ns, self.waits + found["waits"], collects_all, found["ended"])
 
     @property
     def blocks(self) -> bool:
@@ -124,6 +128,7 @@ class _Prober:
                 survey = survey.extended(child, *_CLOSE)
             found = replace(
                 self._rhythm(survey),
+                collects_all=survey.collects_all,
                 lazy=first["lines"] > min(survey.lines),
                 call_seconds=max(1, statistics.fmean(survey.ns)) / 1e9,
             )
@@ -159,7 +164,8 @@ class _Prober:
 
     def _completed(self, child: Worker, survey: _Survey, found: Behaviour) -> Behaviour:
         habits = child.ask("probe.calls.habits", period=found.period)
-        found = self._noting_spent(replace(found, collects=habits["collects"]), habits["spent"])
+        found = replace(found, collects=habits["collects"] and not found.collects_all)
+        found = self._noting_spent(found, habits["spent"])
         if not self.counted:
             return found
         if not found.countable:

@@ -89,7 +89,8 @@ def measure(request: Message, channel: Channel) -> None:
     os.sched_setaffinity(0, cores[: torch.get_num_threads()])  # the set-up may have changed it
     if not request["cold"]:
         program.loop("both")(1)
-    gc.freeze()
+    if not request["collects_all"]:
+        gc.freeze()
     timer, period = _Timer(program, request["collects"]), request["period"]
     calls = 1 if request["cold"] else math.ceil(_block_size(timer) / period) * period
     floor = _floor(timer.clock, 1 if program.has_before_each or program.awaits else calls)

@@ -63,6 +63,7 @@ benchmarks:
     setup: file = open(os.__file__)
     before_each: file.seek(0)
     stmt: file.read()
+  collects_all: {setup: import gc, stmt: gc.collect()}
   runs_out:
     setup: items = iter(range(500))
     stmt: next(items)
@@ -150,6 +151,11 @@ def test_an_input_is_spent_only_where_later_calls_do_less(rehearsed, id, spent):
 
 def test_an_input_that_outlasts_a_count_does_not_fail_the_case(rehearsed):
     assert rehearsed["runs_out"].behaviour.period == 1
+
+
+def test_a_full_collection_that_the_statement_asks_for_keeps_its_whole_cost(rehearsed):
+    found = rehearsed["collects_all"].behaviour
+    assert (found.collects_all, found.collects) == (True, False)
 
 
 def test_a_coroutine_inside_the_result_is_noticed(rehearsed):

@@ -96,6 +96,7 @@ class _Runner:
                 cold=case.cold,
                 period=self.period,
                 collects=self._rehearsal.behaviour.collects,
+                collects_all=self._rehearsal.behaviour.collects_all,
             )
             self.calls, self._floor_ns = ready["calls"], ready["floor"] * 1e9
             self._threaded = procfs.is_threaded(self._child.pid)

@@ -108,7 +108,7 @@ def survey(request: Message, channel: Channel) -> Message:
     probe, most = _probe, request["calls"]
     lines, times = array.array("q", [0]) * most, array.array("q", [0]) * most
     start, size, done, ended = elapsed(), _largest_size(), 0, False
-    waits = _usage()[0]
+    waits, full = _usage()[0], gc.get_stats()[-1]["collections"]
     while done < most and not ended and (done < 2 or elapsed() - start < request["seconds"]):
         try:
             lines[done], times[done] = probe.traced()
@@ -121,7 +121,8 @@ def survey(request: Message, channel: Channel) -> Message:
     if done:
         probe.seconds = (elapsed() - start) / done
         probe.growth = max(probe.growth, (_largest_size() - size) / done)
-    found = {"lines": lines[:done].tolist(), "ns": times[:done].tolist()}
+    found: Message = {"lines": lines[:done].tolist(), "ns": times[:done].tolist()}
+    found["collects_all"] = gc.get_stats()[-1]["collections"] > full
     return {**found, "ended": ended, "waits": _usage()[0] - waits}
 
 
