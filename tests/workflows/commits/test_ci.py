@@ -53,7 +53,7 @@ def test_the_action_fails_a_regression_and_still_reports_it(
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_NO_BUILD_ISOLATION", "0")  # pip reads this one backwards
     assert run_step(INSTALL, tmp_path, python=python)[0] == 0
-    assert (packages / "icount/git").is_dir()
+    assert (packages / "icount/git.py").is_file()
     args = "--measure counts\n-k 'cha*' -k plain"
     code, outputs, summary = run_step(COMPARE, tmp_path, python=python, args=args)
     assert (code, outputs["exit-code"]) == (1, "1")
