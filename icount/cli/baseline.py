@@ -29,8 +29,8 @@ def update(
         list[str] | None,
         typer.Option(
             metavar="VERDICT",
-            help="Only the rows with this verdict, or those `edited` or `renamed`. "
-            "Default: regressed,improved,added,edited,renamed.",
+            help="Only the rows with this verdict, or those `edited`, `outdated` or `renamed`. "
+            "Default: regressed,improved,added,edited,outdated,renamed, and trade-offs.",
         ),
     ] = None,
     patterns: Patterns = None,

@@ -4,8 +4,9 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
-from icount.compare.model import Change
-from icount.metrics import Threshold
+from icount.compare.model import Change, Verdict
+from icount.compare.weighing import rounded
+from icount.metrics import INSTRUCTIONS, Metric, Threshold
 from icount.results.run import Count
 from icount_stats import judge_exact
 
@@ -13,9 +14,99 @@ from icount_stats import judge_exact
 _LARGE_RAW_MOVE = 0.25
 # The interpreter's occasional work spreads over a window, so its length moves a count a little.
 _OTHER_WINDOW = 0.003
+# Waits and faults matter once they cost this share of the call.
+_WORTH = 0.05
+# A disk or a busy machine alone makes a wait twice as long.
+_LONGER_WAITS = 3
+_MUCH_OF_A_CALL = 0.25
+
+Work = tuple[float, float] | None
+"""The instructions of a call on each side, where both are known."""
 
 
-def judge_counts(old: Sequence[Count], new: Sequence[Count], threshold: Threshold) -> Change:
+def work_of(old: float | None, new: float | None) -> Work:
+    return (old, new) if old and new else None
+
+
+def judge_counts(
+    old: Sequence[Count],
+    new: Sequence[Count],
+    threshold: Threshold,
+    metric: Metric = INSTRUCTIONS,
+    work: Work = None,
+    *,
+    timed: bool = False,
+) -> Change:
+    """`timed`: settled times gate too, and they tell better how long its waits take."""
+    if metric.headline:
+        return _judge_headline(old, new, threshold)
+    change = _judge_further(old, new, threshold, metric, work)
+    if timed or change.verdict == "regressed":
+        return change
+    return _with_longer_waits(change, _blocked(old), _blocked(new), work)
+
+
+def _judge_further(
+    old: Sequence[Count], new: Sequence[Count], threshold: Threshold, metric: Metric, work: Work
+) -> Change:
+    """Spread alone raises no doubt here, or few cases would be clear of it in every metric."""
+    (before, old_spread), (after, new_spread) = _typical(old), _typical(new)
+    allowed = threshold.amount
+    if not threshold.absolute:
+        worth = _least_worth(
+            metric, work, max(before, after), _blocked(max(old, new, key=_typical))
+        )
+        allowed = max(threshold.fraction * min(before, after), metric.floor, worth)
+    noise = old_spread + new_spread
+    if judge_exact(before, after, allowed, absolute=True).verdict.value == "unchanged":
+        noise = 0.0
+    found = judge_exact(before, after, allowed, absolute=True, noise=noise)
+    verdict: Verdict = found.verdict.value
+    change = Change(
+        before, after, verdict, "exact", found.change, found.low, found.high, str(threshold)
+    )
+    if verdict != "inconclusive":
+        return change
+    return replace(
+        change,
+        reason=f"{metric.name} varies by {rounded(noise)} from one measurement to the next, which "
+        "may account for its change: steady the case, or widen that threshold",
+    )
+
+
+def _least_worth(metric: Metric, work: Work, events: float, blocked: float | None) -> float:
+    """How many more events it takes to matter: by their price, or by how long they block."""
+    if not metric.price:
+        return 0.0
+    by_price = [_WORTH * min(work) / metric.price] if work else []
+    by_time = [_WORTH * events / blocked] if blocked else []
+    return min(by_price + by_time, default=0.0)
+
+
+def _blocked(counts: Sequence[Count]) -> float | None:
+    known = [count.blocked for count in counts if count.blocked is not None]
+    return statistics.median(known) if known else None
+
+
+def _with_longer_waits(change: Change, old: float | None, new: float | None, work: Work) -> Change:
+    if old is None or not (new and change.old and change.new):
+        return change
+    # Each is relative to its own side's time on the processor, which less work shortens.
+    shrinkage = min(1.0, work[1] / work[0]) if work else 1.0
+    share = new / (1 + new)
+    if new * shrinkage <= _LONGER_WAITS * old or share <= _MUCH_OF_A_CALL:
+        return change
+    return replace(
+        change,
+        verdict="inconclusive",
+        low=None,
+        high=None,
+        reason=f"its waits block over {_LONGER_WAITS} times as long as they did, now for "
+        f"{share:.0%} of the call: time it with `icount ab`",
+    )
+
+
+def _judge_headline(old: Sequence[Count], new: Sequence[Count], threshold: Threshold) -> Change:
     (before, old_spread), (after, new_spread) = _typical(old), _typical(new)
     noise = old_spread + new_spread
     if old[-1].calls and new[-1].calls and old[-1].calls != new[-1].calls:

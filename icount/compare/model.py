@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from icount.compare.causes import Cause
 from icount.metrics import INSTRUCTIONS, TIME, by_metric
+from icount.results.comparability import OUTDATED
 from icount.results.run import Result, Run
 from icount_stats import Estimate
 
@@ -118,6 +119,11 @@ class CaseComparison:
     def time(self) -> Change | None:
         """In nanoseconds."""
         return self.changes.get(TIME.name)
+
+    @property
+    def outdated(self) -> bool:
+        """An earlier icount counted one side, in a way that no longer holds for this case."""
+        return any(OUTDATED in (change.reason or "") for change in self.changes.values())
 
     def to_dict(self) -> dict[str, Any]:
         return {

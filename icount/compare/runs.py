@@ -1,5 +1,6 @@
 """`compare_runs`: the verdicts on two sides, and whether they pass."""
 
+import math
 from dataclasses import replace
 from itertools import product
 
@@ -10,7 +11,7 @@ from icount.compare.policy import Policy
 from icount.compare.summary import enforce, overall, warnings_on
 from icount.errors import InputError, Texts, plural
 from icount.metrics import METRICS, Thresholds
-from icount.results.comparability import why_environments_differ
+from icount.results.comparability import side_of_first_pricing, why_environments_differ
 from icount.results.opening import Runs, load_runs
 from icount.results.run import Pairing, Run, last_line
 
@@ -41,7 +42,15 @@ def compare_runs(
     found = match_cases(olds, news)
     measured = [match for match in found if not _unmeasured(match)]
     shared = sum(bool(match.old and match.new) for match in measured)
-    context = Context(policy, pairing, _unlike(olds, news), max(1, shared))
+    cpus = {run.environment.cpu for run in (*olds, *news)}
+    context = Context(
+        policy,
+        pairing,
+        _unlike(olds, news),
+        max(1, shared),
+        same_cpu=len(cpus) == 1 and None not in cpus,
+        first_pricing=side_of_first_pricing(olds[-1].environment, news[-1].environment),
+    )
     failing = policy.fail_on | {"regressed"}
     cases = [enforce(compare_case(match, context), policy, failing) for match in measured]
     cases.sort(key=lambda case: (VERDICTS.index(case.verdict), -_size(case)))
@@ -103,8 +112,19 @@ def _unmeasured(match: Match) -> bool:
 def _size(case: CaseComparison) -> float:
     if case.verdict == "unchanged":
         return 0.0  # these keep the order of their definitions
-    changes = [change for change in case.changes.values() if change.gates]
-    return max((abs(change.change or 0) for change in changes), default=0.0)
+    sizes = [
+        math.inf if change.change is None and not change.old else abs(change.change or 0)
+        for name, change in case.changes.items()
+        if change.gates and (METRICS[name].headline or change.verdict == case.verdict)
+    ]
+    return max(sizes, default=0.0)
+
+
+def _was_judged(case: CaseComparison) -> bool:
+    """Further metrics alone give no answer where the headline ones could not."""
+    gating = {name: change for name, change in case.changes.items() if change.gates}
+    deciding = [name for name in gating if METRICS[name].headline] or gating
+    return case.verdict == "regressed" or any(gating[n].method != "not judged" for n in deciding)
 
 
 def _outcome(cases: list[CaseComparison], complete: bool) -> tuple[int, str]:
@@ -126,8 +146,7 @@ def _outcome(cases: list[CaseComparison], complete: bool) -> tuple[int, str]:
     paired = [case for case in cases if case.verdict not in ("added", "removed")]
     if not paired:
         return 3, "No answer: no case was measured on both sides."
-    changes = (change for case in paired for change in case.changes.values())
-    if not any(change.gates and change.method != "not judged" for change in changes):
+    if not any(map(_was_judged, paired)):
         return 3, "No answer: no case could be judged."
     accepted = sum(case.accepted for case in cases)
     return 0, f"Passed, with {plural(accepted, 'case')} accepted." if accepted else "Passed."

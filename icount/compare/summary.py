@@ -80,15 +80,28 @@ def _on_lacking_metrics(policy: Policy, cases: list[CaseComparison]) -> Iterator
     halved = [c.id for c in cases if 0 < len(gated & c.changes.keys()) < len(gated)]
     remark = f"judged by one metric despite --gate {policy.gate}, as a side lacks the other"
     yield from about(halved, remark)
-    for name in (name for name, metric in METRICS.items() if not metric.headline):
-        lacking = [
-            case.id
-            for case in cases
-            if case.old and case.new and case.old.status == case.new.status == "ok"
-            if name not in case.changes
-            if name in (*asked, *case.old.measurements, *case.new.measurements)
-        ]
-        yield from about(lacking, f"compared without {name}, which a side lacks")
+    yield from on_missing_figures(cases, asked)
+
+
+def on_missing_figures(
+    cases: Sequence[CaseComparison], asked: Collection[str] = ()
+) -> Iterator[str]:
+    """What counting a side again would mend."""
+    yield from about(
+        [case.id for case in cases if case.outdated],
+        "to count again with this icount, by `icount run` and then, for a baseline, "
+        "`icount baseline update`",
+    )
+    further = [name for name, metric in METRICS.items() if not metric.headline]
+    lacking: dict[str, list[str]] = {}
+    for case in cases:
+        if case.old and case.new and case.old.status == case.new.status == "ok":
+            held = [*case.old.measurements, *case.new.measurements]
+            wanted = {*asked, *(held if case.old.counts and case.new.counts else ())}
+            if names := [name for name in further if name in wanted - case.changes.keys()]:
+                lacking.setdefault(", ".join(names), []).append(case.id)
+    for listed, ids in lacking.items():
+        yield from about(ids, f"compared without {listed}, which a side lacks")
 
 
 def _on_repeats(side: str, runs: list[Run]) -> Iterator[str]:
@@ -99,7 +112,7 @@ def _on_repeats(side: str, runs: list[Run]) -> Iterator[str]:
     exact: dict[tuple[str, str], list[float]] = {}
     for case in (case for run in runs for case in run.cases):
         for metric, count in case.counts.items():
-            if count.calls and not count.spread:
+            if count.calls and not count.spread and METRICS[metric].headline:
                 exact.setdefault((case.id, metric), []).append(count.per_call)
     moved = list(dict.fromkeys(id for (id, m), counts in exact.items() if _scatter(counts, m)))
     yield from about(

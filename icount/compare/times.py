@@ -13,6 +13,8 @@ from icount.results.run import Pairing, Process, Timing
 
 # The estimate is rough, and cases with the same advice share one footnote.
 _ROUND_PAIRS = (60, 100, 200, 500)
+# No noise between two steady measurements on one kind of processor comes near this.
+_GROSS = Threshold(3, "x")
 _SEPARATE_RUNS = (
     "separate runs differ by the machine's drift, which one run a side cannot show. Use "
     f"`icount ab`, give {stats.MIN_RUNS} or more new runs, or set --threshold {{}}=X%"
@@ -76,6 +78,9 @@ def _what_would_settle(
     wider = stats.settling_threshold(before, after, cases, max_pairs=most)
     if needed is None:
         ways = ["the change lies too near the threshold for more to help"]
+    elif len(before) >= most:
+        needed = next((pairs for pairs in _ROUND_PAIRS if pairs > max(needed, most)), needed)
+        ways = [f"{needed} should settle it: give --max-pairs {needed}, and a --budget to match"]
     elif needed <= most:
         ways = [f"{most} should settle it: raise --budget"]
     else:
@@ -113,6 +118,27 @@ def judge_separate(
         return Change(*figures, "inconclusive", "not judged", plain, reason=reason)
     verdict = stats.judge_exact(*figures, threshold.fraction).verdict
     return Change(*figures, verdict.value, "threshold only", plain, threshold=str(threshold))
+
+
+def is_gross(old: float, new: float, threshold: Threshold) -> bool:
+    """So much longer that no count and no note may clear the case."""
+    return new > old * (1 + max(_GROSS.fraction, threshold.fraction))
+
+
+def judge_gross(change: Change, old: Timing, new: Timing, *, same_cpu: bool) -> Change:
+    """Of separate runs. Another processor or a busy machine can do that much by itself."""
+    steady = new.settled and old.settled is not False
+    if same_cpu and change.verdict == "regressed" and change.method == "prediction interval":
+        return change
+    plain = Change(change.old, change.new, "regressed", "threshold only", change.change)
+    if same_cpu and steady:
+        return replace(plain, threshold=str(_GROSS))
+    doubt = "whose machine may have been busy" if same_cpu else "perhaps on another CPU"
+    reason = (
+        f"it takes {change.new / change.old:,.1f} times as long, but in a separate run, {doubt}: "
+        "time it with `icount ab`"
+    )
+    return replace(plain, verdict="inconclusive", method="not judged", reason=reason)
 
 
 def shape_notes(old: Timing, new: Timing) -> list[str]:

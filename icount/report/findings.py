@@ -5,7 +5,8 @@ or was asked for, so that a table does not grow with the number of metrics.
 """
 
 from icount.compare.model import CaseComparison, Change, Comparison, Ratio
-from icount.metrics import METRICS
+from icount.compare.weighing import follows_instructions
+from icount.metrics import FIRST_CALL, METRICS
 from icount.report.wording import figure, interval, percent, ratio, ratio_interval
 from icount_stats import Estimate
 
@@ -51,7 +52,7 @@ def shown(case: CaseComparison) -> dict[str, Change]:
     return {
         name: change
         for name, change in changes(case).items()
-        if METRICS[name].headline or _asked(case, name) or _moved(case, change)
+        if METRICS[name].headline or _asked(case, name) or _moved(case, name)
     }
 
 
@@ -69,11 +70,14 @@ def _asked(case: CaseComparison, metric: str) -> bool:
     return change.gates and any(c.method != "not judged" and not c.gates for c in exact)
 
 
-def _moved(case: CaseComparison, change: Change) -> bool:
+def _moved(case: CaseComparison, metric: str) -> bool:
     """Where nothing is judged, as between variants or edited cases, all would be inconclusive."""
+    change = case.changes[metric]
     if change.method == "not judged":
-        return change.gates and case.comparable and change.old != change.new
-    return change.verdict != "unchanged"
+        headline = any(c.gates for name, c in case.changes.items() if METRICS[name].headline)
+        return change.gates and case.comparable and change.old != change.new and not headline
+    gating = {name: c for name, c in case.changes.items() if c.gates or name == metric}
+    return change.verdict != "unchanged" and not follows_instructions(metric, gating)
 
 
 def shown_metrics(comparison: Comparison) -> list[str]:
@@ -93,7 +97,8 @@ def movement(metric: str, change: Change, arrow: str = "->") -> str:
         "" if within_run and not change.gates else term(change.verdict, within_run),
     ]
     said = ", ".join(filter(None, parts))
-    return f"{old_to_new(metric, change, arrow)} a call" + f" ({said})" * bool(said)
+    per = FIRST_CALL.unit if metric == FIRST_CALL.name else "a call"
+    return f"{old_to_new(metric, change, arrow)} {per}" + f" ({said})" * bool(said)
 
 
 def term(verdict: str, against_reference: object) -> str:
@@ -111,7 +116,7 @@ def verdict(case: CaseComparison) -> str:
 
 def remarks(case: CaseComparison) -> list[str]:
     """The footnotes of a case: what its row cannot say. A failure's traceback is not among them."""
-    gating = (c for c in changes(case).values() if c.gates and case.verdict != "regressed")
+    gating = (c for c in shown(case).values() if c.gates and case.verdict != "regressed")
     open_reasons = [change.reason for change in gating if change.reason]
     if case.verdict == "inconclusive" or (
         case.verdict in ("added", "removed") and case.old and case.new

@@ -4,13 +4,14 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
+from icount.compare.weighing import MOVED
 from icount.errors import plural
 from icount.metrics import METRICS, Metric
 from icount.report import wording
 from icount.report.columns import Cell, Page
 from icount.report.wording import clipped
 from icount.workflows.history.commits import short
-from icount.workflows.history.model import MOVED, CaseTrends, ChangePoint, Trend, Trends
+from icount.workflows.history.model import CaseTrends, ChangePoint, Trend, Trends
 from icount_stats import MIN_SERIES
 
 _STYLES = {"regressed": "red", "improved": "green"}
@@ -74,13 +75,17 @@ def _is_quiet(case: CaseTrends, trend: Trend) -> bool:
 
 def _row(page: Page, case: CaseTrends, trend: Trend, metric: str) -> list[Cell]:
     words: list[str] = [*trend.flags]
-    if trend.verdict and (trend.verdict in MOVED or _doubtful(trend, metric)):
-        words.insert(0, trend.verdict)
     notes = [*trend.notes, *(f"it was called {id}" for id in case.former_ids)]
+    verdict = trend.verdict
+    if _is_overruled(case, trend, metric):
+        verdict = case.verdict
+        notes.insert(0, str(case.reason))
+    if verdict and (verdict in MOVED or verdict != trend.verdict or _doubtful(trend, metric)):
+        words.insert(0, verdict)
     if case.failed_at:
         count, last = plural(len(case.failed_at), "commit"), short(case.failed_at[-1])
         notes.append(f"it failed at {count}, last at {last}")
-    style = _STYLES.get(trend.verdict or "", "")
+    style = _STYLES.get(verdict or "", "")
     if trend.latest is None:
         gap = "absent" if case.status == "ok" else case.status
         latest = Cell(gap, "red" if gap == "failed" else "dim")
@@ -95,6 +100,14 @@ def _row(page: Page, case: CaseTrends, trend: Trend, metric: str) -> list[Cell]:
         Cell(wording.percent(trend.total, metric)),
         Cell((", ".join(words) + page.marks(notes)).strip(), style or "yellow"),
     ]
+
+
+def _is_overruled(case: CaseTrends, trend: Trend, metric: str) -> bool:
+    """A row must not read better or worse than its case, once every metric is weighed."""
+    if trend.verdict in MOVED:
+        return trend.verdict != case.verdict
+    hidden = trend.verdict == "unchanged" and METRICS[metric].headline
+    return hidden and case.verdict == "inconclusive"
 
 
 def _doubtful(trend: Trend, metric: str) -> bool:
@@ -158,7 +171,7 @@ def _tally(trends: Trends) -> str:
     counts: Counter[str] = Counter()
     for case in trends.cases:
         found = case.shown.values()
-        counts.update({word for t in found for word in (t.verdict or "", *t.flags, case.status)})
+        counts.update({case.verdict or "", *(flag for trend in found for flag in trend.flags)})
     labels = {
         "regressed": "regressed in this change",
         "improved": "improved in this change",

@@ -5,12 +5,13 @@ from decimal import Decimal
 
 from rich.cells import cell_len
 
-from icount.compare.counts import judge_counts
+from icount.compare.counts import judge_counts, work_of
+from icount.compare.weighing import follows_instructions
 from icount.errors import plural
-from icount.metrics import METRICS, Metric
+from icount.metrics import INSTRUCTIONS, METRICS, Metric
 from icount.report import markdown, wording
 from icount.report.columns import WIDEST_COLUMN
-from icount.results.run import Count, Result
+from icount.results.run import Result
 from icount.workflows.baselines.update import Update, UpdatedRow
 
 _TEXT_COLUMNS = 2
@@ -54,7 +55,7 @@ def _lines(row: UpdatedRow) -> Iterator[list[str]]:
         values = [result.figure(metric.name) if result else None for result in results]
         old, new = values[0], values[-1]
         ratios = ["", ""]
-        if old and new and row.change != "edited":
+        if old and new and row.change not in ("edited", "outdated"):
             speed_up = f"{old / new:.2f}x" if metric.headline else ""
             ratios = [wording.percent(new / old - 1, metric.name), speed_up]
         label = name if metric.headline else f"{name} {metric.name}"
@@ -68,18 +69,32 @@ def _shown(row: UpdatedRow) -> list[Metric]:
     moved = []
     if row.old and row.new and row.change != "edited":
         old, new = row.old, row.new
-        moved = [metric for metric in metrics if _moved(metric, old, new)]
+        moved = _moved(old, new)
         if not moved and row.change in ("regressed", "improved"):  # by a tighter threshold
-            moved = [m for m in metrics if old.figure(m.name) != new.figure(m.name)]
+            moved = [m for m in metrics if old.figure(m.name) not in (None, new.figure(m.name))]
     return [metric for metric in metrics if metric.headline or metric in moved] or metrics
 
 
-def _moved(metric: Metric, old: Result, new: Result) -> bool:
-    """Beyond its default threshold, since a row keeps no verdict for each metric."""
-    before, after = old.measurements.get(metric.name), new.measurements[metric.name]
-    if isinstance(before, Count) and isinstance(after, Count):
-        return judge_counts([before], [after], metric.threshold).verdict != "unchanged"
-    return not before or abs(after.figure / before.figure - 1) > metric.threshold.fraction
+def _moved(old: Result, new: Result) -> list[Metric]:
+    """Beyond their default thresholds, since a row keeps no verdict for each metric."""
+    work = work_of(*(row.figure(INSTRUCTIONS.name) for row in (old, new)))
+    changes = {
+        name: judge_counts(
+            [old.counts[name]], [count], METRICS[name].threshold, METRICS[name], work
+        )
+        for name, count in new.counts.items()
+        if name in old.counts
+    }
+    moved = [
+        name
+        for name, change in changes.items()
+        if change.verdict != "unchanged" and not follows_instructions(name, changes)
+    ]
+    for name, timing in new.timings.items():
+        before = old.figure(name)
+        if not before or abs(timing.figure / before - 1) > METRICS[name].threshold.fraction:
+            moved.append(name)
+    return [METRICS[name] for name in moved]
 
 
 def _figures(metric: Metric, values: Sequence[float | None]) -> list[str]:

@@ -6,7 +6,7 @@ details on lines of their own, and its operators.
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from pydantic import ValidationError
 
@@ -21,17 +21,20 @@ from icount.results.baseline_syntax import (
     spell_text,
     tree_lines,
 )
+from icount.results.comparability import portable
 from icount.results.environment import Environment
 from icount.results.reading import too_new
-from icount.results.run import Count, Note, Result, Run, Timing, unmeasurable
+from icount.results.run import Adjustment, Count, Note, Result, Run, Timing, unmeasurable
 from icount.suite.faults import quote
 
-FORMAT = 1
+FORMAT = 2
 
 _COMMON_FACTS = ("arch", "libc", "python.compiler", "python.version")
 _TITLE = re.compile(r"^[\ufeff \t]*icount +baseline +([0-9]{1,9})[ \t]*$", re.MULTILINE)
 TITLE_WITHIN = 4096  # room for comments or a conflict marker above it
-_DETAILS = ("raw", "calls", "spread")
+_REPEATABLE = ("note", "env")
+_FIGURES = ("raw", "calls", "spread", "blocked")
+_DETAILS = (*_FIGURES, "adjusted")
 _OF_THE_PROFILED = (*_DETAILS, "operators")
 
 
@@ -49,7 +52,8 @@ def parse_baseline(text: str, source: str) -> Run:
     environment = None
     first_at: dict[str, int] = {}
     cases = []
-    for block in _blocks(_between_title_and_end(text, source)):
+    version, lines = _between_title_and_end(text, source)
+    for block in _blocks(lines):
         key, rest = block.head.split()
         if key == "case":
             name = block.head.read_text(rest, "the case's id")
@@ -60,35 +64,36 @@ def parse_baseline(text: str, source: str) -> Run:
             first_at[name] = block.head.number
             cases.append(_read_case(name, block))
         elif block.head.text == "environment" and environment is None:
-            environment = _read_environment(block)
+            environment = _read_environment(block, version)
         else:
             raise block.head.fault(f"expected 'case ID', not {quote(block.head.text)}")
     return Run(environment=environment or Environment(), cases=cases)
 
 
-def environment_of(facts: Mapping[str, str]) -> Environment:
+def environment_of(facts: Mapping[str, str], env: Mapping[str, str] | None) -> Environment:
     """The inverse of `Environment.flattened`, for the facts that a baseline holds."""
-    fields: dict[str, Any] = {}
+    fields: dict[str, Any] = {} if env is None else {"env": env}
     for key, value in facts.items():
         group, dot, name = key.rpartition(".")
         (fields.setdefault(group, {}) if dot else fields)[name] = value
     return Environment.model_validate(fields)
 
 
-def _between_title_and_end(text: str, source: str) -> list[Line]:
+def _between_title_and_end(text: str, source: str) -> tuple[int, list[Line]]:
+    """With the format that the title names."""
     lines = list(read_lines(text, source))
     title = _TITLE.fullmatch(lines[0].text) if lines else None
     if not title:
         place = f"{source}:{lines[0].number}" if lines else source
         raise InputError(f"{place}: a baseline starts with the line 'icount baseline {FORMAT}'")
-    if int(title[1]) != FORMAT:
+    if not 1 <= int(title[1]) <= FORMAT:
         raise too_new(source, int(title[1]), FORMAT)
     end = next((index for index, line in enumerate(lines) if line.text == "end"), None)
     if end is None:
         raise lines[-1].fault("the file is cut off: its last line should be 'end'")
     if end < len(lines) - 1:
         raise lines[end + 1].fault("nothing may follow the line 'end'")
-    return lines[1:end]
+    return int(title[1]), lines[1:end]
 
 
 def _blocks(lines: Iterable[Line]) -> Iterator[_Block]:
@@ -111,7 +116,7 @@ def _keyed(parent: _Block, known: Sequence[str]) -> Iterator[tuple[str, _Block]]
         key, _ = block.head.split()
         if key not in known:
             raise block.head.fault(f"unknown key {quote(key)}: use {', '.join(known)}")
-        if key in seen and key != "note":
+        if key in seen and key not in _REPEATABLE:
             raise block.head.fault(f"'{key}' is given twice")
         if block.body and key != "operators":
             raise block.body[0].fault(f"this line is indented further than '{key}' above it")
@@ -128,10 +133,19 @@ def _key(metric: Metric) -> str:
     return metric.name if metric.exact else f"{metric.name}_{metric.unit}"
 
 
-def _read_environment(block: _Block) -> Environment:
-    facts = _keyed(block, _facts(METRICS.values()))
+def _read_environment(block: _Block, version: int) -> Environment:
+    """Format 1 does not say which variables were given."""
+    facts, env = {}, {}
+    for key, (line, _) in _keyed(block, [*_facts(METRICS.values()), "env"]):
+        name, equals, value = _text(line).partition("=")
+        if key != "env":
+            facts[key] = _text(line)
+        elif not (name and equals) or name in env:
+            raise line.fault("'env' takes NAME=VALUE, once for each name")
+        else:
+            env[name] = value
     try:
-        return environment_of({key: _text(fact.head) for key, fact in facts})
+        return environment_of(facts, env if env or version > 1 else None)
     except ValidationError as error:
         missing = ".".join(map(str, error.errors()[0]["loc"]))
         raise block.head.fault(f"the environment lacks '{missing}'") from None
@@ -189,7 +203,7 @@ def _read_counted(line: Line) -> Count:
 
 
 def _read_count(line: Line, details: Mapping[str, Line]) -> Count:
-    figures = {key: _figure(detail) for key, detail in details.items()}
+    figures = {key: _figure(detail) for key, detail in details.items() if key in _FIGURES}
     calls = figures.get("calls")
     if calls is not None and (calls % 1 or not 1 <= calls < 2**53):
         raise details["calls"].fault("'calls' must be a whole number above zero")
@@ -198,7 +212,16 @@ def _read_count(line: Line, details: Mapping[str, Line]) -> Count:
         raw_per_call=figures.get("raw"),
         calls=int(calls) if calls else None,
         spread=figures.get("spread", 0.0),
+        blocked=figures.get("blocked"),
+        adjusted=_read_adjustments(details["adjusted"]) if "adjusted" in details else None,
     )
+
+
+def _read_adjustments(line: Line) -> list[Any]:
+    words, known = line.split()[1].split(","), get_args(Adjustment)
+    if not set(words) <= set(known):
+        raise line.fault(f"'adjusted' takes any of {','.join(known)}, with commas between")
+    return words
 
 
 def _read_note(line: Line) -> Note:
@@ -227,6 +250,8 @@ def format_baseline(run: Run) -> str:
     facts = stored_facts(run.environment, cases)
     lines = [f"icount baseline {FORMAT}", "", "environment"]
     lines += [f"  {key} {spell_text(value)}" for key, value in facts.items()]
+    variables = portable(run.environment.env).items()
+    lines += [f"  env {spell_text(f'{name}={value}')}" for name, value in variables]
     for case in cases:
         lines += ["", f"case {spell_text(case.id)}", *(f"  {line}" for line in case_lines(case))]
     return "\n".join([*lines, "", "end", ""])
@@ -248,9 +273,11 @@ def case_lines(case: Result) -> Iterator[str]:
         metric = METRICS[name]
         figures: dict[str, float | None] = {_key(metric): found.figure}
         if isinstance(found, Count):
-            details = (found.raw_per_call, found.calls, found.spread or None)
-            figures.update(zip(_DETAILS, details, strict=True))
+            details = (found.raw_per_call, found.calls, found.spread or None, found.blocked)
+            figures.update(zip(_FIGURES, details, strict=True))
         parts = [f"{key} {spell_number(n)}" for key, n in figures.items() if n is not None]
+        if isinstance(found, Count) and found.adjusted:
+            parts.append(f"adjusted {','.join(sorted(found.adjusted))}")
         yield from parts if metric.profiled else [" ".join(parts)]
     for note in sorted(case.notes, key=lambda note: note.code):
         yield f"note {note.code} {spell_text(note.text)}"

@@ -1,11 +1,19 @@
 """What makes two measurements unfit to be compared, and what only deserves a warning."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from typing import Protocol
 
-from icount.metrics import METRICS
+from icount.metrics import INSTRUCTIONS, METRICS
 from icount.results.environment import Environment
-from icount.results.run import Result
+from icount.results.run import Count, Result
+
+OUTDATED = "an earlier icount counted one side, and missed part of what this one counts"
+
+_PRICING = "counting.pricing"
+# The second changed only the counts that it marks as `adjusted`.
+_FIRST_PRICING, _SECOND_PRICING = "1", "2"
+_ABSOLUTE_PATH = re.compile(r"(?:^|(?<=[:=,\s]))/(?!/)[^:,]*?([^:,/]+\.so[.\d]*)?(?=[:,]|$)")
 
 # How messages call the facts that metrics depend on. Any other goes by its key.
 _MUST_MATCH_WORDS = {
@@ -38,15 +46,73 @@ def own_threshold(old: _Defined, new: _Defined) -> str | None:
 
 def why_environments_differ(old: Environment, new: Environment, metric: str) -> str | None:
     """Why no figure of this metric can be compared between them."""
-    for fact, a, b in _differences(old, new, METRICS[metric].must_match):
+    facts = METRICS[metric].must_match
+    if side_of_first_pricing(old, new):
+        facts = tuple(fact for fact in facts if fact != _PRICING)
+    return _first_mismatch(old, new, facts)
+
+
+def side_of_first_pricing(old: Environment, new: Environment) -> str | None:
+    """`old` or `new`, where the other has the second. Then `is_outdated` decides for each case."""
+    versions = tuple(side.counting and side.counting.pricing for side in (old, new))
+    if versions == (_FIRST_PRICING, _SECOND_PRICING):
+        return "old"
+    return "new" if versions == (_SECOND_PRICING, _FIRST_PRICING) else None
+
+
+def is_outdated(first: Mapping[str, Count], second: Mapping[str, Count]) -> bool:
+    """Whether a case's counts under the first pricing version cannot meet those of the second."""
+    adjusted = any(count.adjusted for count in second.values())
+    return adjusted and may_be_of_first_pricing(first)
+
+
+def may_be_of_first_pricing(counts: Mapping[str, Count]) -> bool:
+    """A baseline names the version of its oldest row. The first had only plain instructions."""
+    return list(counts) == [INSTRUCTIONS.name] and not counts[INSTRUCTIONS.name].adjusted
+
+
+def _first_mismatch(old: Environment, new: Environment, facts: Iterable[str]) -> str | None:
+    for fact, a, b in _differences(old, new, facts):
         what = _MUST_MATCH_WORDS.get(fact, f"values of {fact}")
         return f"they come from different {what} ({a} and {b})"
     return None
 
 
 def why_counts_differ(old: Environment, new: Environment) -> str | None:
-    """Why they cannot share a baseline: the first reason that any metric has."""
-    return next(filter(None, (why_environments_differ(old, new, name) for name in METRICS)), None)
+    """Why they cannot be averaged: the first reason that any metric has."""
+    return _first_mismatch(old, new, (fact for m in METRICS.values() for fact in m.must_match))
+
+
+def why_baseline_differs(baseline: Environment, new: Environment) -> str | None:
+    """Why it cannot take rows from such a run. It can from one of the next pricing version."""
+    if side_of_first_pricing(baseline, new) != "old":
+        return why_counts_differ(baseline, new)
+    reasons = (why_environments_differ(baseline, new, name) for name in METRICS)
+    return next(filter(None, reasons), None)
+
+
+def portable(variables: Mapping[str, str]) -> dict[str, str]:
+    """Without absolute paths, which differ on every machine. A library keeps its name."""
+    return {
+        name: _ABSOLUTE_PATH.sub(lambda path: f".../{path[1]}" if path[1] else "...", value)
+        for name, value in sorted(variables.items())
+    }
+
+
+def other_variables(baseline: Environment, new: Environment) -> str | None:
+    """A warning where `--env` is not what the baseline was made with, if both say."""
+    if not (baseline.states_env and new.states_env):
+        return None
+    before, after = portable(baseline.env), portable(new.env)
+    found = [
+        f"{name} was {before.get(name, 'not given')} and is {after.get(name, 'not given')}"
+        for name in sorted({name for name, _ in before.items() ^ after.items()})
+    ]
+    if not found:
+        return None
+    return (
+        f"--env differs from the baseline's, which may account for any change: {'; '.join(found)}"
+    )
 
 
 def why_not_comparable(old: Result, new: Result) -> str | None:

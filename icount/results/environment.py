@@ -77,6 +77,11 @@ class Environment(Record):
     """The CPU level of the kernels that were timed."""
     loaded: Loaded | None = Field(default=None, exclude_if=lambda value: value is None, repr=False)
 
+    @property
+    def states_env(self) -> bool:
+        """False where an empty `env` only means that the source does not say."""
+        return "env" in self.model_fields_set
+
     def flattened(self) -> dict[str, str]:
         """Every known fact under a dotted name, such as `torch.version`, but for `loaded`."""
         return _flatten("", self.model_dump(exclude_none=True, exclude={"loaded"}))

@@ -18,7 +18,7 @@ from icount.files import MAX_UNPACKED_BYTES, TooLarge, inflated
 from icount.metrics import METRICS
 from icount.results.database import damaged, transaction
 from icount.results.environment import Environment
-from icount.results.notes import blinding_notes
+from icount.results.notes import blinding_notes, note_kind
 from icount.results.reading import as_run, is_run, parse_json
 from icount.results.run import LARGEST, Count, Result, Run, Timing, in_utc, is_measurable, now
 
@@ -67,17 +67,21 @@ class Figures(NamedTuple):
 
     @classmethod
     def of(cls, case: Result) -> "Figures":
-        """A count that misses some of the work is a gap, lest it read as a speed-up."""
+        """A figure that misses some of the work is a gap, lest it read as a speed-up."""
         counts = {name: c for name, c in case.counts.items() if not blinding_notes(case, name)}
+        idle = any(note_kind(note.code).blinds in ("repeated", "all") for note in case.notes)
+        timings = {} if idle else case.timings
         brief = {
             name: count.model_dump(exclude={"profile", "simulated"}, exclude_defaults=True)
             for name, count in counts.items()
-        } | {
-            name: timing.model_dump(include={"median_ns"}) for name, timing in case.timings.items()
-        }
-        values = {name: _value(found) for name, found in (counts | case.timings).items()}
+        } | {name: timing.model_dump(include={"median_ns"}) for name, timing in timings.items()}
+        values = {name: _value(found) for name, found in (counts | timings).items()}
         facts = case.id, case.status, case.definition, case.threshold, case.aliases
         return cls(*facts, values, json.dumps(brief))
+
+    @property
+    def counts(self) -> dict[str, Count]:
+        return {name: self.count_of(name) for name in self.values if METRICS[name].exact}
 
     def count_of(self, metric: str) -> Count:
         """Whole, but for its profile and simulated events."""

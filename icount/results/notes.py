@@ -94,6 +94,7 @@ _KINDS = (
         text="its first call does the work, and the repeated ones only fetch the result",
         way_out="Clear the cache in `before_each`, or measure the first call with `cold: true`",
         blinds="repeated",
+        rise_stands_on="old",
     ),
     NoteKind(
         code="never_started",

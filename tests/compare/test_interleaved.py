@@ -80,7 +80,9 @@ def test_swapping_the_sides_mirrors_the_verdicts():
     assert [comparison[name].verdict for name in ("train", "total")] == ["improved", "regressed"]
 
 
-@pytest.mark.parametrize(("change", "verdict"), [(0, "unchanged"), (9, "inconclusive")])
+@pytest.mark.parametrize(
+    ("change", "verdict"), [(0, "unchanged"), (1, "inconclusive"), (9, "regressed")]
+)
 def test_a_drifting_case_is_left_to_its_count_unless_its_time_rose(change, verdict):
     old, new = ab(change, 8, counts=(100, 100))
     new.cases[0].notes.append(Note(code="drift", text="it drifts"))

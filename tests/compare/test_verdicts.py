@@ -130,7 +130,7 @@ def environment(**changes):
     [
         ({"arch": "aarch64"}, 3),
         ({"dispatch": "DEFAULT"}, 3),
-        ({"pricing": "2"}, 3),
+        ({"pricing": "3"}, 3),
         ({"libc": "glibc 2.40"}, 1),
     ],
 )

@@ -12,7 +12,7 @@ from icount.results.baseline import format_baseline, parse_baseline
 from icount.results.journal import Journal
 from icount.results.run import Count, Process, Result, Timing
 
-BASELINE = """icount baseline 1
+BASELINE = """icount baseline 2
 
 environment
 
@@ -97,9 +97,8 @@ def test_a_fault_in_that_line_is_named(new, said):
         parse_baseline(BASELINE.replace("spread 0.5", new), "f")
 
 
-def test_a_row_gains_it_only_on_request(tmp_path):
+def test_a_row_gains_it_by_default_but_no_time(tmp_path):
     path, run = tmp_path / "f", run_of(result("a", 100, 7, locks=Count(per_call=2)))
     icount.update_baseline(path, run_of(result("a", 100)))
-    assert not icount.update_baseline(path, run).rows
-    icount.update_baseline(path, run, gate="counts")
+    icount.update_baseline(path, run)
     assert list(icount.load_run(path)["a"].measurements) == ["instructions", "locks"]

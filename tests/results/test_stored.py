@@ -72,7 +72,17 @@ def test_a_baseline_of_format_1():
     assert (matmul.instructions.spread, matmul.noted("busy_thread")) == (120.5, True)
     assert opened[" odd\n"].time.median_ns == 2450.5
     assert (opened.environment.arch, opened.environment.counting.dispatch) == ("x86_64", "AVX2")
-    assert format_baseline(opened) == (STORED / "baseline_1.baseline").read_text()
+    text = (STORED / "baseline_1.baseline").read_text()
+    assert format_baseline(opened) == text.replace("baseline 1", "baseline 2")
+
+
+def test_a_baseline_of_format_2():
+    opened = icount.load_run(STORED / "baseline_2.baseline")
+    flush = opened["flush"]
+    assert flush.instructions.adjusted == ["garbage", "period"]
+    assert (flush.waits.per_call, flush.waits.spread, flush.waits.blocked) == (0.01, 0.002, 0.9)
+    assert opened.environment.env == {"API_TOKEN": "***", "PYTHONPATH": "..."}
+    assert format_baseline(opened) == (STORED / "baseline_2.baseline").read_text()
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from icount.compare.weighing import MOVED
 from icount.errors import InputError
 from icount.metrics import METRICS
 from icount.report import wording
 from icount.report.history_table import least_span
 from icount.report.wording import clipped
 from icount.workflows.history.commits import short
-from icount.workflows.history.model import MOVED, CaseTrends, Trend, Trends
+from icount.workflows.history.model import CaseTrends, Trend, Trends
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -19,13 +19,13 @@ from icount.errors import InputError, Interrupted, Texts, plural, several
 from icount.measure import shards
 from icount.measure.options import Options, Progress
 from icount.metrics import METRICS
-from icount.results.comparability import why_counts_differ
+from icount.results.comparability import other_variables, why_baseline_differs
 from icount.results.opening import load_run
 from icount.results.run import Result, Run
 from icount.suite.case import Case
 from icount.suite.loader import load_cases
 from icount.suite.selection import matches, select
-from icount.workflows.baselines.rows import KINDS, is_renamed, kind_of, metrics_of
+from icount.workflows.baselines.rows import KINDS, is_renamed, is_traded, kind_of, metrics_of
 from icount.workflows.baselines.target import kind_of_file
 from icount.workflows.measuring import check_gate, run
 from icount.workflows.saving import FilePath
@@ -86,9 +86,9 @@ def check(
     `definitions` are files, folders or built-in suites, or all of their cases. Choose among them
     with `patterns` and `tags`, since a row of the baseline that has no case counts as `removed`.
 
-    It measures only the metrics that decide, unless `measure` says otherwise or `options` leave
-    some out. Where there is advice and no `output`, the run that the advice needs is saved in a
-    temporary folder.
+    It measures what `gate` names or else what the baseline holds, unless `measure` says otherwise
+    or `options` leave some out. Where there is advice and no `output`, the run that the advice
+    needs is saved in a temporary folder.
     """
     path, options = os.fspath(baseline), options or Options()
     patterns, threshold, fail_on = several(patterns), several(threshold), several(fail_on)
@@ -111,6 +111,8 @@ def check(
         )
         if of_all_shards.matched:
             found = excuse_idle_shard(found)
+        if variables := other_variables(whole.environment, new.environment):
+            found = replace(found, warnings=(variables, *found.warnings))
         if scope.unselected:
             left_out = f"{plural(scope.unselected, 'case')} of the baseline"
             warning = f"not checked: {left_out} that -k, --tag or --shard left out"
@@ -215,9 +217,7 @@ def _what_to_measure(
             f"them, run with --measure {option} and give that run to "
             f"`icount baseline update --gate {word}`"
         )
-    counts = set(gated_metrics("counts"))
-    deciding = (metrics_of(row) & counts or metrics_of(row) for row in rows if row.status == "ok")
-    return measure or _measure_for(gated_metrics(gate) or set[str]().union(*deciding))
+    return measure or _measure_for(gated_metrics(gate) or held)
 
 
 def _measure_for(metrics: Iterable[str]) -> Measure:
@@ -255,22 +255,32 @@ def _advise(
     if kind == "csv":  # its rows are never added, dropped or renamed
         cases = tuple(c for c in cases if c.old and c.new and (c.fails or c.verdict == "improved"))
     groups = _groups(cases)
-    if not groups:
+    incomplete = kind == "baseline" and any(map(_lacks_further_metrics, cases))
+    if not (groups or incomplete):
         return []
     if not kind:
         purpose = f"icount cannot update {path}. To make a baseline of this run:"
         return [Advice(purpose, update(_as_argument(f"{Path(baseline).stem}.baseline")))]
-    if why_counts_differ(comparison.old.environment, comparison.new.environment):
+    if why_baseline_differs(comparison.old.environment, comparison.new.environment):
         purpose = "Each kind of machine needs its own baseline. To replace this one instead:"
         return [Advice(purpose, f"rm {shlex.quote(baseline)} && {update(baseline)}")]
+    if not groups:
+        return [Advice("To add the metrics that the baseline lacks:", update(baseline, *judging))]
     return [
         Advice(purpose, update(baseline, *_choosing(members, cases, partial), *judging))
         for purpose, members in groups.items()
     ]
 
 
+def _lacks_further_metrics(case: CaseComparison) -> bool:
+    old, new = (side.counts if side else {} for side in (case.old, case.new))
+    return bool(old and new.keys() - old.keys()) and not case.accepted
+
+
 def _groups(cases: Sequence[CaseComparison]) -> dict[str, list[CaseComparison]]:
     failing = [c for c in cases if c.fails and c.verdict not in ("failed", "unchanged")]
+    outdated = [case for case in failing if kind_of(case) == "outdated"]
+    failing = [case for case in failing if kind_of(case) != "outdated"]
     passing = [case for case in cases if not case.fails]
     stale = [c for c in passing if c.verdict in _STALE or is_renamed(c)]
     gone = [case for case in passing if case.verdict == "removed" and case.new is None]
@@ -278,6 +288,8 @@ def _groups(cases: Sequence[CaseComparison]) -> dict[str, list[CaseComparison]]:
     accept = "To store the edited definitions" if edited else "To accept this"
     groups = {
         f"{accept}, run the following and commit the baseline:": failing,
+        "To store the new counts of the cases that an earlier icount counted:": outdated,
+        "To accept the trade-offs:": [case for case in passing if is_traded(case)],
         "To refresh the baseline, so that it guards what improved, is new or was renamed:": stale,
         "To drop the removed cases (if they were renamed, give them `aliases` instead):": gone,
     }
@@ -289,12 +301,15 @@ def _choosing(
 ) -> list[str]:
     """The options that choose these cases: by verdict, and by name where that would take more."""
     kinds = {
-        kind_of(case) if case.fails or case.verdict in (*_STALE, "removed") else "renamed"
+        kind_of(case)
+        if case.fails or is_traded(case) or case.verdict in (*_STALE, "removed")
+        else "renamed"
         for case in members
     }
     options = ["--only", ",".join(kind for kind in KINDS if kind in kinds)]
     # To the update, a case that was not selected looks removed too.
     risky = any(case.verdict == "removed" and (partial or case.new) for case in members)
+    risky |= any(map(is_traded, members))  # other cases may be inconclusive too
     if risky or (members[0].fails and any(c.accepted and kind_of(c) in kinds for c in cases)):
         options += [word for case in members for word in ("-k", case.id)]
     return options

@@ -7,13 +7,13 @@ from typing import Any
 
 from icount.compare.model import VERDICTS, CaseComparison
 from icount.errors import InputError, Texts, comma_separated, several
-from icount.metrics import METRICS
+from icount.metrics import METRICS, Metric
 from icount.results.comparability import why_not_comparable
 from icount.results.notes import is_decisive
 from icount.results.run import Count, Note, Result, Timing
 from icount.suite.selection import check_patterns, matches
 
-KINDS = (*(verdict for verdict in VERDICTS if verdict != "failed"), "edited", "renamed")
+KINDS = (*(verdict for verdict in VERDICTS if verdict != "failed"), "edited", "outdated", "renamed")
 """What `--only` takes."""
 
 _BY_DEFAULT = frozenset({"regressed", "improved", "added", "edited"})
@@ -36,7 +36,7 @@ def mean_row(results: Sequence[Result], metrics: Collection[str], kept: Result |
     for name, metric in METRICS.items():
         sources = results if name in metrics else others
         if found := [each for result in sources if (each := getattr(result, name, None))]:
-            means[name] = _mean_count(found) if metric.exact else _mean_timing(found)
+            means[name] = _mean_count(metric, found) if metric.exact else _mean_timing(found)
             notes |= _decisive_notes(sources, [name])
     return Result(
         id=results[-1].id,
@@ -51,19 +51,33 @@ def _mean_timing(timings: Sequence[Timing]) -> Timing:
     return Timing(median_ns=float(f"{mean:.7g}"))
 
 
-def _mean_count(counts: Sequence[Count]) -> Count:
+def _mean_count(metric: Metric, counts: Sequence[Count]) -> Count:
+    """A further metric keeps only what its verdict needs, and no digits that are noise."""
     values = [count.per_call for count in counts]
     raws = [count.raw_per_call for count in counts if count.raw_per_call is not None]
     mean = _mean(values)
+    spread = max(round(max(values) - min(values), 4), *(count.spread for count in counts))
+    if not metric.headline:
+        blocked = [count.blocked for count in counts if count.blocked is not None]
+        return Count(
+            per_call=_short(mean),
+            spread=_short(spread),
+            blocked=_short(statistics.fmean(blocked)) if blocked and mean else None,
+        )
     # Operators cannot be averaged: a fraction of a call would read as one more call.
     nearest = min(counts, key=lambda count: (abs(count.per_call - mean), count.per_call))
     return Count(
         per_call=mean,
         raw_per_call=_mean(raws) if raws else None,
         calls=nearest.calls,
-        spread=max(round(max(values) - min(values), 4), *(count.spread for count in counts)),
+        spread=spread,
         profile=nearest.profile,
+        adjusted=nearest.adjusted,
     )
+
+
+def _short(value: float) -> float:
+    return float(round(value)) if value >= 100 else float(f"{round(value, 6):.3g}")
 
 
 def _mean(values: Sequence[float]) -> float:
@@ -71,10 +85,18 @@ def _mean(values: Sequence[float]) -> float:
 
 
 def kind_of(case: CaseComparison) -> str:
-    """Its verdict, unless an edited definition is why it has none."""
-    if case.verdict == "inconclusive" and case.old and case.new:
-        return "edited" if why_not_comparable(case.old, case.new) else case.verdict
-    return case.verdict
+    """Its verdict, unless an edited definition or an earlier icount is why it has none."""
+    if case.verdict != "inconclusive" or not (case.old and case.new):
+        return case.verdict
+    if why_not_comparable(case.old, case.new):
+        return "edited"
+    return "outdated" if case.outdated else case.verdict
+
+
+def is_traded(case: CaseComparison) -> bool:
+    """It moved for certain, both ways."""
+    lost = any(change.gates and change.verdict == "regressed" for change in case.changes.values())
+    return lost and case.verdict == "inconclusive"
 
 
 def is_renamed(case: CaseComparison) -> bool:
@@ -126,6 +148,8 @@ class Choice:
         if self.only:
             return bool(self.only & {case.verdict, kind_of(case)})
         if kind_of(case) in _BY_DEFAULT or moved_unjudged(case) or not case.old:
+            return True
+        if case.outdated or is_traded(case):
             return True
         shared = metrics_of(case.old) & metrics_of(*results)
         return set(_decisive_notes([case.old], shared)) != set(_decisive_notes(results, shared))

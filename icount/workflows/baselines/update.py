@@ -7,15 +7,23 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NamedTuple
 
-from icount.compare.model import CaseComparison
+from icount.compare.model import CaseComparison, Comparison
 from icount.compare.policy import gated_metrics, parse_gate
 from icount.compare.runs import compare_runs
-from icount.compare.summary import about
+from icount.compare.summary import about, on_missing_figures
 from icount.errors import InputError, Texts
 from icount.files import check_writable, write_atomically
 from icount.metrics import METRICS
 from icount.results.baseline import case_lines, environment_of, format_baseline, stored_facts
-from icount.results.comparability import cautions, why_counts_differ, why_not_comparable
+from icount.results.comparability import (
+    cautions,
+    may_be_of_first_pricing,
+    other_variables,
+    side_of_first_pricing,
+    why_baseline_differs,
+    why_counts_differ,
+    why_not_comparable,
+)
 from icount.results.formats.opbench import with_times
 from icount.results.opening import Runs, load_runs
 from icount.results.run import Result, Run
@@ -38,7 +46,7 @@ _Measured = tuple[Result | None, ...]
 class UpdatedRow:
     id: str
     change: str
-    """Its verdict, or `edited` or `renamed`."""
+    """Its verdict, or `edited`, `outdated` or `renamed`."""
     old: Result | None
     runs: tuple[Result | None, ...]
     """None for a run that did not measure it."""
@@ -72,7 +80,7 @@ def _open_repeats(given: Runs, baseline: Run, source: str) -> _Repeats:
         raise InputError("an update needs at least one run")
     _check_alike(named)
     for name, run in named if baseline.cases else ():
-        if why := why_counts_differ(baseline.environment, run.environment):
+        if why := why_baseline_differs(baseline.environment, run.environment):
             raise InputError(
                 f"{source} and {name} cannot share a file: {why}. Keep one baseline for each, "
                 f"or delete {source} to start it afresh"
@@ -152,7 +160,9 @@ def update_baseline(
     left = [case for case in cases if not planned[case.id]]
     usable = any(_metrics(case, measured[case.id], rules) for case in cases)
     failed = not choice.only and any(case.verdict == "failed" for case in cases)
-    warnings = [*comparison.warnings, *_doubts(news), *_warnings(cases, measured, rules)]
+    warnings = [*_still_true(comparison, rows), *_doubts(news), *_warnings(cases, measured, rules)]
+    if old.cases and not rules.everything:
+        warnings += filter(None, [other_variables(old.environment, news[-1].environment)])
     return Update(
         tuple(_beside(rows, earlier) if earlier and not old.cases else rows),
         dict(Counter(_why_left(case) for case in left)),
@@ -161,12 +171,23 @@ def update_baseline(
     )
 
 
+def _still_true(comparison: Comparison, rows: Sequence[UpdatedRow]) -> list[str]:
+    """Its warnings, without those that ask for this very update."""
+    written = {row.id for row in rows}
+    rest = [case for case in comparison.cases if case.id not in written]
+    mended = set(on_missing_figures(comparison.cases)) - set(on_missing_figures(rest))
+    kept = [warning for warning in comparison.warnings if warning not in mended]
+    return list(dict.fromkeys([*kept, *on_missing_figures(rest)])) if mended else kept
+
+
 def _metrics(case: CaseComparison, measured: _Measured, rules: _Rules) -> set[str]:
-    """What the runs may put into its row. A row gains a metric only on request."""
+    """What the runs may put into its row. A row gains a time or a count only on request."""
     if case.verdict == "failed" or (rules.csv and not case.old):
         return set()
     found = metrics_of(*measured)
     wanted = (metrics_of(case.old) or rules.held) | rules.asked
+    if any(METRICS[name].exact for name in wanted):
+        wanted |= {name for name, metric in METRICS.items() if metric.exact and not metric.headline}
     # A time that no gate reads would only be noise in the file and its diffs.
     return found & wanted if wanted else {name for name in found if METRICS[name].exact} or found
 
@@ -201,7 +222,7 @@ def _changes_environment(
     measured: dict[str, _Measured],
     choice: Choice,
 ) -> bool:
-    """Whether the runs measure every row again under another libc, Python or Valgrind.
+    """Whether the runs measure every row again under another libc, Python, Valgrind or --env.
 
     Only then can the file name the new environment, and be true of all its rows.
     """
@@ -213,7 +234,8 @@ def _changes_environment(
         if case.old
     )
     differences = cautions(old.environment, new.environment, timed=True)
-    return again == len(old.cases) and bool(differences)
+    variables = other_variables(old.environment, new.environment)
+    return again == len(old.cases) and bool(differences or variables)
 
 
 def _content(target: Target, new: Run, rows: Sequence[UpdatedRow], everything: bool) -> str | bytes:
@@ -224,9 +246,23 @@ def _content(target: Target, new: Run, rows: Sequence[UpdatedRow], everything: b
     cases = [case for case in target.run.cases if case.id not in replaced]
     cases += [row.new for row in rows if row.new]
     facts = stored_facts(new.environment, cases)
+    stored, env = target.run.environment, new.environment.env
     if target.run.cases and not everything:
-        facts |= target.run.environment.flattened()
-    return format_baseline(Run(environment=environment_of(facts), cases=cases))
+        kept = stored_facts(stored, target.run.cases)
+        counted = {row.id for row in rows if _is_counted(row)}
+        older = any(may_be_of_first_pricing(c.counts) for c in cases if c.id not in counted)
+        if side_of_first_pricing(stored, new.environment) and not older:
+            kept.pop("counting.pricing", None)
+        facts |= kept
+        env = stored.env if stored.states_env else env
+    return format_baseline(Run(environment=environment_of(facts, env), cases=cases))
+
+
+def _is_counted(row: UpdatedRow) -> bool:
+    """Its count comes from the runs, or they confirm it."""
+    counts = [result.instructions for result in row.runs if result and result.instructions]
+    stored = row.new and row.new.instructions
+    return bool(stored and counts and bool(stored.adjusted) == any(c.adjusted for c in counts))
 
 
 def _beside(rows: Sequence[UpdatedRow], earlier: Run) -> Iterator[UpdatedRow]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from icount.compare.causes import Cause, top_causes
-from icount.compare.model import CaseComparison, Change, Comparison
+from icount.compare.model import CaseComparison, Comparison
 from icount.compare.policy import Policy
 from icount.compare.runs import compare_runs
 from icount.errors import IcountError, InputError, Interrupted
@@ -136,6 +136,11 @@ def search(
         if case.verdict not in ("regressed", "improved", "unchanged") and case.id not in counts.ids
     ]
     unsearched += [f"{id} was not searched: {reason}" for id, reason in ends.skipped.items()]
+    doubts = [
+        f"{case.id} is inconclusive between the ends: {case.reason}"
+        for case in ends.cases
+        if case.verdict == "inconclusive" and case.id in counts.ids
+    ]
     return Bisection(
         good,
         bad,
@@ -143,7 +148,7 @@ def search(
         tuple(Finding(kind, line[1:], tuple(moves)) for (kind, line), moves in found.items()),
         {commit: counts.figures(commit) for commit in counts.runs},
         counts.skipped,
-        (*ends.warnings, *unsearched),
+        (*ends.warnings, *unsearched, *doubts),
         not counts.interrupted,
     )
 
@@ -203,12 +208,17 @@ class _Search:
 
 
 def _to_follow(ends: CaseComparison) -> str | None:
-    """The first exact metric that moved, in the order of METRICS. If none did, the first."""
+    """The first exact metric behind its verdict, so a loss before a gain. Else the first."""
+
+    def rank(name: str) -> tuple[bool, bool]:
+        verdict = ends.changes[name].verdict
+        return verdict != "regressed", not verdict == ends.verdict == "improved"
+
     exact = [name for name in ends.changes if METRICS[name].exact]
-    return min(exact, key=lambda name: not _moved(ends.changes[name]), default=None)
+    return min(exact, key=rank, default=None)
 
 
-def _moved(move: Move | Change) -> bool:
+def _moved(move: Move) -> bool:
     return move.verdict in ("regressed", "improved")
 
 

@@ -14,7 +14,13 @@ from icount.profile.attribution import profile_of_file
 from icount.profile.explanation import CountExplanation, Row, largest_first
 from icount.profile.profile import Profile
 from icount.profile.rows import By, Figures, figures
-from icount.results.comparability import why_environments_differ, why_not_comparable
+from icount.results.comparability import (
+    OUTDATED,
+    is_outdated,
+    side_of_first_pricing,
+    why_environments_differ,
+    why_not_comparable,
+)
 from icount.results.opening import BASELINE, Source, read_run
 from icount.results.reading import File, Kind
 from icount.results.run import Result, Run
@@ -191,6 +197,10 @@ def _paired(
             assert isinstance(other.origin, Result)
             if cause := why_not_comparable(other.origin, part.origin):
                 warnings.append(f"{part.name}: {cause}")
+            sides = other.origin.counts, part.origin.counts
+            first = side_of_first_pricing(old.environment, new.environment)
+            if first and is_outdated(*(sides if first == "old" else sides[::-1])):
+                warnings.append(f"{part.name}: {OUTDATED}")
             pairs.append((Part(other.name, part.weight, other.origin), part))
     if not pairs:
         raise MeasurementError(f"the old run has no profile of {case or 'any of these cases'}")

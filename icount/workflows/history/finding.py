@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from icount.compare.policy import Policy
+from icount.compare.weighing import MOVED
 from icount.errors import InputError, several
 from icount.git import Folder
 from icount.metrics import METRICS
@@ -17,7 +18,7 @@ from icount.suite.faults import first_few
 from icount.suite.selection import check_patterns, matches
 from icount.workflows.history.commits import ancestry, check_repository, in_order, short
 from icount.workflows.history.levels import trend_of
-from icount.workflows.history.model import MOVED, CaseTrends, Trends
+from icount.workflows.history.model import CaseTrends, Trends, weigh_trends
 from icount.workflows.history.recording import with_sources
 from icount.workflows.history.tracks import BASELINE, MetricReader, Track, follow
 
@@ -135,7 +136,9 @@ def _case(
     }
     failed = [name for place, name in enumerate(commits) if statuses.get(place) == "failed"]
     status = statuses.get(len(commits) - 1, "absent")
-    return CaseTrends(track.id, status, tuple(track.former_ids), tuple(failed), trends)
+    return CaseTrends(
+        track.id, status, tuple(track.former_ids), tuple(failed), trends, *weigh_trends(trends)
+    )
 
 
 def _interest(case: CaseTrends) -> tuple[bool, bool, bool, bool, bool, bool, float, str]:

@@ -7,13 +7,14 @@ from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 import icount_stats as stats
-from icount.compare.counts import judge_counts
+from icount.compare.counts import judge_counts, work_of
 from icount.compare.model import Change, Verdict
+from icount.compare.weighing import MOVED
 from icount.metrics import Metric, Threshold
 from icount.results.comparability import cautions
 from icount.results.run import Count
 from icount.workflows.history.commits import short
-from icount.workflows.history.model import MOVED, Break, ChangePoint, Flag, Trend, relative
+from icount.workflows.history.model import Break, ChangePoint, Flag, Trend, relative
 from icount.workflows.history.tracks import BASELINE, MetricReader, Point, Track, values_of
 
 # Another heap layout moves a priced count by up to 0.13%. Smaller steps still add to the drift.
@@ -61,17 +62,19 @@ class Levels:
             limit = _as_fraction(self.threshold, before.value)
             verdict: Verdict = stats.judge_exact(before.value, after.value, limit).verdict.value
             return verdict
-        verdict = self.compare(before.as_count(), after.as_count()).verdict
-        if verdict != "inconclusive":
+        verdict = self.compare(before, after).verdict
+        if verdict != "inconclusive" or not self.metric.headline:
             return verdict
-        return self.compare(Count(per_call=before.value), Count(per_call=after.value)).verdict
+        first, second = (Count(per_call=point.value) for point in (before, after))
+        return judge_counts([first], [second], self.threshold).verdict
 
     def judge_step(self, step: stats.Step) -> Verdict:
         old, new = self.points[step.index - 1 : step.index + 1]
         return self.judge([old._replace(value=step.old)], [new._replace(value=step.new)])
 
-    def compare(self, old: Count, new: Count) -> Change:
-        return judge_counts([old], [new], self.threshold)
+    def compare(self, old: Point, new: Point) -> Change:
+        work = work_of(old.instructions, new.instructions)
+        return judge_counts([old.as_count()], [new.as_count()], self.threshold, self.metric, work)
 
 
 class _Split(NamedTuple):
@@ -158,6 +161,9 @@ def _change_points(levels: Levels, commits: Sequence[str]) -> Iterator[ChangePoi
 
 
 def _find_levels(points: Sequence[Point], metric: Metric, threshold: Threshold) -> Levels:
+    if metric.exact and not metric.headline:
+        whole = Levels(metric, threshold, points, (), exact=True)
+        return replace(whole, steps=list(_steps_that_matter(whole)))
     values = values_of(points)
     resolution = _resolution(values, threshold) if metric.exact else None
     if resolution is None:
@@ -165,6 +171,16 @@ def _find_levels(points: Sequence[Point], metric: Metric, threshold: Threshold) 
     steps = stats.exact_steps(values, resolution, [point.spread for point in points])
     real = [step for step in steps if _is_real(step, points)]
     return Levels(metric, threshold, points, real, exact=True)
+
+
+def _steps_that_matter(levels: Levels) -> Iterator[stats.Step]:
+    """Of a further metric, whose small steps are noise more often than not."""
+    for index, (old, new) in enumerate(pairwise(levels.points), 1):
+        moved = abs(new.value - old.value) > levels.metric.floor
+        if moved and levels.compare(old, new).verdict in MOVED:
+            yield stats.Step(
+                index=index, earliest=index, latest=index, old=old.value, new=new.value
+            )
 
 
 def _as_fraction(threshold: Threshold, value: float) -> float:
@@ -180,7 +196,7 @@ def _steadiness(levels: Levels) -> dict[Flag, str]:
     """The flag that the recent points deserve, if any, with its evidence."""
     recent = levels.points[-_RECENT:]
     values = values_of(recent)
-    if not all(values):
+    if not all(values) or (levels.metric.exact and not levels.metric.headline):
         return {}
     counted = levels.metric.exact
     smallest = _COUNT_RESOLUTION if counted else _as_fraction(levels.threshold, values[-1])
@@ -243,7 +259,7 @@ def _split(levels: Levels, baseline: Point | None, newest: int, cases: int) -> _
     origin = [baseline] if baseline else [p for p in levels.around(0) if p is not latest]
     verdict: Verdict | None = None
     if latest and levels.exact:
-        verdict = levels.compare(before[0].as_count(), latest.as_count()).verdict
+        verdict = levels.compare(before[0], latest).verdict
     elif latest:
         before = _since_last_jump(before, latest, threshold)
         verdict = _judge_noisy(values_of(levels.parts[-1][:-1]), [latest.value], threshold, cases)

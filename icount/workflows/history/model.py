@@ -1,16 +1,16 @@
 """Trends: what every report on a history is made from."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
-from icount.compare.model import Verdict
-from icount.metrics import INSTRUCTIONS, METRICS, TIME, by_metric
+from icount.compare.model import Change, Verdict
+from icount.compare.times import is_gross
+from icount.compare.weighing import MOVED, follows_instructions, weigh
+from icount.metrics import INSTRUCTIONS, METRICS, TIME, Threshold, by_metric
 from icount.results.history import Commit
 
 Flag = Literal["drift", "unstable", "two-state"]
 Method = Literal["exact", "ranks"]
-
-MOVED = ("regressed", "improved")
 
 _FORMAT = 1
 
@@ -81,6 +81,46 @@ class Trend:
         }
 
 
+def _whole(trend: Trend) -> Change:
+    known = [value for value in trend.values if value is not None]
+    start = known[0] if trend.baseline is None else trend.baseline
+    return Change(start, known[-1], "regressed" if known[-1] > start else "improved", "exact")
+
+
+def weigh_trends(trends: dict[str, Trend]) -> tuple[Verdict | None, str | None]:
+    """Beside counts, a time takes part only where it clearly moved, or rose grossly."""
+    changes = {
+        name: Change(
+            trend.previous,
+            trend.latest,
+            trend.verdict,
+            "exact" if METRICS[name].exact else "prediction interval",
+            trend.change,
+            trend.change,
+            trend.change,
+            trend.threshold,
+            reason=f"its change in {name} may be noise"
+            if trend.verdict == "inconclusive"
+            else None,
+        )
+        for name, trend in trends.items()
+        if trend.verdict and trend.previous is not None and trend.latest is not None
+    }
+    time = changes.get(TIME.name)
+    if time and time.verdict != "regressed":
+        if is_gross(time.old, time.new, Threshold.parse(trends[TIME.name].threshold)):
+            reason = f"it takes {time.new / time.old:,.1f} times as long: confirm with `icount ab`"
+            changes[TIME.name] = replace(time, verdict="inconclusive", reason=reason)
+        elif INSTRUCTIONS.name in changes and time.verdict != "improved":
+            del changes[TIME.name]
+    if not changes:
+        return None, None
+    verdict, reason = weigh(changes)
+    if verdict in ("improved", "unchanged") and not any(METRICS[n].headline for n in changes):
+        return "inconclusive", "neither its instructions nor its time could be judged"
+    return verdict, reason
+
+
 @dataclass(frozen=True)
 class CaseTrends:
     id: str
@@ -90,6 +130,9 @@ class CaseTrends:
     failed_at: tuple[str, ...]
     metrics: dict[str, Trend]
     """Of those that have a figure at any commit, in the order of METRICS."""
+    verdict: Verdict | None = None
+    """On the newest commit, from all its metrics, as in a comparison."""
+    reason: str | None = None
 
     @property
     def instructions(self) -> Trend | None:
@@ -102,7 +145,32 @@ class CaseTrends:
     @property
     def shown(self) -> dict[str, Trend]:
         """What tables and plots show: the headline metrics, and any other that moved."""
-        return {name: t for name, t in self.metrics.items() if METRICS[name].headline or t.moved}
+        return {
+            name: trend
+            for name, trend in self.metrics.items()
+            if METRICS[name].headline
+            or ((trend.moved or self._decides(name)) and not self._follows(name))
+        }
+
+    def _decides(self, metric: str) -> bool:
+        return self.metrics[metric].verdict == self.verdict == "inconclusive"
+
+    def _follows(self, metric: str) -> bool:
+        """Whether instructions account for each of its steps, and for any drift."""
+        trend, lead = self.metrics[metric], self.instructions
+        if not (lead and trend.moved) or ("drift" in trend.flags and "drift" not in lead.flags):
+            return False
+        steps = {p.commit: Change(p.old, p.new, p.verdict, "exact") for p in lead.change_points}
+        pairs = [
+            (steps.get(point.commit), Change(point.old, point.new, point.verdict, "exact"))
+            for point in trend.change_points
+        ]
+        if "drift" in trend.flags:
+            pairs.append((_whole(lead), _whole(trend)))
+        return all(
+            step and follows_instructions(metric, {INSTRUCTIONS.name: step, metric: own})
+            for step, own in pairs
+        )
 
     def to_dict(self) -> dict[str, Any]:
         facts = {key: value for key, value in vars(self).items() if key != "metrics"}

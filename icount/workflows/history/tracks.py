@@ -8,8 +8,15 @@ from itertools import groupby
 from typing import NamedTuple
 
 from icount.compare.matching import match_cases
-from icount.metrics import Metric
-from icount.results.comparability import own_threshold, why_environments_differ, why_not_comparable
+from icount.metrics import INSTRUCTIONS, Metric
+from icount.results.comparability import (
+    OUTDATED,
+    is_outdated,
+    own_threshold,
+    side_of_first_pricing,
+    why_environments_differ,
+    why_not_comparable,
+)
 from icount.results.environment import Environment
 from icount.results.history import Figures
 from icount.results.run import Count, Result, Run
@@ -80,6 +87,10 @@ class Point(NamedTuple):
     figures: Figures
     environment: Environment
 
+    @property
+    def instructions(self) -> float | None:
+        return self.figures.values.get(INSTRUCTIONS.name, (None,))[0]
+
     def as_count(self) -> Count:
         count = self.figures.count_of(self.metric)
         return count.model_copy(update={"per_call": self.value, "spread": self.spread})
@@ -133,17 +144,22 @@ class MetricReader:
 
     def why_apart(self, old: Point, new: Point) -> str | None:
         if old.figures.definition != new.figures.definition:
-            sides = (
+            results = (
                 Result(id=p.figures.id, status="skipped", definition=p.figures.definition)
                 for p in (old, new)
             )
-            if reason := why_not_comparable(*sides):
+            if reason := why_not_comparable(*results):
                 return reason
         key = id(old.environment), id(new.environment)
         if key not in self._asked:
             self._asked[key] = why_environments_differ(
                 old.environment, new.environment, self.metric.name
             )
+        if self.metric is INSTRUCTIONS and not self._asked[key]:
+            first = side_of_first_pricing(old.environment, new.environment)
+            sides = (old, new) if first == "old" else (new, old)
+            if first and is_outdated(*(point.figures.counts for point in sides)):
+                return OUTDATED
         return self._asked[key]
 
     def _merged(self, runs: Sequence[Point]) -> Point:

@@ -172,7 +172,7 @@ def test_a_baseline_of_times_is_checked_by_time(a, replay, paste):
 def test_a_run_serves_as_a_baseline_and_is_never_written(replay, a, paste):
     a.save("a.json")
     outcome = check(baseline="a.json")
-    assert (outcome.code, replay.asked) == (1, ["counts"])
+    assert (outcome.code, replay.asked) == (1, ["both"])
     paste(outcome.out, "icount cannot update a.json")
     assert check(baseline="a.baseline").code == 0
 

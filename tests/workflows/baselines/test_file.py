@@ -70,13 +70,13 @@ def test_any_id_operator_and_count_survives(id, operator, count, calls, cost):
 )
 def test_what_editors_do_changes_nothing(saved):
     Path("f").write_bytes(saved)
-    assert format_baseline(icount.load_run("f")) == FORMAT_1
+    assert format_baseline(icount.load_run("f")) == FORMAT_1.replace("baseline 1", "baseline 2")
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("baseline 1", "baseline 2", "f has format 2.*upgrade icount"),
+        ("baseline 1", "baseline 3", "f has format 3.*upgrade icount"),
         ("\nend\n", "", "f:39: the file is cut off"),
         ("\nend\n", "\nend\ncase x\n", "f:42: nothing may follow"),
         ("20061.75", "20,061.75", "f:29: 'instructions' must be a plain number.*20,061.75"),
@@ -93,6 +93,8 @@ def test_what_editors_do_changes_nothing(saved):
         ("  instructions 91846.75\n", "", "f:22: 'spread' needs 'instructions'"),
         ("matmul[n=64,threads=2]", "scale[n=4]", "f:27: .* is already at line 20"),
         ('odd\\n"', "odd", "f:16: the case's id starts with a quote"),
+        ("  arch x86_64", "  env FAST", "f:4: 'env' takes NAME=VALUE"),
+        ("  calls 16", "  adjusted much", "'adjusted' takes any of period,"),
         ("  counting.pricing 1\n", "", "f:3: the environment lacks 'counting.pricing'"),
         (" a thread never came to rest", "", "f:25: a note needs a code and a text"),
         ("1x 278", "278", "f:36: expected an operator"),

@@ -172,7 +172,7 @@ def test_times_stay_within_their_threshold_or_their_scatter():
     assert figures("time") == {"a": 108}
 
 
-@pytest.mark.parametrize("other", [machine(arch="aarch64"), machine(pricing="2")])
+@pytest.mark.parametrize("other", [machine(arch="aarch64"), machine(pricing="3")])
 def test_incomparable_environments_never_share_a_file(other):
     runs = [run_of(result("a", 1), environment=place) for place in (machine(), other)]
     with pytest.raises(icount.InputError, match="run 1 and run 2 cannot be averaged"):

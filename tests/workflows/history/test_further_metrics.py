@@ -35,7 +35,7 @@ def test_an_exact_metric_has_a_trend_under_its_own_threshold(db):
     trend = case["locks"]
     assert (trend["method"], trend["threshold"]) == ("exact", "10%")
     assert (trend["values"], trend["verdict"]) == ([100, 105, 200], "regressed")
-    assert [point["verdict"] for point in trend["change_points"]] == ["unchanged", "regressed"]
+    assert [point["verdict"] for point in trend["change_points"]] == ["regressed"]
     assert db.case("--threshold", "locks=3x")["locks"]["verdict"] == "unchanged"
 
 

@@ -15,7 +15,7 @@ def test_the_json_keys_are_kept(db):
     assert document["format"] == 1
     assert " ".join(document) == "format warnings commits cases"
     assert " ".join(document["commits"][0]) == "commit date subject"
-    assert " ".join(case) == "id status former_ids failed_at instructions time"
+    assert " ".join(case) == "id status former_ids failed_at verdict reason instructions time"
     assert " ".join(case["instructions"]) == (
         "method threshold baseline previous latest change drift total verdict flags notes "
         "change_points breaks values"

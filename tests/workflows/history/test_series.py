@@ -73,10 +73,10 @@ def test_an_edited_definition_is_a_break_and_no_change_point(db):
 
 
 def test_new_pricing_breaks_counts_and_leaves_times_whole(db):
-    for count, version in ((1000, "1"), (2000, "2"), (2002, "2")):
+    for count, version in ((1000, "1"), (2000, "3"), (2002, "3")):
         db.add(result("add", count, 50), environment=priced(version))
     case = db.case()
-    assert "pricing versions (1 and 2)" in case["instructions"]["breaks"][0]["reason"]
+    assert "pricing versions (1 and 3)" in case["instructions"]["breaks"][0]["reason"]
     assert (case["instructions"]["baseline"], case["instructions"]["change_points"]) == (2000, [])
     assert case["time"]["breaks"] == []
 
@@ -85,7 +85,7 @@ def test_results_that_say_nothing_do_not_hide_a_break(db):
     db.add(result("add", 1000))
     db.add(result("add", 1000), environment=priced("1"))
     db.add(result("add", 1000))
-    db.add(result("add", 2000), environment=priced("2"))
+    db.add(result("add", 2000), environment=priced("3"))
     trend = db.trend()
     assert (trend["change_points"], len(trend["breaks"])) == ([], 1)
 
