@@ -126,7 +126,8 @@ def _bisection() -> Any:
 
 def _trends() -> Any:
     commit = _object("Commit", commit=str, date=str | None, subject=str | None)
-    case = _like(CaseTrends, "metrics", **_metric_keys(lambda _: Trend | None))
+    trend = _like(Trend, "step") | None
+    case = _like(CaseTrends, "metrics", **_metric_keys(lambda _: trend))
     return _like(Trends, commits=_list(commit), cases=_list(case))
 
 

@@ -31,7 +31,7 @@ def command(
 ) -> None:
     """Measure one build and judge it against a baseline. Exits 1 on a regression.
 
-    Measures the metrics that decide a verdict.
+    Measures what --gate names, or else what the baseline holds.
     """
     result = console.measure_and_show(
         lambda progress: icount.check(

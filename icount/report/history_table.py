@@ -39,7 +39,7 @@ def history_table(trends: Trends, *, color: bool = False, full: bool = False) ->
     _change_table(page, trends, full)
     page.footnotes()
     for case in trends.cases:
-        if not case.metrics:
+        if not case.shown:
             style = "red" if case.status == "failed" else "dim"
             page.line(f"{case.id} has no figure at any commit ({case.status} at the last).", style)
     for name, sampled in METRICS.items():
@@ -150,7 +150,7 @@ def _change_table(page: Page, trends: Trends, full: bool) -> None:
         rows.append(
             [
                 Cell(_commit_range(point)),
-                Cell(id),
+                Cell(id if METRICS[metric].headline else f"{id} {metric}"),
                 Cell(wording.figure(metric, point.old)),
                 Cell(wording.figure(metric, point.new)),
                 Cell(wording.percent(point.change, metric), _STYLES.get(point.verdict, "")),

@@ -157,7 +157,8 @@ def test_a_gross_time_from_a_separate_run_is_never_cleared(tmp_path, note, cpu, 
 def test_advice_after_an_ab_names_only_what_was_not_done(ns, gate, ending):
     case = call(note="child_process", ns=ns)
     found = icount.compare_runs(*interleaved(case, case), gate=gate)["a"]
-    assert [*(text for text in (found.reason, *found.notes) if "child" in text)][0].endswith(ending)
+    (said,) = (text for text in (found.reason, *found.notes) if "child" in text)
+    assert said.endswith(ending)
 
 
 @pytest.mark.parametrize(

@@ -37,8 +37,12 @@ def verdicts(document):
         change = metric["change"]
         return f"{metric['verdict']} {'-' if change is None else format(change, '+.6%')}"
 
+    def verdict(case):
+        """The release gave none to a case of a history."""
+        return None if "commits" in document else case["verdict"]
+
     return {
-        case["id"]: [case.get("verdict"), judged(case["instructions"]), judged(case["time"])]
+        case["id"]: [verdict(case), judged(case["instructions"]), judged(case["time"])]
         for case in document["cases"]
     }
 

@@ -83,6 +83,7 @@ class _Split(NamedTuple):
     latest: float | None
     verdict: Verdict | None
     drifted: bool
+    step: Change | None = None
 
 
 def trend_of(
@@ -136,6 +137,7 @@ def trend_of(
         ),
         breaks=tuple(breaks),
         values=tuple(values),
+        step=parts.step,
     )
 
 
@@ -258,8 +260,9 @@ def _split(levels: Levels, baseline: Point | None, newest: int, cases: int) -> _
     before = [point for point in levels.around(last) if point is not latest]
     origin = [baseline] if baseline else [p for p in levels.around(0) if p is not latest]
     verdict: Verdict | None = None
-    if latest and levels.exact:
-        verdict = levels.compare(before[0], latest).verdict
+    step = levels.compare(before[0], latest) if latest and levels.exact else None
+    if step:
+        verdict = step.verdict
     elif latest:
         before = _since_last_jump(before, latest, threshold)
         verdict = _judge_noisy(values_of(levels.parts[-1][:-1]), [latest.value], threshold, cases)
@@ -272,6 +275,7 @@ def _split(levels: Levels, baseline: Point | None, newest: int, cases: int) -> _
         latest.value if latest else None,
         verdict,
         _drifted(levels, origin, cases),
+        step,
     )
 
 

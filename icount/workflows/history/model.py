@@ -67,6 +67,8 @@ class Trend:
     breaks: tuple[Break, ...]
     values: tuple[float | None, ...] = field(repr=False)
     """One for each commit; None where the case has no figure."""
+    step: Change | None = field(default=None, repr=False)
+    """What `verdict` rests on, where the counts are exact."""
 
     @property
     def moved(self) -> bool:
@@ -75,7 +77,7 @@ class Trend:
         return "drift" in self.flags or any(verdict in MOVED for verdict in verdicts)
 
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {
+        return {key: value for key, value in vars(self).items() if key != "step"} | {
             "change_points": [asdict(point) for point in self.change_points],
             "breaks": [asdict(found) for found in self.breaks],
         }
@@ -87,25 +89,23 @@ def _whole(trend: Trend) -> Change:
     return Change(start, known[-1], "regressed" if known[-1] > start else "improved", "exact")
 
 
+def _newest(metric: str, trend: Trend) -> Change | None:
+    if trend.step or not trend.verdict or trend.previous is None or trend.latest is None:
+        return trend.step
+    return Change(
+        trend.previous,
+        trend.latest,
+        trend.verdict,
+        "prediction interval",
+        trend.change,
+        threshold=trend.threshold,
+        reason=f"its change in {metric} may be noise" if trend.verdict == "inconclusive" else None,
+    )
+
+
 def weigh_trends(trends: dict[str, Trend]) -> tuple[Verdict | None, str | None]:
     """Beside counts, a time takes part only where it clearly moved, or rose grossly."""
-    changes = {
-        name: Change(
-            trend.previous,
-            trend.latest,
-            trend.verdict,
-            "exact" if METRICS[name].exact else "prediction interval",
-            trend.change,
-            trend.change,
-            trend.change,
-            trend.threshold,
-            reason=f"its change in {name} may be noise"
-            if trend.verdict == "inconclusive"
-            else None,
-        )
-        for name, trend in trends.items()
-        if trend.verdict and trend.previous is not None and trend.latest is not None
-    }
+    changes = {name: step for name, trend in trends.items() if (step := _newest(name, trend))}
     time = changes.get(TIME.name)
     if time and time.verdict != "regressed":
         if is_gross(time.old, time.new, Threshold.parse(trends[TIME.name].threshold)):

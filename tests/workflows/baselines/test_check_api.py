@@ -51,7 +51,7 @@ def test_it_measures_what_decides_unless_it_is_told(a, replay):
     ]
     for keywords in asked:
         icount.check(SUITE, "both.baseline", **keywords)
-    assert replay.asked == ["counts", "counts", "counts", "time", "both", "both", "time"]
+    assert replay.asked == ["both", "both", "counts", "time", "both", "both", "time"]
 
 
 def test_ctrl_c_is_raised_with_the_verdicts_so_far(base, replay):
