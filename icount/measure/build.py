@@ -6,13 +6,14 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from icount.errors import InputError
 from icount.measure.processes import cleanup
+from icount.worker.locate import conditions
 
 WORKER = Path(__file__).parent.parent / "worker"
 
@@ -42,9 +43,22 @@ class Build:
     given: Mapping[str, str]
     """The variables that the user set, which outrank all others."""
     hides_pymalloc: bool
+    conditions: Mapping[str, Any] = field(default_factory=dict)
+    """What its launcher did to the process, such as choosing its cores. Every worker gets that."""
 
-    def worker(self) -> list[str]:
-        return [*self.command, str(WORKER / "main.py")]
+    @property
+    def cores(self) -> Sequence[int] | None:
+        return self.conditions.get("CPU affinity")
+
+    def worker(self, under: Sequence[str] = ()) -> list[str]:
+        return [*self.launcher(), *under, *self.command, str(WORKER / "main.py")]
+
+    def launcher(self) -> list[str]:
+        """Put before a command, it starts that under the build's `conditions`."""
+        if not self.conditions:
+            return []
+        script = str(WORKER / "locate.py")
+        return [self.command[0], "-S", script, "--impose", json.dumps(self.conditions)]
 
     def environment(self, pinned: Mapping[str, str] | None = None) -> dict[str, str]:
         return dict(sorted({**self.environ, **(pinned or {}), **self.given}.items()))
@@ -90,7 +104,26 @@ def locate(
     # A launcher may have extended a given search path.
     given |= {name: environ[name] for name in _SEARCH_PATHS if name in given and name in environ}
     command = (found["executable"], *found["flags"])
-    return Build(label, command, environ, given, found["hides_pymalloc"])
+    return _conditioned(Build(label, command, environ, given, found["hides_pymalloc"]), found)
+
+
+def _conditioned(build: Build, found: Mapping[str, Any]) -> Build:
+    """With all that the launcher did to its process, once that has proved repeatable."""
+    wanted = found["conditions"]
+
+    def unlike(others: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in wanted.items() if others.get(name, value) != value}
+
+    build = replace(build, conditions=unlike(conditions()))
+    if build.conditions:
+        words = [*build.launcher(), *build.command]
+        if dropped := unlike(_ask(words, build.environment(), build.label)["conditions"]):
+            raise InputError(
+                f"{build.label} changes the {' and the '.join(dropped)} of its process, which "
+                "icount cannot do for its workers. Start icount itself under that launcher, and "
+                "name only the interpreter"
+            )
+    return build
 
 
 def elsewhere(

@@ -164,6 +164,11 @@ def _trial(
                     return _Trial(failure, code.loaded(child.allow(_LISTING_SECONDS), since).places)
             return _Trial(failure)
         places = code.loaded(child, since).places
+        try:
+            # One that was cut short has not made all that its teardown expects.
+            child.finish() if isinstance(found, Rehearsal) else child.close()
+        except WorkerFailed as failure:
+            return _Trial(failure, places)
     if isinstance(found, Rehearsal):
         return _Trial(_probed(found, server, options), places)
     if found.compiles and (reason := unmet((), (_COMPILER,))):
@@ -237,8 +242,13 @@ def _probed(rehearsal: Rehearsal, server: Server, options: Options) -> Rehearsal
     if compiling or too_slow or rehearsal.noted("device"):
         return rehearsal
 
+    started: list[Worker] = []
+
     def start() -> Worker:
-        return server.child(case).allow(limit)
+        started.append(child := server.child(case).allow(limit))
+        if case.teardown and child is not started[0] and started[0].alive:
+            started[0].keep(child)
+        return child
 
     try:
         if case.cold:

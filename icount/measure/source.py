@@ -25,11 +25,12 @@ def compiler(case: Case) -> Literal["script", "inductor"] | None:
 def with_only(case: Case, *setup: Snippet) -> Case:
     """The case in eager Python, with this set-up in place of all its code."""
     nothing = Snippet("pass", case.stmt.line)
-    return replace(case, mode="eager", setup=setup, stmt=nothing, before_each=None)
+    return replace(case, mode="eager", setup=setup, teardown=(), stmt=nothing, before_each=None)
 
 
 def _snippets(case: Case) -> list[Snippet]:
-    return [s for s in (*case.setup, case.context, case.before_each, case.stmt) if s is not None]
+    parts = (*case.setup, case.context, case.before_each, case.stmt, *case.teardown)
+    return [snippet for snippet in parts if snippet is not None]
 
 
 def _lines(snippet: Snippet) -> list[str]:
@@ -51,6 +52,7 @@ def for_worker(case: Case) -> Message:
         "context": add(case.context),
         "before_each": add(case.before_each),
         "stmt": add(case.stmt),
+        "teardown": [add(snippet) for snippet in case.teardown],
     }
     # Only where it is used, so that making a case a variant leaves its program as it was.
     named = case.variant and case.reads_variant

@@ -38,6 +38,8 @@ class Case:
     """Changes when, and only when, an edit could change what is measured."""
     params: Mapping[str, Any] = field(default_factory=dict)
     setup: tuple[Snippet, ...] = ()
+    teardown: tuple[Snippet, ...] = ()
+    """In the order of `setup`. They run last to first."""
     before_each: Snippet | None = None
     context: Snippet | None = None
     imports: tuple[str, ...] = ()

@@ -35,6 +35,7 @@ class DefinitionFile:
     path: tuple[Path, ...]
     imports: tuple[str, ...]
     setup: Code | None
+    teardown: Code | None = None
 
 
 class _Implementation(NamedTuple):
@@ -57,6 +58,7 @@ class _Program:
     stmt: Code
     before_each: Code | None
     context: Code | None = None
+    teardown: tuple[Code, ...] = ()
 
     def labels(self, threads: int) -> dict[str, str]:
         named = {"variant": format_value(self.of.name)} if self.of.name else {}
@@ -66,7 +68,7 @@ class _Program:
     def reads_variant(self) -> bool:
         if self.mode == "cpp" or not self.of.keys.has_variants:
             return False
-        parts = (*self.setup, self.stmt, self.before_each, self.context)
+        parts = (*self.setup, *self.teardown, self.stmt, self.before_each, self.context)
         return any(code.uses("variant") for code in parts if code)
 
     @cached_property
@@ -74,6 +76,7 @@ class _Program:
         return definition_hash(
             imports=self.imports,
             setup=[code.digest for code in self.setup],
+            teardown=[code.digest for code in self.teardown],
             stmt=self.stmt.digest,
             before_each=self.before_each and self.before_each.digest,
             context=self.context and self.context.digest,
@@ -141,6 +144,7 @@ def _cases(
                 definition_hash=digest,
                 params=params,
                 setup=tuple(part.snippet for part in program.setup),
+                teardown=tuple(part.snippet for part in program.teardown),
                 before_each=program.before_each.snippet if program.before_each else None,
                 context=program.context.snippet if program.context else None,
                 imports=program.imports,
@@ -168,8 +172,10 @@ def _programs(benchmark: Benchmark, shared: DefinitionFile) -> list[_Program]:
         keys, imports = each.keys, tuple(dict.fromkeys(shared.imports + each.variant.imports))
         if stmt := keys.stmt:
             setup = [code for code in (shared.setup, keys.setup, each.variant.setup) if code]
+            teardown = tuple(filter(None, (shared.teardown, keys.teardown, each.variant.teardown)))
+            rest = (keys.before_each, keys.context, teardown)
             programs += [
-                _Program(each, mode, backward, imports, setup, stmt, keys.before_each, keys.context)
+                _Program(each, mode, backward, imports, setup, stmt, *rest)
                 for mode, backward in itertools.product(keys.modes, keys.backward)
             ]
         if native := keys.cpp:
@@ -269,6 +275,12 @@ def _check_comparable(line: int, benchmark: Benchmark, found: list[_Implementati
     if sum(len(keys.modes) for keys in python) < 2 and not benchmark.has_variants:
         raise Fault(line, "`same_output` has nothing to compare: add `variants`, or more `modes`")
     for stmt in filter(None, (keys.stmt for keys in python)):
+        if stmt.awaits:
+            raise Fault(
+                stmt.snippet.line,
+                "`same_output` cannot check a statement that awaits: assert its result in "
+                "`teardown` instead",
+            )
         if not isinstance(stmt.parse().body[-1], ast.Expr | ast.Assign | ast.AugAssign):
             raise Fault(
                 stmt.snippet.line,
@@ -290,6 +302,12 @@ def _check_implementation(line: int, each: _Implementation, imports: tuple[str, 
 
 def _check_output(benchmark: Benchmark, stmt: Code) -> None:
     tree, line = stmt.parse(), stmt.snippet.line
+    if stmt.awaits and (modes := [mode for mode in benchmark.modes if mode != "eager"]):
+        raise Fault(
+            line,
+            f"a statement cannot await in the mode `{modes[0]}`, which compiles a plain function: "
+            "await in `setup` or `before_each`, or use the mode `eager`",
+        )
     if any(benchmark.backward) and not isinstance(tree.body[-1], ast.Expr):
         raise Fault(
             line,

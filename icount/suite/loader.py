@@ -123,7 +123,9 @@ def _add_file(file: Path, suite: _Suite, faults: list[Fault]) -> None:
         return
     absolute = file.resolve()
     folders = _folders(definitions.path, absolute.parent, faults)
-    shared = DefinitionFile(absolute, folders, definitions.imports, definitions.setup)
+    shared = DefinitionFile(
+        absolute, folders, definitions.imports, definitions.setup, definitions.teardown
+    )
     assert isinstance(root, Table)
     if len(definitions.imports) > MAX_IMPORTS:
         raise Fault(

@@ -22,7 +22,7 @@ Shape = dict[str, Any]
 _TEXT: Shape = {"type": "string"}
 _POSITIVE: Shape = {"type": "number", "exclusiveMinimum": 0}
 _NON_NEGATIVE: Shape = {"type": ["number", "string"], "minimum": 0}  # to YAML 1.1, 1e-3 is text
-_PYTHON_ONLY = ("setup", "before_each", "context", "modes", "backward")
+_PYTHON_ONLY = ("setup", "teardown", "before_each", "context", "modes", "backward")
 
 
 def _one_or_many(item: Shape) -> Shape:
@@ -108,6 +108,9 @@ class _Implementation(_Section):
 
     stmt: Annotated[Code | None, _code("stmt", "The Python that is measured.")] = None
     setup: Annotated[Code | None, _code("setup", "Unmeasured Python, run once first.")] = None
+    teardown: Annotated[
+        Code | None, _code("teardown", "Unmeasured Python, run once last, even after an error.")
+    ] = None
     before_each: Annotated[
         Code | None, _code("before_each", "Unmeasured Python, run before every call.")
     ] = None
@@ -225,7 +228,7 @@ class Benchmark(_Implementation):
         if not isinstance(node, Table) or not node.values:
             raise expected("statements by name, like {torch: x @ y, numpy: a @ b}", node)
         for name, line in node.key_lines.items():
-            if name in ("stmt", "setup", "same_output"):
+            if name in ("stmt", "setup", "teardown", "same_output"):
                 raise Fault(
                     line, f"`{name}` is a key, so it names no variant: check its indentation"
                 )
@@ -273,6 +276,9 @@ class Definitions(_Section):
     ] = ()
     setup: Annotated[
         Code | None, _code("setup", "Unmeasured Python, run before each benchmark's own setup.")
+    ] = None
+    teardown: Annotated[
+        Code | None, _code("teardown", "Unmeasured Python, run after each benchmark's own.")
     ] = None
     benchmarks: dict[str, Benchmark]
 

@@ -14,7 +14,7 @@ from icount.suite.faults import CHARACTERS_A_VALUE, MAX_DEPTH, MAX_VALUES, Fault
 from icount.suite.nodes import Items, Node, Scalar, Table, describe, expected, one_or_many
 
 CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
-_SNIPPET_KEY = re.compile(r"\b(stmt|setup|before_each|context):(?!\s*[|>])")
+_SNIPPET_KEY = re.compile(r"\b(stmt|setup|teardown|before_each|context):(?!\s*[|>])")
 _NO_SPACE_AFTER_COLON = re.compile(r"\s*\w+:\S")
 _CUT = re.compile(r"[ \t]+#|,")
 _ANCHOR_ALONE = re.compile(r"&\S+\s*(#.*)?")

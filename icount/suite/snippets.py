@@ -2,8 +2,10 @@
 
 import ast
 import functools
+import inspect
 import re
 import textwrap
+import types
 import warnings
 from dataclasses import dataclass
 
@@ -26,12 +28,18 @@ class Code:
             warnings.simplefilter("ignore")
             return ast.parse(self.snippet.source)
 
+    @property
+    def awaits(self) -> bool:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return bool(_compiled(self.snippet.source, "exec").co_flags & inspect.CO_COROUTINE)
+
     def uses(self, name: str) -> bool:
         return any(isinstance(n, ast.Name) and n.id == name for n in ast.walk(self.parse()))
 
 
 def read_code(key: str, node: Node) -> Code | None:
-    """The code of `setup`, `stmt`, `before_each` or `context`; None if it is only comments."""
+    """The code of a key such as `setup` or `stmt`; None if it is only comments."""
     if not isinstance(node, Scalar):
         raise not_code(key, node)
     source = node.text.rstrip()
@@ -60,14 +68,22 @@ def _check(source: str, key: str) -> str | None:
             warnings.simplefilter("ignore")
             tree = ast.parse(source, mode=mode)
             # Only the compiler finds a `return`, `yield`, `break` or `continue` out of place.
-            compile(source, "<snippet>", mode, dont_inherit=True)
+            code = _compiled(source, mode)
     except (RecursionError, MemoryError):
         raise SyntaxError("too deeply nested for Python") from None
     except ValueError as error:
         raise SyntaxError(str(error)) from None
+    if key == "context" and code.co_flags & inspect.CO_COROUTINE:
+        raise SyntaxError("it cannot await")
     if key in ("stmt", "before_each") and "import" in source:
         _refuse_module_imports(tree)
     return code_digest(tree) if getattr(tree, "body", None) else None
+
+
+def _compiled(source: str, mode: str) -> types.CodeType:
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    code: types.CodeType = compile(source, "<snippet>", mode, flags, dont_inherit=True)
+    return code
 
 
 def _refuse_module_imports(tree: ast.AST) -> None:
@@ -86,8 +102,10 @@ def _reads_differently(unfolded: str, digest: str | None, key: str) -> bool:
 
 
 def _way_out(key: str, node: Scalar, source: str, row: int, cause: str) -> str:
-    if "cannot run in a function" in cause:
+    if "cannot run in a function" in cause or "cannot await" in cause:
         return "move it to `setup`"
+    if "outside async" in cause or "outside of an async" in cause:
+        return "define that function with `async def`"
     if "outside" in cause or "not properly in loop" in cause:
         return "icount supplies the function and the loop, so write only the work to be done"
     if "invalid character" in cause and any(mark in source for mark in CURLY_QUOTES):

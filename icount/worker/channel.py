@@ -7,6 +7,10 @@ from typing import Any
 Message = dict[str, Any]
 
 
+class HungUp(EOFError):
+    """The supervisor has no more requests."""
+
+
 class Channel:
     def __init__(self, descriptor: int) -> None:
         self.socket = socket.socket(fileno=descriptor)
@@ -23,6 +27,6 @@ class Channel:
         """
         header, descriptors, _, _ = socket.recv_fds(self.socket, 4, 1)
         if not header:
-            raise EOFError
+            raise HungUp
         body = self.socket.recv(int.from_bytes(header, "little"), socket.MSG_WAITALL)
         return {**json.loads(body), "fds": descriptors}

@@ -4,10 +4,14 @@ import ctypes
 import itertools
 import time
 from functools import partial
-from time import perf_counter, process_time, thread_time_ns
 
-__all__ = ["perf_counter", "process_time", "thread_time_ns"]
-
+# Wrapped, since freezegun and its like replace the functions themselves in every module.
+perf_counter = partial(time.perf_counter)
+process_time = partial(time.process_time)
+thread_time_ns = partial(time.thread_time_ns)
+clock_gettime_ns = partial(time.clock_gettime_ns)
+now = partial(time.time)
+sleep = partial(time.sleep)
 elapsed = partial(time.clock_gettime, time.CLOCK_MONOTONIC)
 """Goes on after `stand_still`."""
 

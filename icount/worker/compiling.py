@@ -40,8 +40,9 @@ def compiled(case: Message) -> str:
     """What `Program` takes."""
     program = dict(case)
     if case["mode"] != "cpp":
-        setup = (ast.Module(parse(case, span), []) for span in case["setup"])
-        program["setup"] = [compile(module, FILENAME, "exec", _AWAITS) for module in setup]
+        for key in ("setup", "teardown"):
+            modules = (ast.Module(parse(case, span), []) for span in case.get(key, ()))
+            program[key] = [compile(module, FILENAME, "exec", _AWAITS) for module in modules]
         program["context"] = case["context"] and _expression(parse(case, case["context"]))
         stmt = parse(case, case["stmt"])
         if case.get("awaited"):

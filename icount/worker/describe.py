@@ -5,12 +5,12 @@ import os
 import platform
 import re
 import sys
-import time
 import types
 from pathlib import Path
 
 import torch
 
+from . import clocks
 from .channel import Channel, Message
 from .loading import version_of
 
@@ -84,7 +84,7 @@ def _places(files: set[str], since: float) -> list[str]:
         for file in map(os.path.abspath, found)
         if os.path.isfile(file)
         and not _STANDARD.match(file)
-        and not since < os.path.getmtime(file) <= time.time()
+        and not since < os.path.getmtime(file) <= clocks.now()
     }
     packages = {form(place) for place in places for form in (str, os.path.realpath)}
     return sorted(place for place in places if not _within(place, packages))

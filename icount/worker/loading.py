@@ -1,5 +1,6 @@
 """Loads torch, and then a definition file's `path` and `imports`."""
 
+import ctypes
 import importlib
 import importlib.machinery
 import importlib.metadata
@@ -10,12 +11,16 @@ import re
 import shlex
 import shutil
 import sys
+import threading
 
 import torch
 
+from . import blas, clocks, ending
 from .channel import Channel, Message
 
 _GET_ONE = "install g++, or name one with --env CXX=PATH"
+_OMP_PAUSE_HARD = 2
+_THREAD_POLLS, _THREAD_POLL_SECONDS = 10, 0.01
 _COMPARISONS = {
     ">=": operator.ge,
     "<=": operator.le,
@@ -62,8 +67,49 @@ def load(request: Message, channel: Channel) -> None:
             (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
         )
     sys.path[:0] = request["path"]
+    known = len(sys.modules)
     for name in request["imports"]:
         __import__(name)
+    ending.namespaces += _of_the_user(list(sys.modules.items())[known:], request["imports"])
+
+
+def load_in_child(request: Message, channel: Channel) -> None:
+    """For `imports` that do not survive a fork. They run in the folder that a parent is in."""
+    if valgrind := sys.modules.get(f"{__package__}.callgrind.valgrind"):
+        valgrind.stop_instrumentation()
+    load(request, channel)
+    os.chdir(request["folder"])
+
+
+def _of_the_user(modules: list[tuple[str, object]], imports: list[str]) -> list[dict[str, object]]:
+    """The globals of those that are neither torch, nor Python's, nor an installed dependency."""
+    named = {name.partition(".")[0] for name in imports}
+    found = []
+    for name, module in modules:
+        top = name.partition(".")[0]
+        if type(module) is type(sys) and top != "torch" and top not in sys.stdlib_module_names:
+            file = vars(module).get("__file__")
+            if file and (top in named or "-packages/" not in file):
+                found.append(vars(module))
+    return found
+
+
+def loses_threads(request: Message, channel: Channel) -> Message:
+    """Whether a fork lacks any of `threads`, beyond those that their library starts again."""
+    blas.end_pools()
+    if pause := getattr(ctypes.CDLL(torch._C.__file__), "omp_pause_resource_all", None):
+        pause(_OMP_PAUSE_HARD)
+    if not (trial := os.fork()):
+        os._exit(min(255, len(os.listdir("/proc/self/task")) - 1))
+    restarted = os.waitstatus_to_exitcode(os.waitpid(trial, 0)[1])
+    # Any progress bar, such as dynamo's, leaves a thread that only watches the bars.
+    idle = {str(t.native_id) for t in threading.enumerate() if type(t).__name__ == "TMonitor"}
+    threads = set(request["threads"]) - idle
+    for _ in range(_THREAD_POLLS):  # one that was told to end takes a moment
+        if len(threads.intersection(os.listdir("/proc/self/task"))) <= restarted:
+            return {"lost": False}
+        clocks.sleep(_THREAD_POLL_SECONDS)
+    return {"lost": True}
 
 
 def unmet(request: Message, channel: Channel) -> Message:

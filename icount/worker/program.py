@@ -16,7 +16,7 @@ from typing import Any
 
 import torch
 
-from . import blas, compiling, devices
+from . import blas, compiling, devices, ending
 from .compiling import FILENAME
 from .modes import libtorch, statement
 
@@ -27,7 +27,7 @@ Loop = Callable[[int], Any]
 
 
 class Program:
-    """A case after its set-up, inside its context. The context is never left: the process ends."""
+    """A case after its set-up, inside its context. Both are undone when the process ends."""
 
     def __init__(self, compiled: str) -> None:
         case = marshal.loads(bytes.fromhex(compiled))
@@ -60,13 +60,14 @@ class Program:
         self._loops = case["loops"]
         self.names = set(self._loops["stmt"].co_names)
         self.awaits = _awaits(self._loops["stmt"])
-        if any(map(_awaits, (*case["setup"], self._loops["both"]))):
+        if any(map(_awaits, (*case["setup"], *case["teardown"], self._loops["both"]))):
             asyncio = importlib.import_module("asyncio")
             asyncio.set_event_loop(events := asyncio.new_event_loop())
             self._complete: Callable[[Any], Any] = events.run_until_complete
+        ending.namespaces.append(self.namespace)
+        ending.steps += [partial(self._run, code) for code in case["teardown"]]
         for code in case["setup"]:
-            if (coroutine := eval(code, self.namespace)) is not None:
-                self._complete(coroutine)
+            self._run(code)
         if case["context"]:
             self._enter(eval(case["context"], self.namespace))
         if case["mode"] != "eager" or case["backward"]:
@@ -92,6 +93,10 @@ class Program:
         self._function(compiling.showing_result(case))(1)
         return self.namespace.pop("_icount_result", None)
 
+    def _run(self, code: types.CodeType) -> None:
+        if (coroutine := eval(code, self.namespace)) is not None:
+            self._complete(coroutine)
+
     def _function(self, code: types.CodeType, *extras: object) -> Loop:
         function = types.FunctionType(code, self.namespace, argdefs=(itertools.repeat, *extras))
         return (lambda calls: self._complete(function(calls))) if _awaits(code) else function
@@ -103,13 +108,13 @@ class Program:
         self._loops = compiling.loops(*statement.rewritten(before, stmt, case, self.namespace))
 
     def _enter(self, value: Any) -> None:
-        self._managers = value if isinstance(value, tuple) else (value,)
-        for manager in self._managers:
+        for manager in value if isinstance(value, tuple) else (value,):
             if isinstance(manager, type) or not hasattr(manager, "__enter__"):
                 raise TypeError(
                     f"`context` must give a context manager, such as torch.no_grad(), not {manager}"
                 )
             manager.__enter__()
+            ending.steps.append(partial(manager.__exit__, None, None, None))
 
 
 def collecting(loop: Loop) -> Loop:

@@ -5,7 +5,6 @@ import inspect
 import os
 import resource
 import sys
-import time
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -33,7 +32,7 @@ class _Needs:
 
     def __init__(self, lazy: list[str], has_compiler: bool) -> None:
         self.found: Message = {}
-        self._lazy = lazy
+        self._lazy, self._compile = lazy, getattr(torch, "compile", None)
         sys.meta_path.insert(0, self)
         if not has_compiler:
             torch.compile = lambda *_, **__: self._stop(compiler=True)
@@ -41,6 +40,10 @@ class _Needs:
     def find_spec(self, name: str, *_: object, **__: object) -> None:
         if name in self._lazy:
             self._stop(module=name)
+
+    def withdraw(self) -> None:
+        """A teardown may load what it likes."""
+        self._lazy, torch.compile = [], self._compile
 
     def _stop(self, **need: object) -> None:
         self.found |= need
@@ -58,6 +61,8 @@ def rehearse(request: Message, channel: Channel) -> Message:
     except BaseException:
         if not needs.found:
             raise
+    finally:
+        needs.withdraw()
     if not has_compiler and inductor.has_run():  # its `imports` hold a compiled function
         needs.found["compiler"] = True
     return {"needs": needs.found} if needs.found else found
@@ -154,7 +159,7 @@ def _other_processes() -> object:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
         return ended, {}
-    time.sleep(0.05)  # let one that was just handed work get to it
+    clocks.sleep(0.05)  # let one that was just handed work get to it
     living = {}
     for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
         try:
@@ -162,7 +167,7 @@ def _other_processes() -> object:
                 parent, group = map(int, stat.read().rpartition(")")[2].split()[1:3])
             if pid != os.getpid() and os.getpid() in (parent, group):
                 # The CPU clock of another process, as clock_getcpuclockid(3) builds it.
-                living[pid] = time.clock_gettime_ns(~pid << 3 | 2)
+                living[pid] = clocks.clock_gettime_ns(~pid << 3 | 2)
         except OSError:
             continue
     return ended, living

@@ -1,5 +1,6 @@
 """Answers the supervisor's requests. A process is the root, a parent of cases, or one case."""
 
+import contextlib
 import gc
 import importlib
 import os
@@ -9,8 +10,8 @@ import traceback
 from collections.abc import Callable
 from types import TracebackType
 
-from . import devices, forking
-from .channel import Channel, Message
+from . import devices, ending, forking
+from .channel import Channel, HungUp, Message
 
 _HERE = os.path.dirname(__file__)
 
@@ -21,17 +22,17 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     del sys.argv[1:]
     devices.guard()
+    forking.adopt_orphans()
     # Collections would fall into one case's count for another's garbage; timeit stops them too.
     gc.disable()
-    try:
+    with contextlib.suppress(HungUp, ConnectionError):
         while True:
             request = channel.receive()
             if request["do"] == "serve":
-                channel = forking.serve(channel, request["fds"][0])
+                channel = forking.serve(channel, request["fds"][0], request["files"])
             else:
                 channel.send(_answer(request, channel))
-    except (EOFError, ConnectionError):
-        os._exit(0)
+    ending.end(channel, _users_traceback)
 
 
 def _answer(request: Message, channel: Channel) -> Message:
@@ -42,6 +43,8 @@ def _answer(request: Message, channel: Channel) -> Message:
             importlib.import_module(f".{module}", __package__), function
         )
         return handler(request, channel) or {}
+    except HungUp:
+        raise
     except BaseException as error:  # sys.exit() in a case is a failure like any other
         return {"error": _users_traceback(error)}
 

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch.utils import benchmark
 
-from . import devices
+from . import devices, pinning
 from .channel import Channel, Message
 from .clocks import perf_counter
 from .program import Program, collecting
@@ -66,7 +66,7 @@ class _Timer(benchmark.Timer):  # type: ignore[misc]
     def __init__(self, program: Program, collects: bool) -> None:
         # On a CUDA build torch's own clock looks for a device at every reading, which is slow
         # beside a small case. It is needed only where a device is at work.
-        self.clock = benchmark.timer if devices.in_use() else perf_counter
+        self.clock = _after_the_device if devices.in_use() else perf_counter
         threads = torch.get_num_threads()
         given = {"program": program, "collects": collects}
         super().__init__(timer=self.clock, globals=given, num_threads=threads)
@@ -81,12 +81,21 @@ class _Timer(benchmark.Timer):  # type: ignore[misc]
         return self._last
 
 
+def _after_the_device() -> float:
+    benchmark.timer()  # it waits for the device, and then reads a clock that a case can mock
+    return perf_counter()
+
+
 def measure(request: Message, channel: Channel) -> None:
     """Set up and choose a block size; then answer each request with one block's time a call."""
     cores = request["cores"]
-    os.sched_setaffinity(0, cores[: request["threads"]])
+    pinned = not request["has_processes"]  # native code can start one unseen
+    if pinned:
+        pinning.spare_children(cores)
+        os.sched_setaffinity(0, cores[: request["threads"]])
     program = Program(request["program"])
-    os.sched_setaffinity(0, cores[: torch.get_num_threads()])  # the set-up may have changed it
+    if pinned:
+        os.sched_setaffinity(0, cores[: torch.get_num_threads()])  # the set-up may have changed it
     if not request["cold"]:
         program.loop("both")(1)
     if not request["collects_all"]:

@@ -96,3 +96,27 @@ def test_the_run_says_what_it_was_measured_on(counted):
     assert facts["torch.version"].startswith("2.13.0")
     wanted = {"python.executable", "libc", "valgrind", "cpu", "arch", "counting.dispatch"}
     assert wanted <= facts.keys()
+
+
+@pytest.mark.parametrize("name", ["handed_over", "served_and_awaited"])
+def test_a_thread_that_the_imports_started_is_counted(counted, as_change, name):
+    old, new = f"{name}[n=2000]", f"{name}[n=20000]"
+    assert icount.compare_runs(*as_change(old, new))["case"].verdict == "regressed"
+    assert "process" in counted[old].instructions.adjusted
+
+
+def test_cases_do_not_share_the_offset_of_an_imported_file(counted):
+    assert count(counted, "shared_offset[copy=1]") == count(counted, "shared_offset[copy=2]")
+    assert not counted["shared_offset[copy=1]"].instructions.adjusted
+
+
+@pytest.mark.parametrize("name", ["mocked", "torn_down"])
+def test_neither_a_mocked_clock_nor_a_teardown_moves_a_count(counted, name):
+    assert count(counted, name) == count(counted, "unmocked")
+
+
+def test_a_counted_process_clears_up(counted, suites):
+    assert counted["torn_down"].status == "ok"
+    log = (suites / "torn_down.log").read_text().split()
+    assert log.count("setup") == log.count("teardown") >= 3
+    assert not list(suites.glob("left-*"))

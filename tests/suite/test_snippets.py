@@ -80,3 +80,46 @@ def test_setup_may_import_everything(bench: Load) -> None:
 def test_an_escape_beyond_unicode_is_refused_without_libyaml(bench, refusal, monkeypatch, digits):
     monkeypatch.setattr("icount.suite.parser._LOADER", yaml.BaseLoader)
     assert refusal(bench, f'stmt: "\\U{digits}"').startswith("s.yaml:3: ")
+
+
+@pytest.mark.parametrize("key", ["setup", "before_each", "teardown"])
+def test_code_may_await(bench: Load, key: str) -> None:
+    (case,) = bench(f"stmt: await f()\n{key}: |\n  async with g(): await f()")
+    assert case.stmt.source == "await f()"
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("stmt: await f()\nmodes: script", "cannot await in the mode `script`"),
+        ("stmt: await f()\nmodes: [eager, compile]", "cannot await in the mode `compile`"),
+        ("context: await f()\nstmt: x", "it cannot await: move it to `setup`"),
+        ("setup: 'def f(): await g()'\nstmt: x", "define that function with `async def`"),
+        ("stmt: await f()\nvariants: {b: g()}\nsame_output: true", "a statement that awaits"),
+    ],
+)
+def test_an_await_that_cannot_work_is_refused(bench, refusal, keys, message):
+    error = refusal(bench, keys)
+    assert error.startswith("s.yaml:3: ")
+    assert message in error
+
+
+def test_teardown_is_inherited_as_setup_is(load: Load) -> None:
+    (case,) = load("""
+        teardown: file()
+        benchmarks:
+          b:
+            teardown: benchmark()
+            variants: {v: {stmt: x, teardown: variant()}}
+        """)
+    assert case.teardown == (
+        Snippet("file()", 2),
+        Snippet("benchmark()", 5),
+        Snippet("variant()", 6),
+    )
+
+
+def test_a_python_teardown_needs_a_python_statement(bench: Load, refusal: Refusal) -> None:
+    assert "`teardown` applies only to a Python" in refusal(
+        bench, "teardown: f()\ncpp: {stmt: f();}"
+    )

@@ -47,6 +47,7 @@ _HEAVY_SETUP_SECONDS = 0.015
 # Callgrind slows vector kernels several hundred times, and a count takes a few calls.
 _SLOWDOWN = 5000
 _TRANSLATION_SECONDS = 60
+_GRACE_SECONDS = 20
 _MOST_FOR_A_NAME = 200  # instructions to free one; it takes about 90
 _SMALL_STATEMENT = 100_000  # instructions a call; beyond, that is under 0.1%
 _LONGEST_FIRST_CALL = 0.25  # seconds beyond a later one's; counting it would take minutes
@@ -93,9 +94,14 @@ class ForkEngine:
         with self._launching:
             if short_chains not in self._servers:
                 tool = self._valgrind.command(self._scratch, short_chains)
-                command = [*tool, *self._build.worker()]
+                command = self._build.worker(under=tool)
                 server = Server(
-                    command, self._environ, ["callgrind.counting"], _warm_up, launching=self._fit
+                    command,
+                    self._environ,
+                    ["callgrind.counting"],
+                    _warm_up,
+                    launching=self._fit,
+                    grace=_GRACE_SECONDS,
                 )
                 server.cap, server.before_restart = self._options.memory_cap, self._before_restart
                 self._servers[short_chains] = self._resources.enter_context(server)
@@ -161,6 +167,7 @@ class ForkEngine:
             "await": rehearsal.case.awaited,
             "clock": behaviour.clock_share is not None,
             "spinning": any(window.spun for window in later),
+            "process": any(s.imports_in_child(rehearsal.case) for s in [*self._servers.values()]),
         }
         counts = steady_counts(
             later,
@@ -216,7 +223,7 @@ class ForkEngine:
                     else _later(windows, rehearsal, calls)
                 )
                 if windows.threaded:  # a busy thread would slow the reading
-                    child.close()
+                    child.finish()
                 namer = Namer(self._symbols, dict(ready["stubs"]))
 
                 def read(sample: Sequence[Path], each: int) -> Window:
@@ -234,7 +241,7 @@ class ForkEngine:
                 raise
             except WorkerFailed as failure:
                 raise self._diagnosed(failure, child.pid) from None
-            child.close()
+            child.finish()
         return _Windows(opening, later, dumps, windows.threaded, windows.busy)
 
     def _child(self, server: Server, case: Case) -> Worker:

@@ -3,16 +3,18 @@
     root (torch) -> a parent for each set of `path` and `imports` -> a child for each case
 
 A parent holds only what its own cases asked for, so selecting other cases moves no count.
+Where `imports` start what a fork would lose, such as a thread, each child imports them itself.
 """
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from icount.measure import host
-from icount.measure.processes.worker import Lost, Worker, WorkerFailed
+from icount.measure.processes.holdings import Holdings
+from icount.measure.processes.worker import GRACE_SECONDS, Lost, Worker, WorkerFailed
 from icount.measure.source import compiler
 from icount.suite.case import Case
 
@@ -61,21 +63,27 @@ class Server:
         prepare: Callable[[Worker, Preload], None] | None = None,
         *,
         launching: Callable[[], AbstractContextManager[object]] = nullcontext,
+        grace: float = GRACE_SECONDS,
     ) -> None:
         """Start importing torch and the worker's `modules`, without waiting for it."""
         self._command, self._environ, self._modules = command, environ, modules
         self._prepare, self._launching = prepare, launching
+        self._grace = grace
+        self._unforkable: set[Preload] = set()
         self._parents: dict[Preload, Worker | WorkerFailed] = {}
         self._lock = threading.RLock()
         self._closed = False
         self.cap = 0
         """The bytes that a case may take; 0 is no limit."""
+        self.cores: Sequence[int] | None = None
+        """Those that its launcher chose, if it did."""
         self.before_restart: Callable[[], None] = lambda: None
         self._launch()
 
     def _launch(self) -> None:
         with self._launching():
             self._root = Worker.launch(self._command, self._environ).allow(_IMPORT_SECONDS)
+        self._root.grace = self._grace
         self._root.tell("loading.start", modules=self._modules)
         self.pid = self._root.pid
         self._started = False
@@ -99,6 +107,7 @@ class Server:
                         continue
                     parent.close()
                 del self._parents[preload]
+                self._unforkable.discard(preload)
 
     def wait(self) -> None:
         """Wait until torch is loaded."""
@@ -137,7 +146,29 @@ class Server:
 
     def child(self, case: Case) -> Worker:
         """A process that is ready for the case's set-up, in the folder of its definition."""
-        return again(lambda: self.parent(case).fork(case.file.parent)).cap(self.cap)
+        child = again(lambda: self._fork(case))
+        child.tears_down = bool(case.teardown or case.context)
+        return child.cap(self.cap)
+
+    def imports_in_child(self, case: Case) -> bool:
+        """Known once the case has had a process."""
+        return Preload.of(case) in self._unforkable
+
+    def usable(self, cores: list[int]) -> list[int]:
+        """Its own cores, in the order of preference that `cores` gives."""
+        if self.cores is None:
+            return cores
+        return [core for core in dict.fromkeys([*cores, *self.cores]) if core in self.cores]
+
+    def _fork(self, case: Case) -> Worker:
+        parent, preload = self.parent(case), Preload.of(case)
+        if preload not in self._unforkable:
+            return parent.fork(case.file.parent)
+        child = parent.fork(Path("/")).allow(_IMPORT_SECONDS)
+        request = {"path": preload.path, "imports": preload.imports}
+        with _loading(child, "`imports`"):
+            child.ask("loading.load_in_child", folder=str(case.file.parent), **request)
+        return child
 
     def parent(self, case: Case) -> Worker:
         preload = Preload.of(case)
@@ -158,8 +189,7 @@ class Server:
 
     def _load(self, preload: Preload) -> Worker:
         parent = self.bare_child()
-        stage = "the compiler"
-        try:
+        with _loading(parent, "the compiler"):
             if preload.compiler == "script":
                 parent.ask("modes.statement.load_torchscript")
             if preload.compiler == "inductor":
@@ -167,17 +197,40 @@ class Server:
                 parent.ask("modes.inductor.load", cache=host.cache_root(), counting=counting)
             if "tvm" in preload.imports:
                 parent.ask("cache.announce", cache=host.cache_root())
-            stage = "`imports`"
-            parent.ask("loading.load", path=preload.path, imports=preload.imports)
-            if self._prepare:
-                self._prepare(parent, preload)
-            parent.become_parent()
-        except WorkerFailed as failure:
-            parent.close()
-            text = f"while loading {stage}:\n{failure}"
-            lost = parent.killed or isinstance(failure, Lost)
-            raise Lost(text) if lost else NotLoaded(text, parent.pid) from None
-        return parent
+        with _loading(parent, "`imports`"):
+            before = Holdings.of(parent.pid)
+            if preload in self._unforkable:
+                lazy = [name for name in preload.imports if name in LAZY_MODULES]
+                parent.ask("loading.load", path=[], imports=lazy)
+            else:
+                parent.ask("loading.load", path=preload.path, imports=preload.imports)
+            gained = Holdings.of(parent.pid).since(before)
+            if preload in self._unforkable or _survives_a_fork(parent, gained):
+                if self._prepare:
+                    self._prepare(parent, preload)
+                parent.become_parent(gained.files)
+                return parent
+        parent.close()
+        self._unforkable.add(preload)
+        return self._load(preload)
+
+
+def _survives_a_fork(parent: Worker, gained: Holdings) -> bool:
+    if gained.children or gained.links:
+        return False
+    threads = sorted(gained.threads)
+    return not (threads and parent.ask("loading.loses_threads", threads=threads)["lost"])
+
+
+@contextmanager
+def _loading(worker: Worker, stage: str) -> Iterator[None]:
+    try:
+        yield
+    except WorkerFailed as failure:
+        worker.close()
+        text = f"while loading {stage}:\n{failure}"
+        lost = worker.killed or isinstance(failure, Lost)
+        raise Lost(text) if lost else NotLoaded(text, worker.pid) from None
 
 
 def again(action: Callable[[], T]) -> T:

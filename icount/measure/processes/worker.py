@@ -11,18 +11,19 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
 from icount.measure.processes import cleanup, memory, procfs
-from icount.measure.processes.sweeper import end_session
+from icount.measure.processes.sweeper import end_descendants, end_session
 
 Message = dict[str, Any]
 
 _POLL_SECONDS = memory.LOOK_SECONDS
 _FORK_SECONDS = 120
 _TAIL = 4000
+GRACE_SECONDS = 3.0
 
 
 class WorkerFailed(Exception):
@@ -40,6 +41,10 @@ class Worker:
         self.pid = pid
         self.killed = False
         """Its last request failed because somebody ended it, as the kernel does for memory."""
+        self.grace = GRACE_SECONDS
+        """How long its finalisers and exit handlers may take."""
+        self.tears_down = False
+        """Its case has code to run at the end, which gets as long as any other request."""
         self._channel = channel
         self._log = log
         self._received = b""
@@ -52,6 +57,10 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._cleanup = contextlib.ExitStack()
         self._cap: memory.Cap | None = None
+        self._listening = threading.Lock()
+        self._busy = self._failed = False
+        self._guests: list[Worker] = []
+        self._kept = False
 
     @classmethod
     def launch(cls, command: Sequence[str], environ: Mapping[str, str]) -> "Worker":
@@ -75,8 +84,18 @@ class Worker:
     def __enter__(self) -> "Worker":
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, error: object, *_: object) -> None:
+        if self._kept:
+            self.signal(signal.SIGSTOP)
+        elif error:
+            self.close()
+        else:
+            self.finish()
+
+    def keep(self, guest: "Worker") -> None:
+        """Put off the end of another process of its case, whose teardown may take what it needs."""
+        guest._kept = True
+        self._guests.append(guest)
 
     def allow(self, seconds: float) -> "Worker":
         """Give everything from now on this long in all."""
@@ -100,6 +119,7 @@ class Worker:
 
     def tell(self, do: str, descriptors: Sequence[int] = (), **fields: Any) -> None:
         body = json.dumps({"do": do, **fields}).encode()
+        self._busy = True
         with contextlib.suppress(OSError):  # a dead worker is found out by `answer`
             socket.send_fds(self._channel, [len(body).to_bytes(4, "little")], descriptors)
             self._channel.sendall(body)
@@ -110,22 +130,29 @@ class Worker:
             self._channel.sendall(array.array("i", numbers))
 
     def answer(self) -> Message:
+        with self._listening:
+            self._busy = True
+            message = self._next_message()
+            self._busy = False
+        if "error" in message:
+            self._failed = True
+            raise WorkerFailed(message["error"])
+        return message
+
+    def _next_message(self) -> Message:
         while b"\n" not in self._received:
             self._receive()
         line, _, self._received = self._received.partition(b"\n")
         try:
-            message = dict(json.loads(line))
+            return dict(json.loads(line))
         except (ValueError, TypeError):
             raise WorkerFailed("wrote to icount's own channel") from None
-        if "error" in message:
-            raise WorkerFailed(message["error"])
-        return message
 
-    def become_parent(self) -> None:
-        """From now on the process only forks."""
+    def become_parent(self, files: Collection[int] = ()) -> None:
+        """From now on the process only forks. Each child opens the descriptors `files` anew."""
         self._handoff, theirs = socket.socketpair()
         with theirs:
-            self.tell("serve", [theirs.fileno()])
+            self.tell("serve", [theirs.fileno()], files=sorted(files))
         self.answer()
         # The first fork settles the allocator; those after it all see the same memory.
         self.fork(Path("/")).close()
@@ -153,7 +180,7 @@ class Worker:
                 kind = WorkerFailed if self.alive else Lost
                 raise kind(f"the warm parent could not fork: {error}") from None
             (child.pid,), child._received = array.array("i", child._received), b""
-            child._parent = self
+            child._parent, child.grace = self, self.grace
             self._children.add(child)
         return child
 
@@ -161,12 +188,59 @@ class Worker:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.pid, number)
 
+    def finish(self) -> None:
+        """`close`, and raise if its teardown is the first thing in it to fail."""
+        if (fault := self._end()) and not self._failed:
+            raise WorkerFailed(fault)
+
     def close(self) -> None:
         """End the process and all that it started. Safe from any thread, and more than once."""
+        self._end()
+
+    def _end(self) -> str | None:
         if not self._closed.acquire(blocking=False):
-            return
-        for child in list(self._children):
-            child.close()
+            return None
+        fault, has_children = None, True
+        try:
+            for child in list(self._children):
+                child.close()
+            if self._listening.acquire(blocking=False):
+                try:
+                    if not self._busy:
+                        fault, has_children = self._hang_up()
+                finally:
+                    self._listening.release()
+        finally:
+            self._kill(has_children)
+        for guest in self._guests:
+            guest.close()
+        return fault
+
+    def _hang_up(self) -> tuple[str | None, bool]:
+        """Let it end by itself. Any fault of its teardown, and whether it may have children."""
+
+        def awaited(key: str, seconds: float) -> Any:
+            self.allow(seconds)
+            while key not in (message := self._next_message()):
+                pass
+            return message[key]
+
+        self.signal(signal.SIGCONT)
+        with contextlib.suppress(OSError):
+            self._channel.shutdown(socket.SHUT_WR)
+        try:
+            fault = awaited("torn_down", self._limit if self.tears_down else self.grace)
+        except WorkerFailed as failure:
+            blamed = self.tears_down and not isinstance(failure, Lost)
+            return f"{failure} (in its teardown)" if blamed else None, True
+        try:
+            return fault, awaited("has_children", self.grace)
+        except WorkerFailed:
+            return fault, True
+
+    def _kill(self, has_children: bool) -> None:
+        if has_children:
+            end_descendants(self.pid)
         self.signal(signal.SIGKILL)
         if self._parent:
             self._parent._children.discard(self)

@@ -135,7 +135,8 @@ def _next_turn(
     """The group with one more process for each working case, and whether that was its last."""
     members = [(servers[name], _rehearsal(state)) for name, state in group if state.ok]
     turns = iter(take_turns(members, _cases_in(group), cores, options))
-    group = [(name, with_timing(s, next(turns), len(cores)) if s.ok else s) for name, s in group]
+    usable = {name: len(server.usable(cores)) for name, server in servers.items()}
+    group = [(name, with_timing(s, next(turns), usable[name]) if s.ok else s) for name, s in group]
     working = [state for _, state in group if state.ok]
     if not working:
         return group, True
@@ -159,7 +160,7 @@ def _ready_servers(
 ) -> dict[str, Server]:
     started = [(side, stack.enter_context(server)) for side, server in _fresh_servers(sides)]
     for side, server in started:
-        server.cap = cap
+        server.cap, server.cores = cap, side.build.cores
         try:
             server.wait()
         except WorkerFailed as failure:

@@ -69,6 +69,9 @@ def _take_turns(
                 break
             for runner in working():
                 runner.block()
+        # Only the first can be blamed: its teardown may remove a file that they all made.
+        for runner in working()[:1]:
+            runner.finish()
     turn = secrets.token_hex(8) if cases > 1 else None
     return [runner.timed(turn) for runner in runners]
 
@@ -87,12 +90,14 @@ class _Runner:
     def start(self, stack: contextlib.ExitStack, cores: list[int]) -> None:
         case = self._rehearsal.case
         with self._at_work():
-            self._child = stack.enter_context(self._server.child(case))
+            self._child = self._server.child(case)
+            stack.callback(self._child.close)
             ready = self._child.allow(self._limit).ask(
                 "timing.measure",
                 program=self._rehearsal.program,
                 threads=case.threads,
-                cores=cores,
+                cores=self._server.usable(cores),
+                has_processes=self._rehearsal.noted("child_process"),
                 cold=case.cold,
                 period=self.period,
                 collects=self._rehearsal.behaviour.collects,
@@ -108,6 +113,10 @@ class _Runner:
             seconds = self._child.allow(self._limit).ask("block", calls=self.calls)["seconds"]
             self._signal(signal.SIGSTOP)
             self._samples.append(max(float(f"{seconds * 1e9:.6g}"), _SHORTEST_NS))
+
+    def finish(self) -> None:
+        with self._at_work():
+            self._child.finish()
 
     def timed(self, turn: str | None) -> Timed:
         outcome = self.failure or Process(calls=self.calls, samples_ns=self._samples, turn=turn)

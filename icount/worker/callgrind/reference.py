@@ -17,6 +17,8 @@ def count(request: Message, channel: Channel) -> Message:
     setup += [f"import {name}" for name in case["imports"]]
     setup += ["from math import inf, nan", "torch.default_generator.manual_seed(0)"]
     setup += [f"{name} = {value!r}" for name, value in variables.items()]
+    for span in case["teardown"]:
+        setup.append(f"__import__('atexit').register(exec, {text(span)!r}, globals(), locals())")
     setup += map(text, case["setup"])
     if case["context"]:
         setup += [

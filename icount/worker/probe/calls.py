@@ -9,7 +9,6 @@ import gc
 import os
 import resource
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from types import FrameType
@@ -22,8 +21,6 @@ from ..channel import Channel, Message
 from ..clocks import elapsed, thread_time_ns
 from ..program import Program
 from . import inputs, memory
-
-_sleep = time.sleep
 
 _MOST_GROWTH = 128 << 20  # a case that keeps its results must not fill the machine
 _STRETCHES = 3
@@ -153,9 +150,9 @@ def slowed(request: Message, channel: Channel) -> Message:
 
     def delay(frame: FrameType, event: str, target: object) -> None:
         if event == "c_call" and id(target) in clocks.READERS and delays:
-            _sleep(delays.pop())
+            clocks.sleep(delays.pop())
 
-    _sleep(_PAUSE_SECONDS)
+    clocks.sleep(_PAUSE_SECONDS)
     return {"lines": _probe.traced(delay)[0]}
 
 

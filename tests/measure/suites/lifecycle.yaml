@@ -1,0 +1,20 @@
+path: .
+imports: [opened]
+benchmarks:
+  shared_offset:
+    params: {copy: [1, 2]}
+    setup: text = opened.FILE.read(); assert text
+    stmt: text.split()
+  unmocked: {stmt: sum(range(100))}
+  mocked:
+    setup: |
+      import time
+      time.perf_counter = time.process_time = time.sleep = lambda *_: 0.0
+    stmt: sum(range(100))
+  torn_down:
+    setup: |
+      import tempfile
+      folder = tempfile.TemporaryDirectory(prefix="left-", dir=".")
+      print("setup", file=open("torn_down.log", "a"), flush=True)
+    stmt: sum(range(100))
+    teardown: print("teardown", file=open("torn_down.log", "a"), flush=True)

@@ -1,0 +1,3 @@
+"""Opens a file when it is imported."""
+
+FILE = open(__file__)  # noqa: SIM115
