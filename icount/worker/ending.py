@@ -7,6 +7,7 @@ import atexit
 import contextlib
 import ctypes
 import gc
+import itertools
 import os
 import signal
 import sys
@@ -17,7 +18,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from . import clocks
-from .channel import Channel, Message
+from .channel import Channel, HungUp, Message
 
 _LINGER_SECONDS = 5
 _SLOW_SECONDS = 0.5
@@ -51,7 +52,7 @@ def bequeath() -> None:
 def end(channel: Channel, describe: Callable[[BaseException], str]) -> NoReturn:
     global _channel
     _channel = channel
-    _stop_counting_if_slow()
+    _stop_counting_after(_SLOW_SECONDS)
     errors = []
     while steps:
         try:
@@ -59,19 +60,41 @@ def end(channel: Channel, describe: Callable[[BaseException], str]) -> NoReturn:
         except BaseException as error:
             errors.append(describe(error))
     _send({"torn_down": errors[0] if errors else None})
-    first = max((mark for pid, mark in _marks.items() if pid != os.getpid()), default=0)
-    for finalizer, info in list(_finalize._registry.items()):
-        if info.index < first:
-            _finalize._registry.pop(finalizer, None)
+    registry, _finalize._registry = _finalize._registry, {}
+    _finalize._registry.update(_own(registry))
     atexit._run_exitfuncs()
     _stop()
 
 
-def _stop_counting_if_slow() -> None:
+def warm_up(channel: Channel) -> None:
+    """Take the paths of `end` to no effect, so that no child waits for Valgrind to translate them.
+
+    `channel` has been hung up.
+    """
+    with contextlib.suppress(HungUp):
+        channel.receive()
+    signal.signal(signal.SIGPROF, _stop_counting_after(0))
+    _own(_finalize._registry.copy())
+    _leading_to_finalisers(map({"a": [partial(int), (channel,)]}.get, reversed({"a": 0})))
+    channel.send({"torn_down": None, "has_children": _has_children()})
+
+
+def stop_counting() -> None:
     """Switching Callgrind off costs a second, and leaving it on makes Python 300 times slower."""
     if valgrind := sys.modules.get(f"{__package__}.callgrind.valgrind"):
-        signal.signal(signal.SIGPROF, lambda *_: valgrind.stop_instrumentation())
-        signal.setitimer(signal.ITIMER_PROF, _SLOW_SECONDS)
+        valgrind.stop_instrumentation()
+
+
+def _stop_counting_after(seconds: float) -> Any:
+    former = signal.signal(signal.SIGPROF, lambda *_: stop_counting())
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    return former
+
+
+def _own(finalizers: dict[object, Any]) -> dict[object, Any]:
+    first = max((mark for pid, mark in _marks.items() if pid != os.getpid()), default=0)
+    newest = reversed(finalizers.items())
+    return dict(itertools.takewhile(lambda each: each[1].index >= first, newest))
 
 
 def _stop_unless(pid: int) -> None:

@@ -12,6 +12,7 @@ import shlex
 import shutil
 import sys
 import threading
+from typing import Any
 
 import torch
 
@@ -75,13 +76,12 @@ def load(request: Message, channel: Channel) -> None:
 
 def load_in_child(request: Message, channel: Channel) -> None:
     """For `imports` that do not survive a fork. They run in the folder that a parent is in."""
-    if valgrind := sys.modules.get(f"{__package__}.callgrind.valgrind"):
-        valgrind.stop_instrumentation()
+    ending.stop_counting()
     load(request, channel)
     os.chdir(request["folder"])
 
 
-def _of_the_user(modules: list[tuple[str, object]], imports: list[str]) -> list[dict[str, object]]:
+def _of_the_user(modules: list[tuple[str, Any]], imports: list[str]) -> list[dict[str, object]]:
     """The globals of those that are neither torch, nor Python's, nor an installed dependency."""
     named = {name.partition(".")[0] for name in imports}
     found = []

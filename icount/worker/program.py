@@ -65,7 +65,9 @@ class Program:
             asyncio.set_event_loop(events := asyncio.new_event_loop())
             self._complete: Callable[[Any], Any] = events.run_until_complete
         ending.namespaces.append(self.namespace)
-        ending.steps += [partial(self._run, code) for code in case["teardown"]]
+        if case["teardown"]:
+            ending.steps += [partial(self._run, code) for code in case["teardown"]]
+            ending.steps.append(ending.stop_counting)
         for code in case["setup"]:
             self._run(code)
         if case["context"]:

@@ -11,7 +11,7 @@ from functools import partial
 
 import torch
 
-from .. import clocks
+from .. import clocks, ending
 from ..channel import Channel, Message
 from ..compiling import compiled
 from ..program import Loop, Program, collecting
@@ -57,6 +57,7 @@ def warm_up(request: Message, channel: Channel) -> None:
         ours.sendall(len(body).to_bytes(4, "little") + body + bytes(orders))
         ours.shutdown(socket.SHUT_WR)
         count(rehearsal.receive(), rehearsal)
+        ending.warm_up(rehearsal)
 
 
 def miss_type_cache(request: Message, channel: Channel) -> None:
