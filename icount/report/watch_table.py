@@ -10,6 +10,6 @@ def pass_table(found: WatchPass, *, color: bool = False, full: bool = False) -> 
     text = run_table(found.measured, color=color)
     for id, metric, old, new in found.moves:
         name = wording.printable(id if METRICS[metric].headline else f"{id} {metric}")
-        change = wording.percent(new / old - 1, metric)
+        change = wording.percent(new / old - 1, metric) if old else "up"
         text += f"{name}: {change} from {wording.figure(metric, old)}\n"
     return text

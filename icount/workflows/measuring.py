@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import os
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,13 +12,14 @@ from typing import NamedTuple
 from icount.compare.model import Comparison
 from icount.compare.policy import Gate, Policy, gated_metrics
 from icount.compare.runs import compare_runs, excuse_idle_shard
+from icount.compare.weighing import MOVED
 from icount.errors import IcountError, InputError, Texts, several
 from icount.files import check_writable
 from icount.measure import running, shards
 from icount.measure.options import Options, Progress
 from icount.measure.watching import Watch
 from icount.metrics import METRICS
-from icount.results.run import Run
+from icount.results.run import Result, Run
 from icount.suite.case import Case
 from icount.suite.loader import load_cases
 from icount.workflows.commits.ab import run_ab_git
@@ -179,7 +180,7 @@ def watch(
         check_output(output, "run")
     files, build = [os.fspath(file) for file in definitions], python and os.fspath(python)
     loop = Watch(files, load, build or None, env or {}, options, progress or (lambda step: None))
-    latest: dict[tuple[str, str], float] = {}
+    latest: dict[str, Result] = {}
     with contextlib.closing(loop):
         for event in loop.passes():
             if isinstance(event, str):
@@ -191,20 +192,19 @@ def watch(
                     event.run.save(output)
                 cases = [case for case in event.run.cases if case.id in event.measured]
                 measured = event.run.model_copy(update={"cases": cases})
-                figures = _exact_figures(measured)
+                working = [case for case in cases if case.status == "ok"]
                 moves = [
-                    Move(*key, latest[key], figure)
-                    for key, figure in figures.items()
-                    if latest.get(key) and latest[key] != figure
+                    m for new in working if new.id in latest for m in _moves(latest[new.id], new)
                 ]
-                latest |= figures
+                latest |= {case.id: case for case in working}
                 yield WatchPass(event.run, measured, tuple(moves))
 
 
-def _exact_figures(measured: Run) -> dict[tuple[str, str], float]:
-    return {
-        (case.id, name): figure
-        for case in measured.cases
-        for name, metric in METRICS.items()
-        if metric.exact and (figure := case.figure(name)) is not None
-    }
+def _moves(old: Result, new: Result) -> Iterator[Move]:
+    """A headline count is exact. Any other also moves by a little without an edit."""
+    sides = (Run(cases=[side.model_copy(update={"definition": None})]) for side in (old, new))
+    for name, change in compare_runs(*sides)[new.id].changes.items():
+        metric = METRICS[name]
+        moved = change.old != change.new if metric.headline else change.verdict in MOVED
+        if metric.exact and moved:
+            yield Move(new.id, name, change.old, change.new)

@@ -32,7 +32,9 @@ def test_a_little_more_work_is_a_regression(as_change, old, new):
 
 
 def test_work_that_pricing_hides_shows_through_the_raw_count(as_change):
-    case = icount.compare_runs(*as_change("zeroed[n=1000]", "zeroed[n=60000]"))["case"]
+    sides = as_change("zeroed[n=1000]", "zeroed[n=60000]")
+    assert icount.compare_runs(*sides)["case"].verdict == "regressed"  # it holds more memory
+    case = icount.compare_runs(*sides, gate="instructions")["case"]
     assert abs(case.instructions.change) < 0.01
     assert case.verdict == "inconclusive"
     assert "raw count moved" in case.reason
@@ -75,7 +77,9 @@ def test_work_moved_to_a_thread_is_no_speed_up(counted, as_change, old, new):
 
 def test_work_moved_to_a_child_process_is_flagged_and_no_speed_up(counted, as_change):
     assert counted["in_a_child"].noted("child_process")
-    comparison = icount.compare_runs(*as_change("here", "in_a_child"))
+    sides = as_change("here", "in_a_child")
+    assert icount.compare_runs(*sides)["case"].verdict == "regressed"  # it waits for the child
+    comparison = icount.compare_runs(*sides, gate="instructions")
     assert comparison["case"].verdict == "inconclusive"
     assert comparison.exit_code == 3
 

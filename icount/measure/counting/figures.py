@@ -6,7 +6,7 @@ import re
 import statistics
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from icount.profile import codec, pricing
@@ -14,7 +14,7 @@ from icount.profile.attribution import attribute
 from icount.profile.callgrind import Graph, parse_callgrind
 from icount.profile.frames import Namer
 from icount.profile.profile import Profile
-from icount.results.run import Count
+from icount.results.run import Adjustment, Count
 
 # What each event adds to the estimate of cycles, beside one for each instruction.
 _CYCLES = {
@@ -22,7 +22,7 @@ _CYCLES = {
     **dict.fromkeys(("DLmr", "DLmw"), 100),
     "sysCount": 1000,
 }
-_EVENTS = re.compile(r"^(?:events|totals):(.*)", re.MULTILINE)
+_EVENTS = re.compile(r"^(events|summary|totals):(.*)", re.MULTILINE)
 _FURTHER_COLUMNS = re.compile(r"^((?:[-+*\d]+|events:|totals:) \w+) .*", re.MULTILINE)
 _OF_THE_KERNEL = ("sysCount", "sysTime")
 # For a first call that is too long to count. The error covers slow and fast processors.
@@ -75,7 +75,7 @@ def read_total(dump: Path, unpriced: Mapping[str, int]) -> int:
 
 
 def steady_counts(
-    windows: Sequence[Window], error: float, adjusted: Sequence[str], *, with_events: bool
+    windows: Sequence[Window], error: float, adjusted: Sequence[Adjustment], *, with_events: bool
 ) -> dict[str, Count]:
     """Of the middle one of `windows`. `error` is a share of it, beside their own range."""
     window = windows[len(windows) // 2]
@@ -109,12 +109,34 @@ def estimated_call(seconds: float) -> Count:
 
 def _read(dumps: Sequence[Path]) -> tuple[Graph, dict[str, int]]:
     """Only instructions are wanted by function, and the other columns would treble the time."""
-    events: Counter[str] = Counter()
+    summary: Counter[str] = Counter()
+    totals: Counter[str] = Counter()
 
     def lines(dump: Path) -> list[str]:
         text = dump.read_text(encoding="utf-8", errors="replace")
-        names, totals = (found.split() for found in _EVENTS.findall(text))
-        events.update(dict.fromkeys(names, 0) | dict(zip(names, map(int, totals), strict=False)))
+        stated = {key: words.split() for key, words in _EVENTS.findall(text)}
+        for key, sums in (("summary", summary), ("totals", totals)):
+            figures = itertools.chain(map(int, stated[key]), itertools.repeat(0))
+            sums.update(dict(zip(stated["events"], figures, strict=False)))
         return io.StringIO(_FURTHER_COLUMNS.sub(r"\1", text)).readlines()
 
-    return parse_callgrind(itertools.chain.from_iterable(map(lines, dumps)), str(dumps[0])), events
+    graph = parse_callgrind(itertools.chain.from_iterable(map(lines, dumps)), str(dumps[0]))
+    graph = _without_masked_lanes(graph)
+    # Only the summary has the misses of masked lanes, but it may hold other threads' past too.
+    return graph, {**(summary if summary[graph.event] == graph.total else totals), **graph.totals}
+
+
+def _without_masked_lanes(graph: Graph) -> Graph:
+    """While it simulates caches, Callgrind adds each lane of a masked load or store to its
+    function's own instructions. The costs of calls, like `summary:`, are right.
+    """
+    spent, called = [0] * len(graph.nodes), set()
+    for (caller, callee), (_, cost) in graph.edges.items():
+        spent[callee] += cost
+        spent[caller] -= cost
+        called.add(callee)
+    own = [
+        spent[node] if node in called and 0 < spent[node] < cost else cost
+        for node, cost in enumerate(graph.own)
+    ]
+    return replace(graph, own=own, totals={graph.event: sum(own)})

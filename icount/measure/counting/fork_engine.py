@@ -38,7 +38,7 @@ from icount.profile.frames import Namer
 from icount.profile.pricing import miss_routines
 from icount.results.environment import Counting, Environment
 from icount.results.notes import make_note
-from icount.results.run import Count, Note
+from icount.results.run import Adjustment, Count, Note
 from icount.suite.case import Case, Snippet
 
 # Switching instrumentation off makes Valgrind translate everything again, which takes a second.
@@ -160,7 +160,7 @@ class ForkEngine:
         harness, dumps = self._harness(rehearsal, found.dumps.calls), found.dumps
         empty = harness.later[len(harness.later) // 2]
         later = [window.without(empty, window.calls // dumps.calls) for window in found.later]
-        adjustments = {
+        adjustments: dict[Adjustment, bool] = {
             "period": behaviour.period > 1,
             "uneven": dumps.error is not None,
             "garbage": behaviour.collects,
