@@ -162,8 +162,9 @@ benchmarks:
     options = icount.Options(measure="time", max_pairs=3, budget=600)
     sides = {"a_env": {"SIDE": "a"}, "b_env": {"SIDE": "b"}}
     icount.run_ab(icount.load_cases(tmp_path / "suite.yaml"), **sides, options=options)
-    # The first line is the rehearsal's.
-    a, b = ([line.split() for line in (tmp_path / n).read_text().splitlines()[1:]] for n in "ab")
+    # Earlier lines are of the rehearsal and the probe, which have one fixed seed.
+    a, b = ([line.split() for line in (tmp_path / n).read_text().splitlines()] for n in "ab")
+    a, b = ([line for line in side if line != side[0]] for side in (a, b))
     assert [seed for _, seed in a] == [seed for _, seed in b]
     assert len({seed for _, seed in a}) == len(a) == 3
     # Asked of another program: icount's own answer is part of what is tested.
@@ -183,9 +184,8 @@ benchmarks:
   saboteur:
     setup: |
       import os
-      if os.path.exists("rehearsed"):
+      if "PYTHONHASHSEED" not in os.environ:  # past the rehearsal and the probe
           open("torch.py", "w").write("raise ImportError('being rebuilt')")
-      open("rehearsed", "w").close()
     stmt: sum(range(100))
 """)
     options = ["--measure", "time", "--env", f"PYTHONPATH={tmp_path}", "--budget", "10m"]
