@@ -55,10 +55,14 @@ def _by_time(reference: Result, result: Result, policy: Policy) -> CaseCompariso
     judged = compare_case(match, Context(policy, pairing if old else None, {}, 1))
     time = judged.time
     assert time
-    if not old:  # a threshold alone would rank two times that may be from different machines
+    notes = (*result.notes, *reference.notes)
+    doubt = next((note.text for note in notes if note_kind(note.code).blinds_across), None)
+    # A threshold alone would rank two times that may be from different machines.
+    if reason := doubt if old else _APART:
         time = Change(time.old, time.new, "inconclusive", "not judged", time.change, gates=True)
-        time = replace(time, reason=_APART)
-        judged = replace(judged, verdict="inconclusive", reason=_APART)
+        time = replace(time, reason=reason)
+        others = tuple(text for text in judged.notes if text != reason)
+        judged = replace(judged, verdict="inconclusive", reason=reason, notes=others)
     return replace(judged, changes={TIME.name: Ratio(**vars(time))})
 
 

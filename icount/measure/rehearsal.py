@@ -209,6 +209,7 @@ def _run(
             f"{found['fallback']}\ntorch.compile gave up recompiling and runs it eagerly, so it "
             "would not be measured as compiled. Remove what changes from call to call"
         )
+    keeps_result = built is not None and cpp.check_work(child.allow(limit), built)
     empty = built.empty if built else for_worker(_AWAITS_NOTHING) if found["awaits"] else None
     return Rehearsal(
         case,
@@ -218,6 +219,7 @@ def _run(
         call_seconds=found["call_seconds"],
         later_seconds=found["later_seconds"],
         recompiles=found["recompiles"],
+        keeps_result=keeps_result,
         ops=tuple(found["ops"]),
         notes=tuple(_notes(case, found, options)),
     )

@@ -34,6 +34,8 @@ class Rehearsal:
     later_seconds: float = 0.0
     recompiles: bool = False
     """Each call compiles afresh."""
+    keeps_result: bool = False
+    """Its C++ has a result that the compiler would be free to drop, and was made to keep."""
     ops: tuple[str, ...] = ()
     """What it calls through `torch.ops`."""
     notes: tuple[Note, ...] = ()

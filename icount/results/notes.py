@@ -25,6 +25,8 @@ class NoteKind:
     """Where it is on this side alone, it can only hide a rise, so a regression still counts."""
     doubts_improvement: str | None = None
     """Why an improvement is inconclusive, where only the new side has the note."""
+    blinds_across: bool = False
+    """Its repeated calls cannot be judged against those of another case, only against its own."""
     fails_if_new: bool = False
     """A case that the old side measured has failed if the new side has the note."""
     timing: Literal["any process", "all processes", None] = None
@@ -176,6 +178,7 @@ _KINDS = (
         text="it changes `{name}`, which the others only read, so its later calls get other data "
         "than theirs",
         way_out="Restore the input in `before_each`",
+        blinds_across=True,
     ),
     # The worker words these two and their ways out, from what it finds in a TVM module.
     NoteKind(code="tvm_as_written", text="{text}"),

@@ -66,16 +66,21 @@ class Program:
             self._complete: Callable[[Any], Any] = events.run_until_complete
         ending.namespaces.append(self.namespace)
         if case["teardown"]:
-            ending.steps += [partial(self._run, code) for code in case["teardown"]]
+            ending.steps += [partial(self.evaluate, code) for code in case["teardown"]]
             ending.steps.append(ending.stop_counting)
         for code in case["setup"]:
-            self._run(code)
+            self.evaluate(code)
         if case["context"]:
             self._enter(eval(case["context"], self.namespace))
         if case["mode"] != "eager" or case["backward"]:
             self._rewrite(case)
         if case["compiler"] and not case["cold"]:
             self.loop("both")(_FIRST_CALLS)
+
+    def evaluate(self, code: types.CodeType) -> Any:
+        """In the case's namespace, and on its event loop if the code awaits."""
+        value = eval(code, self.namespace)
+        return self._complete(value) if _awaits(code) else value
 
     def loop(self, name: str, *extras: object) -> Loop:
         """A function of n that runs `stmt`, `before_each` or `both` n times.
@@ -94,10 +99,6 @@ class Program:
             return None
         self._function(compiling.showing_result(case))(1)
         return self.namespace.pop("_icount_result", None)
-
-    def _run(self, code: types.CodeType) -> None:
-        if (coroutine := eval(code, self.namespace)) is not None:
-            self._complete(coroutine)
 
     def _function(self, code: types.CodeType, *extras: object) -> Loop:
         function = types.FunctionType(code, self.namespace, argdefs=(itertools.repeat, *extras))

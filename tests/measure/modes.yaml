@@ -72,6 +72,30 @@ benchmarks:
     cpp:
       setup: auto x = torch::ones({200000});
       stmt: x + x;
+  unused_value:
+    params: {n: [100, 10000]}
+    cpp:
+      setup: std::vector<float> v(n, 1.5f);
+      stmt: std::accumulate(v.begin(), v.end(), 0.0f);
+  unused_local:
+    params: {n: [100, 10000]}
+    cpp:
+      setup: auto t = torch::ones({n}); float* p = t.data_ptr<float>();
+      stmt: |
+        auto k = t.numel(); float s = 0;
+        for (int64_t i = 0; i < k; ++i) s += p[i] * p[i];
+  dead_in_a_block:
+    cpp:
+      setup: std::vector<float> v(100, 1.5f);
+      stmt: "{ float s = 0; for (size_t i = 0; i < v.size(); ++i) s += v[i]; }"
+  kept_by_hand:
+    cpp:
+      setup: std::vector<float> v(100, 1.5f);
+      stmt: "{ float s = 0; for (float each : v) s += each; icount::keep(s); }"
+  folded:
+    cpp: {stmt: std::sqrt(2.0)}
+  tiny:
+    cpp: {setup: "auto x = torch::ones({1});", stmt: x.dim()}
   misspelt:
     cpp:
       stmt: |

@@ -23,6 +23,9 @@ def test_only_the_variants_at_fault_are_not_measured(run):
         "product[variant=broken]": "failed",
         "product[variant=silent]": "failed",
         "unseeded[variant=other]": "failed",
+        "overflows[variant=one]": "failed",
+        "overflows[variant=other]": "failed",
+        "awaited[variant=wrong]": "failed",
         "gradient[backward=True,variant=wrong]": "failed",
     }
 
@@ -35,6 +38,8 @@ def test_only_the_variants_at_fault_are_not_measured(run):
         ("product[variant=broken]", 'variants.yaml", line 9'),
         ("product[variant=silent]", "the statement gives None"),
         ("unseeded[variant=other]", "differs from one run to the next"),
+        ("overflows[variant=other]", "nothing but NaN or infinite values"),
+        ("awaited[variant=wrong]", "4 of 4 elements"),
         ("gradient[backward=True,variant=wrong]", "elements of x.grad differ"),
     ],
 )
@@ -50,6 +55,13 @@ def test_a_check_without_the_first_variant_says_so(run):
 def test_a_variant_that_changes_what_the_others_read_says_so(run):
     assert [c.id for c in run.cases if c.noted("changed_input")] == ["sort[variant=in_place]"]
     assert "it changes `x`" in icount.render(icount.compare_across(run, "variant", "copy"))
+
+
+@pytest.mark.parametrize(("reference", "other"), [("copy", "in_place"), ("in_place", "copy")])
+def test_a_changed_input_leaves_no_verdict_between_variants(run, reference, other):
+    change = icount.compare_across(run, "variant", reference)[f"sort[variant={other}]"].time
+    assert (change.verdict, change.method) == ("inconclusive", "not judged")
+    assert "`before_each`" in change.reason
 
 
 def test_only_a_family_shares_its_turns(run):

@@ -25,6 +25,23 @@ benchmarks:
     setup: import os; x = torch.tensor(list(os.urandom(16)))
     variants: {one: x + 1, other: 1 + x}
     same_output: true
+  overflows:
+    setup: x = torch.full((64,), 60000.0).half()
+    variants: {one: (x * x) / (x * x), other: (x + x) - (x + x)}
+    same_output: true
+  awaited:
+    setup: |
+      import asyncio; x = torch.ones(4)
+      async def times(factor):
+          await asyncio.sleep(0)
+          return x * factor
+    variants:
+      plain: x * 2
+      coroutine: times(2)
+      assigned: y = times(2)
+      awaits: y = await times(1); y + await times(1)
+      wrong: times(3)
+    same_output: true
   gradient:
     setup: x = torch.ones(4, requires_grad=True)
     variants: {right: x * x, wrong: x * x.detach()}

@@ -17,6 +17,11 @@ class Record:
     y: object
 def huge(value): return torch.sparse_coo_tensor([[7], [9]], [value], (10**6, 10**6))
 torch.manual_seed(0); big = torch.randn(256, 256)
+logits = (torch.randn(8, 32000) * 0.2).bfloat16(); ids = torch.arange(100000, 100100)
+p, q = torch.rand(32, 512).bfloat16(), torch.rand(512, 32).bfloat16()
+def block(dtype):
+    h, w = big.to(dtype), big.T.to(dtype) / 16
+    return torch.nn.functional.layer_norm(h + (h @ w.T).relu() @ w.T, [256])
 """
 
 
@@ -99,6 +104,48 @@ def test_the_same_values_agree_in_any_container(differ, one, other):
 )
 def test_a_difference_says_how_and_where(differ, ours, theirs, message):
     assert message in differ(ours, theirs)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "message"),
+    [
+        ("torch.full_like(logits, -10.39)", "logits.log_softmax(1)", "of output"),
+        ("torch.full_like(big, 10.4).bfloat16()", "10.4 + big.sign() / 5", "vary by only"),
+        ("torch.full_like(big, 1000)", "1000 + big / 64", "vary by only"),
+        ("p[:, :496] @ q[:496]", "p @ q", "of output"),
+        ("p[:, :504] @ q[:504]", "p @ q", "off in one direction, by 1.5%"),
+        ("(big * 1.02).bfloat16()", "big", "off in one direction, by 2%"),
+        ("(big + 0.015).bfloat16()", "big", "off in one direction"),
+        ("(big * 1.15).to(torch.float8_e4m3fn)", "big", "rtol 0.0312"),
+        ("(p.sum() * 1.05)", "p.sum()", "rtol 0.0312"),
+        ("(ids + 8).float()", "ids", "integers must match exactly"),
+        ("ids + 0.25", "ids", "integers must match exactly"),
+        ("float(2 ** 60)", "2 ** 60 + 1", "integers must match exactly"),
+    ],
+)
+def test_a_dtype_excuses_only_its_own_rounding(differ, ours, theirs, message):
+    assert message in differ(ours, theirs)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("big.bfloat16().sum(1)", "big.bfloat16().float().sum(1).bfloat16()"),
+        ("logits.log_softmax(1)", "logits.float().log_softmax(1)"),
+        ("logits.log_softmax(1)", "logits - logits.exp().sum(1, keepdim=True).log()"),
+        ("logits.softmax(1)", "logits.exp() / logits.exp().sum(1, keepdim=True)"),
+        ("logits.float().softmax(1).sum(1)", "logits.float().softmax(1).numpy().cumsum(1)[:, -1]"),
+        ("p @ q", "p.float() @ q.float()"),
+        ("p @ q", "p[:, :256] @ q[:256] + p[:, 256:] @ q[256:]"),
+        ("big.bfloat16() @ big.bfloat16()", "big @ big"),
+        ("big.half() @ big.half()", "big @ big"),
+        ("big.bfloat16().softmax(1)", "big.softmax(1)"),
+        ("block(torch.bfloat16)", "block(torch.float32)"),
+        ("block(torch.float16)", "block(torch.float32)"),
+    ],
+)
+def test_other_orders_and_half_precision_agree(differ, one, other):
+    assert (differ(one, other), differ(other, one)) == (None, None)
 
 
 def test_given_tolerances_replace_the_defaults(differ):

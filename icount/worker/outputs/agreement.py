@@ -2,13 +2,38 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
 from .values import Array
 
 _LONGEST_VALUE = 60
+_FLOAT32, _BFLOAT16 = (torch.finfo(dtype).eps for dtype in (torch.float32, torch.bfloat16))
+_FEWEST_FOR_STATISTICS = 8
+_STANDARD_ERRORS = 4
+_FILLER = 0.02
+_OUTLIER = 1000  # times the typical magnitude, as a mask's -1e9 is
+
+
+class _Rounding(NamedTuple):
+    """What rounding can explain, as shares of the magnitude."""
+
+    element: float
+    bias: float
+    scatter: float
+
+
+def _rounding(ours: Array, theirs: Array) -> _Rounding:
+    """`theirs` is the reference. Ours may be in half precision, but earns nothing by less."""
+    eps = max(theirs.eps, min(ours.eps, _BFLOAT16))
+    if not theirs.eps:
+        return _Rounding(0.0, 0.0, 0.0)
+    if eps > _FLOAT32:  # such dtypes are summed in float32, and rounded once for each operator
+        return _Rounding(min(4 * eps, 0.25), eps, eps)
+    # Libraries sum in different orders, so these allow for far more than one rounding.
+    share = 1e-4 if eps == _FLOAT32 else 1e-9
+    return _Rounding(share, share, share / 16)
 
 
 def difference(
@@ -43,7 +68,7 @@ def _length(value: Any) -> int | None:
 
 
 def _item(value: Any, index: int) -> Any:
-    return Array(value.values[index], value.rtol) if isinstance(value, Array) else value[index]
+    return Array(value.values[index], value.eps) if isinstance(value, Array) else value[index]
 
 
 def _described(value: Any) -> str:
@@ -68,20 +93,30 @@ def _of_arrays(
     shape = ours.values.shape
     if shape != theirs.values.shape:
         return f"{place} is {_described(ours)}, not {_described(theirs)}"
-    exact = not (ours.rtol or theirs.rtol or rtol or atol)
-    a, b, indices = _aligned(ours.values, theirs.values, exact)
+    exact = not (theirs.eps or rtol or atol)
+    a, b, indices = _aligned(ours.values, theirs.values, exact and not ours.eps)
+    rounding = _rounding(ours, theirs)
+    by_default = rtol is None and atol is None
     if rtol is None:
-        rtol = max(ours.rtol, theirs.rtol)
-    if atol is None:  # an element that cancels to near zero keeps the error of a typical one
-        sizes = b[b.isfinite() & (b != 0)].abs().unique()  # or a mask's -1e9 would be typical
-        atol = rtol * float(sizes.median()) if rtol and len(sizes) else 0.0
-    wrong = a != b if exact else ~torch.isclose(a, b, rtol, atol, equal_nan=True)
+        rtol = rounding.element
+    if exact:
+        wrong = a != b
+        if ours.eps and indices is None:  # float64 does not hold every int64
+            wrong |= a.real.long() != theirs.values.to_dense().flatten()
+    elif atol is None:  # an element that cancels to near zero keeps the error of a typical one
+        atol = rtol * _typical(b)
+        wrong = ~(torch.isclose(a, b, rtol, 0, True) | torch.isclose(a, b, 0, atol))
+    else:
+        wrong = ~torch.isclose(a, b, rtol, atol, equal_nan=True)
     if not wrong.any():
-        return None
+        return _as_a_whole(place, a, b, rounding) if by_default and not exact else None
     gaps = (a - b).abs().double().nan_to_num(math.inf, math.inf)
     worst = int(gaps.masked_fill(~wrong, -1).argmax())
     values = f"is {_number(a[worst])}, not {_number(b[worst])}"
-    limits = "" if exact else f" (rtol {rtol:.3g}, atol {atol:.3g})"
+    if exact:
+        limits = " (integers must match exactly)" if ours.eps else ""
+    else:
+        limits = f" (rtol {rtol:.3g}, atol {atol:.3g})"
     if not shape:
         return f"{place} {values}{limits}"
     where = _position(worst, shape) if indices is None else indices[:, worst].tolist()
@@ -89,6 +124,38 @@ def _of_arrays(
         f"{int(wrong.sum()):,} of {math.prod(shape):,} elements of {place} differ{limits}; "
         f"the worst, at {where}, {values}"
     )
+
+
+def _typical(values: Any) -> float:
+    """The median magnitude. One that fills much of the array, as a mask's does, counts once."""
+    sizes, counts = values[values.isfinite() & (values != 0)].abs().unique(return_counts=True)
+    sizes = sizes.repeat_interleave(counts.masked_fill(counts > _FILLER * counts.sum(), 1))
+    return float(sizes.median()) if len(sizes) else 0.0
+
+
+def _as_a_whole(place: str, a: Any, b: Any, rounding: _Rounding) -> str | None:
+    """Errors that are small one by one, and yet are not those of rounding."""
+    usual = b.abs() <= _OUTLIER * _typical(b)
+    errors, b = (a - b)[usual], b[usual]
+    if len(b) < _FEWEST_FOR_STATISTICS or not errors.any():
+        return None
+    size = float(b.abs().mean())
+    way_out = "If that is intended, give `same_output` an `rtol`"
+    for signed in (errors * b.sgn().conj(), errors):  # scaled, or shifted
+        bias = float(signed.mean().abs())
+        chance = _STANDARD_ERRORS * float(signed.std()) / math.sqrt(len(b))
+        if bias > rounding.bias * size + chance:
+            return (
+                f"the elements of {place} are off in one direction, by {100 * bias / size:.2g}% "
+                f"on average, where rounding explains {100 * rounding.bias:.2g}%. {way_out}"
+            )
+    scatter, variation = float(errors.std()), float(b.std())
+    if min(scatter, variation) > rounding.scatter * size and scatter > variation / 2:
+        return (
+            f"the elements of {place} are typically off by {scatter:.2g}, where the right ones "
+            f"vary by only {variation:.2g} around their mean. {way_out}"
+        )
+    return None
 
 
 def _aligned(a: Any, b: Any, exact: bool) -> tuple[Any, Any, Any]:

@@ -3,6 +3,7 @@
 import ast
 import copy
 import marshal
+import types
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,7 +15,7 @@ from ..modes import statement
 from ..modes.backward import Backward
 from ..program import Program, seed
 from .agreement import difference
-from .values import Incomparable, plain
+from .values import Incomparable, check_finite, plain
 
 _MOST_ELEMENTS = 10_000_000
 
@@ -55,14 +56,17 @@ def _results(compiled: str) -> tuple[dict[str, Any], Message]:
     namespace = program.namespace
     seed()  # one variant's set-up may have drawn more numbers than another's
     program.loop("before_each")(1)
-    body = _ending_in_output(compiling.parse(case, case["stmt"]))
+    body = compiling.parse(case, case["stmt"])
+    if case.get("awaited"):
+        body = compiling.with_result(body, ast.Await)
+    body = _ending_in_output(body)
     named = {node.id for part in body for node in ast.walk(part) if isinstance(node, ast.Name)}
     arrays = {name: value for name, value in namespace.items() if _is_an_input(value)}
     before = {name: plain(name, value) for name, value in arrays.items()}
     *first, last = statement.rewritten([], body, case | {"backward": False}, namespace)[1]
     assert isinstance(last, ast.Expr)
-    exec(compile(ast.Module(first, []), compiling.FILENAME, "exec"), namespace)
-    output = eval(compile(ast.Expression(last.value), compiling.FILENAME, "eval"), namespace)
+    program.evaluate(_compiled(ast.Module(first, []), "exec"))
+    output = program.evaluate(_compiled(ast.Expression(last.value), "eval"))
     if output is None:
         raise Incomparable("the statement gives None: end it with its output, as in `f(x); x`")
     results = {"output": plain("output", output)}
@@ -71,7 +75,14 @@ def _results(compiled: str) -> tuple[dict[str, Any], Message]:
     if case["backward"]:
         Backward().after(output)
         results |= {name: plain(name, gradient) for name, gradient in _gradients(namespace)}
+    for name, value in results.items():
+        check_finite(name, value)
     return results, use
+
+
+def _compiled(tree: ast.Module | ast.Expression, mode: str) -> types.CodeType:
+    code: types.CodeType = compile(tree, compiling.FILENAME, mode, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    return code
 
 
 def _is_an_input(value: Any) -> bool:

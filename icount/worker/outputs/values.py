@@ -2,14 +2,11 @@
 
 import dataclasses
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
 
-# Libraries sum in different orders, so these allow for far more than one rounding.
-_RTOL = {torch.float64: 1e-9, torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 5e-2}
-_FLOAT8_RTOL = 0.25
 _AS_THEY_ARE = (str, bytes, bytearray, type(None), set, frozenset, torch.dtype, torch.device)
 
 
@@ -20,8 +17,8 @@ class Incomparable(Exception):
 class Array(NamedTuple):
     values: Any
     """A plain tensor on the CPU, dense or in COO."""
-    rtol: float
-    """What its own dtype allows; 0 for integers."""
+    eps: float
+    """The relative step between two numbers of its dtype; 0 for integers."""
 
 
 def plain(place: str, value: Any) -> Any:
@@ -45,6 +42,27 @@ def plain(place: str, value: Any) -> Any:
     if isinstance(value, numbers.Number):
         return value
     return _of_other(place, value)
+
+
+def check_finite(place: str, value: Any) -> None:
+    """Any two computations that overflow would agree. `value` has been through `plain`."""
+    arrays = list(_floats(value))
+    lost = any(len(each) > 1 and each.isnan().all() for each in arrays)
+    if lost or (arrays and not any(each.isfinite().any() for each in arrays)):
+        raise Incomparable(
+            f"{place} has nothing but NaN or infinite values, which show nothing about how they "
+            "were computed: choose inputs that give finite ones"
+        )
+
+
+def _floats(value: Any) -> Iterator[Any]:
+    if isinstance(value, Array):
+        if value.eps and value.values.numel() and not value.values.is_sparse:
+            wide = torch.complex128 if value.values.is_complex() else torch.float64
+            yield value.values.flatten().to(wide)
+    elif isinstance(value, (list, dict)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _floats(item)
 
 
 def _of_other(place: str, value: Any) -> Any:
@@ -74,7 +92,9 @@ def _of_numbers(value: Any) -> Array:
     kinds = set(map(type, value)) if isinstance(value, Sequence) else {type(value)}
     dtype = torch.complex128 if complex in kinds else torch.float64 if float in kinds else None
     listed = list(value) if isinstance(value, Sequence) else value
-    return Array(torch.tensor(listed, dtype=dtype), _RTOL[torch.float32] if dtype else 0.0)
+    return Array(
+        torch.tensor(listed, dtype=dtype), torch.finfo(torch.float32).eps if dtype else 0.0
+    )
 
 
 def _of_numpy(place: str, value: Any) -> Any:
@@ -103,4 +123,4 @@ def _of_tensor(place: str, tensor: Any) -> Any:
     elif tensor.layout != torch.strided:
         tensor = tensor.to_sparse_coo()
     real = tensor.dtype.to_real() if tensor.is_complex() else tensor.dtype
-    return Array(tensor.clone(), _RTOL.get(real, _FLOAT8_RTOL) if real.is_floating_point else 0.0)
+    return Array(tensor.clone(), torch.finfo(real).eps if real.is_floating_point else 0.0)
