@@ -275,12 +275,6 @@ def _check_comparable(line: int, benchmark: Benchmark, found: list[_Implementati
     if sum(len(keys.modes) for keys in python) < 2 and not benchmark.has_variants:
         raise Fault(line, "`same_output` has nothing to compare: add `variants`, or more `modes`")
     for stmt in filter(None, (keys.stmt for keys in python)):
-        if stmt.awaits:
-            raise Fault(
-                stmt.snippet.line,
-                "`same_output` cannot check a statement that awaits: assert its result in "
-                "`teardown` instead",
-            )
         if not isinstance(stmt.parse().body[-1], ast.Expr | ast.Assign | ast.AugAssign):
             raise Fault(
                 stmt.snippet.line,

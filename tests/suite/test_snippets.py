@@ -95,7 +95,6 @@ def test_code_may_await(bench: Load, key: str) -> None:
         ("stmt: await f()\nmodes: [eager, compile]", "cannot await in the mode `compile`"),
         ("context: await f()\nstmt: x", "it cannot await: move it to `setup`"),
         ("setup: 'def f(): await g()'\nstmt: x", "define that function with `async def`"),
-        ("stmt: await f()\nvariants: {b: g()}\nsame_output: true", "a statement that awaits"),
     ],
 )
 def test_an_await_that_cannot_work_is_refused(bench, refusal, keys, message):
