@@ -229,11 +229,14 @@ def _measurements(stretches: Message, peaks: Message) -> dict[str, Count]:
         return [total / calls for total in stretches[name][1:]]
 
     waits, faults, busy = a_call("waits"), a_call("faults"), min(a_call("busy"))
-    # Which of two threads has to wait for the other is a race.
-    races = 0.0 if stretches["threads"] == 1 else 1 + min(waits)
+    # Which of two threads waits for the other is a race, and so is what they hold at one time.
+    races = 1 + min(waits) if stretches["races"] else 0.0
+    peak = _peak(peaks)
+    if stretches["races"]:
+        peak = Count(per_call=peak.per_call, spread=max(peak.spread, peak.per_call / 2))
     remapped = min(peaks["traced"], _ARENAS) / _PAGE if peaks["traced"] > _PAGE else 0.0
     return {
-        "peak_bytes": _peak(peaks),
+        "peak_bytes": peak,
         "kept_bytes": _kept(stretches),
         "waits": _events(waits, races, min(a_call("blocked")) / busy),
         "page_faults": _events(faults, remapped),

@@ -236,7 +236,11 @@ class ForkEngine:
                 if dumps.steady and not windows.threaded:
                     single = len(dumps.samples[0]) == 1 and not case.cold
                     later = [_uncollided(later[0], windows, read) if single else later[0]]
-                opening = read_total(first, self._unpriced) if first and not case.cold else None
+                opening = None
+                if first and not case.cold and windows.threaded:
+                    opening = read([first], 1).profile.total
+                elif first and not case.cold:
+                    opening = read_total(first, self._unpriced)
             except Lost:
                 raise
             except WorkerFailed as failure:

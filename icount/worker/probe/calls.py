@@ -9,8 +9,10 @@ import gc
 import os
 import resource
 import sys
+import threading
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -27,6 +29,7 @@ _STRETCHES = 3
 _STRETCH_CALLS, _STRETCH_SECONDS = 256, 0.02
 _PAUSE_SECONDS = 1.05  # progress bars and loggers act once a second, or more often
 _SLOWED_READINGS, _SLOWED_SECONDS = 20, 0.005
+_QUIET_SECONDS, _NO_WORK_SECONDS = 2.0, 5e-5
 _SMALLEST_NORMAL = sys.float_info.min
 
 
@@ -162,16 +165,19 @@ def stretches(request: Message, channel: Channel) -> Message:
     calls = _stretch(probe, request["period"], _STRETCH_CALLS)
     # Made beforehand, so that they do not count as kept.
     table = array.array("d", [0]) * 6 * (_STRETCHES + 2)
+    _let_threads_finish()
+    elsewhere = _time_of_other_threads()
     gc.enable()
     for row in range(0, len(table), 6):  # the first rows only warm this loop and the collector up
         usage = probe.usage(calls if row else 0)
+        _let_threads_finish()
         table[row : row + 6] = array.array("d", [*usage, *memory.held()])
     gc.disable()
     names = ("waits", "faults", "busy", "blocked", "allocated", "resident")
-    threads = len(os.listdir("/proc/self/task"))
+    threaded = len(os.listdir("/proc/self/task")) > 1
     return {
         "calls": calls,
-        "threads": threads,
+        "races": threaded and _time_of_other_threads() - elsewhere > _NO_WORK_SECONDS,
         **{name: table[6 + column :: 6].tolist() for column, name in enumerate(names)},
     }
 
@@ -184,6 +190,7 @@ def peaks(request: Message, channel: Channel) -> Message:
         found = []
         for _ in range(calls):
             probe.before_each(1)
+            _let_threads_finish()
             gc.collect()
             found.append(measure(partial(probe.stmt, 1)))
         return max(found)
@@ -237,6 +244,23 @@ def _unflushed(probe: _Probe) -> int:
     lines, _ = probe.traced()
     torch.set_flush_denormal(True)
     return lines
+
+
+def _let_threads_finish() -> None:
+    """Work that is still queued for them is not memory that a call keeps."""
+    deadline, own = elapsed() + _QUIET_SECONDS, str(threading.get_native_id())
+    while (others := set(os.listdir("/proc/self/task")) - {own}) and elapsed() < deadline:
+        before = _time_of_other_threads()
+        clocks.sleep(0.002)
+        with contextlib.suppress(OSError):
+            states = {Path(f"/proc/self/task/{id}/stat").read_bytes() for id in others}
+            runnable = any(b") R " in state for state in states)
+            if not runnable and _time_of_other_threads() - before < _NO_WORK_SECONDS:
+                return
+
+
+def _time_of_other_threads() -> float:
+    return clocks.process_time() - thread_time_ns() / 1e9
 
 
 def _usage() -> tuple[float, ...]:
