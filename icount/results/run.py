@@ -24,7 +24,9 @@ MOST_CALLS = 2**63 - 1  # what a history can store
 
 Positive = Annotated[float, Field(gt=0, strict=True)]
 NonNegative = Annotated[float, Field(ge=0, strict=True)]
-Adjustment = Literal["period", "uneven", "garbage", "await", "clock", "spinning", "process"]
+Adjustment = Literal[
+    "period", "uneven", "garbage", "await", "clock", "spinning", "process", "kept_result"
+]
 
 
 def _optional() -> Any:

@@ -165,6 +165,7 @@ class ForkEngine:
             "uneven": dumps.error is not None,
             "garbage": behaviour.collects,
             "await": rehearsal.case.awaited,
+            "kept_result": rehearsal.keeps_result,
             "clock": behaviour.clock_share is not None,
             "spinning": any(window.spun for window in later),
             "process": any(s.imports_in_child(rehearsal.case) for s in [*self._servers.values()]),
