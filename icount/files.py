@@ -1,5 +1,6 @@
 """Bytes and text to and from files: within limits, and never left half-written."""
 
+import contextlib
 import gzip
 import io
 import json
@@ -8,8 +9,9 @@ import os
 import secrets
 import shutil
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 from icount.errors import InputError
 
@@ -112,6 +114,20 @@ def decode(data: bytes) -> Decoded:
     found = UnicodeDammit(data, user_encodings=[unicode, *_CODE_PAGES])
     text = (found.unicode_markup or "").lstrip("\ufeff")
     return Decoded(text, found.original_encoding or unicode, unicode)
+
+
+@contextlib.contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """For a file too large to `decode` whole. Damaged characters are replaced."""
+    try:
+        with open(path, "rb") as file:
+            content: io.BufferedReader[Any] = file
+            if file.peek().startswith(GZIP):  # at once, so that a bomb is refused before parsing
+                data = unpacked(file.read(MAX_UNPACKED_BYTES + 1), str(path))
+                content = io.BufferedReader(io.BytesIO(data))
+            yield io.TextIOWrapper(content, json.detect_encoding(content.peek()), "replace")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:

@@ -4,17 +4,16 @@ A total is always the sum of the cost lines: `summary:` can be wrong and `totals
 Where `totals:` is there it must agree, which is how a damaged file is caught.
 """
 
-import codecs
 import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TextIO
+from typing import NamedTuple, TextIO
 
 from icount.errors import InputError
-from icount.files import GZIP, MAX_UNPACKED_BYTES, unpacked
+from icount.files import open_text
 
 MAX_LINE = 16 << 20  # a context of 500 callers, each with a long C++ name, takes a tenth
 MAX_EVENTS = 256  # Callgrind has about twenty
@@ -71,20 +70,8 @@ class _Malformed(Exception):
 
 def read_callgrind(path: Path) -> Graph:
     """Read a profile, which may be gzipped, adding up its parts."""
-    try:
-        with open(path, "rb") as file:
-            packed = file.peek().startswith(GZIP)
-            content = io.BufferedReader(_unpacked(file, str(path))) if packed else file
-            wide = content.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            text = io.TextIOWrapper(content, "utf-16" if wide else "utf-8-sig", "replace")
-            return parse_callgrind(chain.from_iterable(_blocks(text)), str(path))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-
-
-def _unpacked(file: BinaryIO, source: str) -> io.BytesIO:
-    """All at once, so that a bomb is refused before any of it is parsed."""
-    return io.BytesIO(unpacked(file.read(MAX_UNPACKED_BYTES + 1), source))
+    with open_text(path) as text:
+        return parse_callgrind(chain.from_iterable(_blocks(text)), str(path))
 
 
 def _blocks(text: TextIO) -> Iterator[list[str]]:

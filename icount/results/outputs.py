@@ -9,7 +9,7 @@ from icount.files import check_writable
 from icount.results.formats.records import quoted
 from icount.results.formats.several_runs import split
 from icount.results.opening import BASELINE, RUN, read_run
-from icount.results.reading import File, Kind, recognise
+from icount.results.reading import File, Kind, recognise_unpacked
 from icount.results.run import Run
 
 _IRREPLACEABLE = (
@@ -38,7 +38,7 @@ def check_replaceable(path: Path, inputs: Iterable[str] = ()) -> None:
     if not (is_occupied(path) and os.access(path, os.R_OK)):
         return
     file = File(path)
-    if not file.packed and (kind := recognise(file, _IRREPLACEABLE)):
+    if kind := recognise_unpacked(file, _IRREPLACEABLE):
         raise InputError(f"{path} is a {kind.read(file)}, so it is left as it is: change -o")
 
 
@@ -66,7 +66,7 @@ def plan_import(
 
 def _holds_run(file: File) -> bool:
     try:
-        return not file.packed and bool(RUN.recognises(file))
+        return bool(recognise_unpacked(file, [RUN]))
     except InputError:
         return False
 

@@ -101,6 +101,11 @@ def recognise(file: File, kinds: Iterable[Kind[_Content]]) -> Kind[_Content] | N
     return next((kind for kind in kinds if kind.recognises(file)), None)
 
 
+def recognise_unpacked(file: File, kinds: Iterable[Kind[_Content]]) -> Kind[_Content] | None:
+    """For a file that is about to be written over: icount never writes a gzip file."""
+    return None if file.packed else recognise(file, kinds)
+
+
 def _is_oversized(file: File) -> bool:
     large = os.path.isfile(file.source) and os.path.getsize(file.source) > files.MAX_UNPACKED_BYTES
     return large and not _STORED.match(file.start)

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from icount.errors import InputError, Interrupted, MeasurementError
-from icount.files import read_bytes
 from icount.importers.tvm import writing as tvm_writing
 from icount.importers.workloads import writing as workload_writing
 from icount.results import journal
 from icount.results.opening import load_run
 from icount.results.outputs import check_replaceable, is_folder, is_occupied
+from icount.results.reading import File, recognise_unpacked
 from icount.results.run import Run
 from icount.workflows.baselines.target import kind_of_file
 
@@ -24,7 +24,7 @@ Kind = Literal["run", "workload", "tvm"]
 _T = TypeVar("_T")
 _SUITES = {"workload": ("operators.yaml", "operator calls"), "tvm": ("kernels.yaml", "kernels")}
 """The file's name within a folder, and what it holds."""
-_SUITE_TITLES = (workload_writing.TITLE.encode(), tvm_writing.TITLE.encode())
+_GENERATED = (workload_writing.GENERATED_SUITE, tvm_writing.GENERATED_SUITE)
 
 _log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def check_output(
                 f"{what} become a suite, not a run: use -o {path.with_suffix('.yaml')}"
             )
     check_replaceable(path, [os.fspath(file) for file in inputs])
-    if kind in _SUITES and is_occupied(path) and not read_bytes(path).startswith(_SUITE_TITLES):
+    if kind in _SUITES and is_occupied(path) and not recognise_unpacked(File(path), _GENERATED):
         raise InputError(f"{path} exists and icount did not write it, so it is left: change -o")
     return path
 

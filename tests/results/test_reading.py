@@ -6,6 +6,7 @@ import gzip
 import pytest
 
 import icount
+from icount.files import open_text
 from icount.results.reading import File, Kind, recognise, text_kind
 
 TEXT = "Case Name;Execution Time (µs)\r\ncafé \u2013 3€;1,5\r\n"
@@ -54,3 +55,11 @@ def test_the_first_kind_that_fits_reads_the_file():
     files = [File("f", data) for data in (b"MAGIC!", b"HI", b"hi")]
     found = [(kind := recognise(file, kinds)) and kind.read(file) for file in files]
     assert found == [6, "f shouts HI", None]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_streamed_file_gives_the_same_text(tmp_path, encoding, pack):
+    (tmp_path / "f").write_bytes(pack("fn=café\n".encode(encoding)))
+    with open_text(tmp_path / "f") as text:
+        assert text.read() == "fn=café\n"

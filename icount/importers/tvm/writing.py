@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from icount.importers.tvm.model import Function
+from icount.results.reading import File, Kind
 
 OLDEST_TVM = "0.27"
 """As in the `tvm` extra."""
 
 TITLE = "# A TVM module, written by icount. The weight of a kernel is its number of calls."
+GENERATED_SUITE = Kind(lambda file: file.head.startswith(TITLE.encode()), File.text)
 # AVX2 and FMA: the most that Valgrind runs, and what torch is held to when it is counted.
 _X86 = "x86-64-v3"
 _YAML_WORDS = re.compile("null|none|true|false|yes|no|on|off|inf|nan", re.IGNORECASE)

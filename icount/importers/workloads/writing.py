@@ -12,9 +12,11 @@ from typing import Any, NamedTuple
 from icount.errors import InputError
 from icount.importers.workloads.calls import Call, Tensor, arguments, leaves, spelled
 from icount.measure.build import WORKER
+from icount.results.reading import File, Kind
 from icount.suite.faults import MAX_CASES, MAX_FILE_BYTES
 
 TITLE = "# Operator calls, written by icount. The weight of a case is its number of calls."
+GENERATED_SUITE = Kind(lambda file: file.head.startswith(TITLE.encode()), File.text)
 
 _SHAPES_IN_ID, _DIMENSIONS_IN_ID = 3, 8
 _PLAIN = re.compile(r"[A-Za-z_][\w./-]*", re.ASCII)

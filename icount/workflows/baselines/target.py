@@ -7,7 +7,7 @@ from typing import Literal
 from icount.errors import InputError
 from icount.results import reading
 from icount.results.opening import BASELINE, OPBENCH_CSV, read_run
-from icount.results.reading import File, recognise
+from icount.results.reading import File, recognise_unpacked
 from icount.results.run import Run
 
 Kind = Literal["baseline", "csv"]
@@ -45,5 +45,5 @@ def kind_of_file(path: str | os.PathLike[str]) -> Kind | None:
 
 
 def _kind(file: File) -> Kind | None:
-    found = None if file.packed else recognise(file, _WRITABLE)
+    found = recognise_unpacked(file, _WRITABLE)
     return _WRITABLE[found] if found else None
