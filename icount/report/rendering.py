@@ -34,9 +34,8 @@ from icount.report.listings import (
 from icount.report.markdown import comparison_markdown
 from icount.report.ranking import ranking_csv, ranking_markdown, ranking_table
 from icount.report.spreadsheet import comparison_csv
-from icount.report.tables import comparison_table, run_table
+from icount.report.tables import comparison_table, pass_table, run_table
 from icount.report.update_table import update_table
-from icount.report.watch_table import pass_table
 from icount.results.run import Run
 from icount.suite.case import Case
 from icount.workflows.baselines.update import Update

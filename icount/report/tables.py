@@ -7,6 +7,7 @@ from icount.metrics import METRICS
 from icount.report import findings, wording
 from icount.report.columns import VERDICT_STYLES, Cell, Page
 from icount.results.run import Count, Result, Run, Timing
+from icount.workflows.measuring import WatchPass
 
 _MOST_UNCHANGED = 30
 
@@ -27,6 +28,16 @@ def run_table(run: Run, *, color: bool = False, full: bool = False) -> str:
     tally = ", ".join(f"{counts[s]:,} {s}" for s in ("ok", "failed", "skipped") if counts[s])
     page.line(f"{tally}{'' if run.complete else '; interrupted'}.", "bold")
     return str(page)
+
+
+def pass_table(found: WatchPass, *, color: bool = False, full: bool = False) -> str:
+    """The cases that a pass of `run --watch` measured, then the counts that the edit moved."""
+    text = run_table(found.measured, color=color, full=full)
+    for id, metric, old, new in found.moves:
+        name = wording.printable(id if METRICS[metric].headline else f"{id} {metric}")
+        change = wording.percent(new / old - 1, metric) if old else "up"
+        text += f"{name}: {change} from {wording.figure(metric, old)}\n"
+    return text
 
 
 def _details_of(metric: str) -> tuple[str, ...]:

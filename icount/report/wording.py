@@ -39,11 +39,7 @@ def multiple(unit: str, value: float) -> tuple[str, int]:
     return next((found for found in multiples if value >= found[1]), multiples[-1])
 
 
-def duration(nanoseconds: float) -> str:
-    return _scaled("ns", nanoseconds)
-
-
-def _scaled(unit: str, value: float) -> str:
+def scaled(unit: str, value: float) -> str:
     """To three digits."""
     name, size = multiple(unit, value / 0.9995)  # what rounds to 1,000 takes the next multiple
     value /= size
@@ -61,7 +57,7 @@ def figure(metric: str, value: float) -> str:
     """A time or a size has its unit. What is counted goes without, beside the metric's name."""
     unit = METRICS[metric].unit
     if unit in MULTIPLES:
-        return _scaled(unit, value)
+        return scaled(unit, value)
     return amount(value) if unit == "instructions" else _fraction(value)
 
 

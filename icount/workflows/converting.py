@@ -126,7 +126,7 @@ def export_run(
     if output:
         check_output(output, inputs=[] if isinstance(run, Run) else [run])
     run = load_run(run)
-    text = exporting.export_run(run, format)
+    text = exporting.exported_text(run, format)
     for warning in run.warnings:
         _log.warning(warning)
     for case in run.cases:

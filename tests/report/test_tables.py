@@ -46,7 +46,7 @@ def test_what_has_no_such_format_is_refused_with_those_that_it_has():
 
 
 def test_figures_are_rounded_into_the_right_unit():
-    times = [wording.duration(ns) for ns in (0.5, 999.4, 999.9, 12_345, 2.5e9)]
+    times = [wording.scaled("ns", ns) for ns in (0.5, 999.4, 999.9, 12_345, 2.5e9)]
     assert times == ["0.50 ns", "999 ns", "1.00 µs", "12.3 µs", "2.50 s"]
     assert [wording.percent(change) for change in (-1e-9, 0.01234)] == ["0.00%", "+1.23%"]
     assert [wording.amount(n) for n in (0.0625, 3.0, 9202.25)] == ["0.06", "3", "9,202"]

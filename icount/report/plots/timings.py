@@ -62,6 +62,6 @@ def _draw(axes: Axes, distribution: Distribution) -> None:
     axes.set_yticks([])
     axes.spines["left"].set_visible(False)
     axes.locator_params(axis="x", nbins=4)
-    # Not `wording.duration`, whose three digits would give close ticks the same label.
+    # Not `wording.scaled`, whose three digits would give close ticks the same label.
     unit, size = wording.multiple("ns", distribution.high)
     axes.xaxis.set_major_formatter(lambda value, _: f"{value / size:g} {unit}")

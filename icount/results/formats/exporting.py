@@ -1,10 +1,9 @@
-"""`export_run`: a run in the format of another tool.
+"""A run in the format of another tool.
 
 A format that icount also reads is written by the module that reads it.
 """
 
 import json
-import os
 import re
 from collections.abc import Callable
 from typing import Literal
@@ -13,7 +12,6 @@ from icount.errors import InputError
 from icount.metrics import METRICS
 from icount.results.formats import dashboard, opbench
 from icount.results.formats.records import quoted
-from icount.results.opening import load_run
 from icount.results.run import Count, Result, Run, Timing
 
 ExportFormat = Literal["opbench-csv", "pytorch-v3", "bencher", "github-action-benchmark", "go"]
@@ -21,11 +19,10 @@ ExportFormat = Literal["opbench-csv", "pytorch-v3", "bencher", "github-action-be
 _GO_PARAMETERS = re.compile(r"([^\[]+)\[(\w+=.*)\]")
 
 
-def export_run(run: Run | str | os.PathLike[str], format: ExportFormat) -> str:
+def exported_text(run: Run, format: ExportFormat) -> str:
     """The text that `icount export` writes. A case with no figure for the format is left out."""
     if format not in _WRITERS:
         raise InputError(f"format must be one of {', '.join(_WRITERS)}, not '{format}'")
-    run = load_run(run)
     cases = [case for case in run.cases if not why_left_out(case, format)]
     if not cases:
         why = f": '{run.cases[0].id}' {why_left_out(run.cases[0], format)}" if run.cases else ""

@@ -6,7 +6,7 @@ import pytest
 
 import icount
 from harness import cli, result, run_of
-from icount.results.formats.exporting import ExportFormat, export_run
+from icount import ExportFormat, export_run
 from icount.results.run import Count, Process, Result, Timing
 
 PROCESSES = [Process(calls=10, samples_ns=[2400.0, 2400.0]), Process(samples_ns=[2600.0])]
