@@ -144,9 +144,11 @@ def miss_routines(graph: Graph) -> dict[str, int]:
     caches = {name for name in callees if name.startswith(_LOOKUP)}
     freeing = {name for node in graph.nodes if node.name == "free" for name in node.callers}
     # The search both hashes the name and looks it up. Where it is inlined, no one callee does.
-    searches = {name for name in _private(caches, callees) - freeing if len(callees[name]) > 1}
+    searches = {
+        name for name in _private_callees(caches, callees) - freeing if len(callees[name]) > 1
+    }
     caches |= {name for name, called in callees.items() if called & searches}
-    evictions = _private(caches, callees) & freeing
+    evictions = _private_callees(caches, callees) & freeing
     return dict.fromkeys(searches, _AROUND_A_SEARCH) | dict.fromkeys(evictions, _AROUND_AN_EVICTION)
 
 
@@ -168,7 +170,7 @@ def _frequent_callees(graph: Graph) -> _Callees:
     return callees
 
 
-def _private(callers: set[str], callees: _Callees) -> set[str]:
+def _private_callees(callers: set[str], callees: _Callees) -> set[str]:
     """What they call, but for Python's API and a stub that leads to freeing any object."""
     called = {name for caller in callers for name in callees[caller]}
     return {n for n in called if not n.startswith(_API) and "_Py_Dealloc" not in callees[n]}

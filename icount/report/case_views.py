@@ -120,7 +120,7 @@ def _tree(profiles: list[Profile]) -> list[Any]:
     nodes: dict[tuple[str, ...], list[Any]] = {}
     for stack in sorted(stacks):
         calls, own = (
-            [_short(p.stacks.get(stack, (0, 0))[column] / p.repeats) for p in profiles]
+            [_rounded(p.stacks.get(stack, (0, 0))[column] / p.repeats) for p in profiles]
             for column in (0, 1)
         )
         nodes[stack] = [
@@ -134,7 +134,7 @@ def _tree(profiles: list[Profile]) -> list[Any]:
     return nodes[()]
 
 
-def _short(value: float) -> float:
+def _rounded(value: float) -> float:
     return int(value) if value.is_integer() else round(value, 2)
 
 

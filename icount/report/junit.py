@@ -43,7 +43,7 @@ def _test(suite: Element, name: str) -> Element:
 def _add_case(suite: Element, case: CaseComparison) -> None:
     test = _test(suite, case.id)
     message = wording.printable(f"{findings.verdict(case)}: {last_line(case.reason)}")
-    text = lines_of("\n".join(_account(case)))
+    text = lines_of("\n".join(_detail_lines(case)))
     if case.fails:
         tag = "failure" if case.comparable and case.verdict != "failed" else "error"
         SubElement(test, tag, type=case.verdict, message=message).text = text
@@ -54,7 +54,7 @@ def _add_case(suite: Element, case: CaseComparison) -> None:
     SubElement(test, "system-out").text = text
 
 
-def _account(case: CaseComparison) -> Iterator[str]:
+def _detail_lines(case: CaseComparison) -> Iterator[str]:
     yield f"{findings.verdict(case)}: {case.reason}"
     for metric, change in findings.shown(case).items():
         parts = [

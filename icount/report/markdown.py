@@ -97,7 +97,7 @@ def _row(case: CaseComparison, notes: dict[str, int]) -> list[str]:
         name(cause.name) + wording.causes([cause]).removeprefix(cause.name) for cause in case.causes
     )
     further = (
-        f"{cell(metric)} {_stressed(findings.movement(metric, change, '→'), change)}"
+        f"{cell(metric)} {_bold_if_decisive(findings.movement(metric, change, '→'), change)}"
         for metric, change in findings.further(case).items()
     )
     return [*cells, "<br>".join(further), "<br>".join(causes)]
@@ -109,14 +109,14 @@ def _metric(case: CaseComparison, metric: str) -> list[str]:
         sides = () if case.verdict == "failed" else (case.new, case.old)
         values = [side.figure(metric) for side in sides if side]
         return [next((wording.figure(metric, v) for v in values if v is not None), ""), ""]
-    size = _stressed(findings.size(change, metric), change)
+    size = _bold_if_decisive(findings.size(change, metric), change)
     return [
         findings.old_to_new(metric, change, "→"),
         f"{size} {findings.bounds(change, metric)}".strip(),
     ]
 
 
-def _stressed(text: str, change: Change) -> str:
+def _bold_if_decisive(text: str, change: Change) -> str:
     decides = change.gates and change.verdict in ("regressed", "improved")
     return f"**{text}**" if text and decides else text
 

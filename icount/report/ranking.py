@@ -44,7 +44,7 @@ def ranking_markdown(ranking: Ranking) -> str:
     blocks = markdown.head(ranking.comparison, _cautions(ranking))
     tables = _shown(ranking)
     for metric, ranked in tables.items():
-        blocks += _posted(ranked, metric, max(2, len(tables)))
+        blocks += _markdown_table(ranked, metric, max(2, len(tables)))
     return "\n\n".join(blocks) + "\n"
 
 
@@ -64,7 +64,7 @@ def _shown(ranking: Ranking) -> dict[str, Ranked]:
     return {metric: ranked for metric, ranked in ranking.metrics.items() if metric in wanted}
 
 
-def _posted(ranked: Ranked, metric: str, tables: int) -> Iterator[str]:
+def _markdown_table(ranked: Ranked, metric: str, tables: int) -> Iterator[str]:
     largest = sorted(ranked.rows, key=lambda row: -abs(row.delta))[: _MOST_ROWS_POSTED // tables]
     rows = [[markdown.name(r.name), *_cells(r, metric)] for r in ranked.rows if r in largest]
     if rows:

@@ -126,7 +126,7 @@ def first_unused(tree: ast.Module) -> tuple[ast.stmt, str] | None:
     read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
     last = tree.body[-1]
     for node in nodes:
-        if isinstance(node, ast.Expr) and node is not last and not _acts(node.value):
+        if isinstance(node, ast.Expr) and node is not last and not _may_go_unused(node.value):
             return node, f"the result of `{ast.unparse(node)[:60]}`"
         if isinstance(node, (ast.Assign, ast.AnnAssign)):
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
@@ -145,7 +145,7 @@ def _stores_in_place(node: ast.stmt) -> bool:
     return any(isinstance(target, (ast.Subscript, ast.Attribute)) for target in targets)
 
 
-def _acts(value: ast.expr) -> bool:
+def _may_go_unused(value: ast.expr) -> bool:
     if not isinstance(value, ast.Call):
         return isinstance(value, ast.Constant)
     name = getattr(value.func, "attr", "")

@@ -86,7 +86,7 @@ def _read_layers(lines: list[Line], source: str) -> list[Layer]:
     listed = _listed(lines, source)
     if any(layer.kind for layer in listed):
         return listed
-    return _built(lines, source) or listed
+    return _built_layers(lines, source) or listed
 
 
 def _listed(lines: list[Line], source: str) -> list[Layer]:
@@ -146,7 +146,7 @@ def _layer(line: Line, source: str) -> Layer:
     return layer_of(fields, place)
 
 
-def _built(lines: list[Line], source: str) -> list[Layer]:
+def _built_layers(lines: list[Line], source: str) -> list[Layer]:
     """The last list: calibration builds an engine of its own first."""
     starts = [n for n, line in enumerate(lines) if line.text == "Engine Layer Information:"]
     layers: list[Layer] = []

@@ -99,7 +99,9 @@ def _by_nodes(before: _Open, after: _Open) -> list[Match]:
 
 
 def changes(matches: list[Match]) -> tuple[LayerChange, ...]:
-    found = (change for match in matches if match.old and match.new for change in _of(match))
+    found = (
+        change for match in matches if match.old and match.new for change in _layer_changes(match)
+    )
     return tuple(sorted(found, key=lambda change: change.what != "precision"))
 
 
@@ -126,7 +128,7 @@ def listed(texts: Iterable[str | None]) -> str:
     return "; ".join(distinct[:_NAMES_SHOWN]) + (f"; {more:,} more" if more > 0 else "")
 
 
-def _of(match: Match) -> Iterator[LayerChange]:
+def _layer_changes(match: Match) -> Iterator[LayerChange]:
     old, new = (tuple(layer.name for layer in side) for side in (match.old, match.new))
     before, after = (
         sorted({layer.precision for layer in side if layer.precision})

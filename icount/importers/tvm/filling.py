@@ -136,7 +136,7 @@ class Filler:
             return _SMALL_INTEGERS
         known = {other.name: other for other in (*kernel.parameters, *kernel.allocations)}
         limits = [self._limit(known.get(other), axis) for other, axis in found.indexes[name]]
-        return _within(limits, value)
+        return _index_range(limits, value)
 
     def _of_integers(self, value: Value, function: Function) -> Range:
         known = {other.name: other for other in function.parameters}
@@ -161,7 +161,7 @@ class Filler:
         operators = any(call.kind == "operator" for call in function.calls)
         if _SMALL_INTEGERS in ranges and (indexing or operators):
             return _LIKELIEST_INDEX
-        return _within([found or _LIKELIEST_INDEX for found in ranges], value)
+        return _index_range([found or _LIKELIEST_INDEX for found in ranges], value)
 
     def _limit(self, indexed: Value | None, axis: int) -> Range:
         try:
@@ -170,7 +170,7 @@ class Filler:
             return _LIKELIEST_INDEX
 
 
-def _within(ranges: list[Range], value: Value) -> Range:
+def _index_range(ranges: list[Range], value: Value) -> Range:
     narrowest = min(ranges, key=lambda found: found.high, default=_LIKELIEST_INDEX)
     largest = {"int8": 2**7, "uint8": 2**8, "int16": 2**15, "uint16": 2**16}
     return narrowest._replace(high=min(narrowest.high, largest.get(value.dtype or "", 2**31)))

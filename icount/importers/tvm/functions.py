@@ -78,7 +78,7 @@ def size_of(node: ast.expr, constants: Constants) -> Size:
             node = ast.parse(text.strip(), mode="eval").body
         except (SyntaxError, ValueError):
             return ascii(text)
-    plain = _Plain(constants).visit(copy.deepcopy(node))
+    plain = _ConstantInliner(constants).visit(copy.deepcopy(node))
     if isinstance(plain, ast.Constant) and type(plain.value) is int:
         return plain.value
     return ast.unparse(plain)
@@ -101,7 +101,7 @@ def _dtype(node: ast.expr | None, constants: Constants) -> str | None:
     return name if name.isidentifier() and name != "void" else None
 
 
-class _Plain(ast.NodeTransformer):
+class _ConstantInliner(ast.NodeTransformer):
     """`n * T.int64(2)` becomes `n * 2`."""
 
     def __init__(self, constants: Constants) -> None:

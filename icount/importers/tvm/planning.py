@@ -20,7 +20,7 @@ _ON_A_GPU = {"thread_binding", "launch_thread", "env_thread", "cta_id", "thread_
 
 def plan(module: Module, dims: Dims) -> tuple[list[TvmCase], list[tuple[Function, str]]]:
     """The cases, and each function that gets none, with the reason."""
-    wholes = _wholes(module)
+    wholes = _entry_functions(module)
     called_with = kernel_sizes(module, wholes, dims)
     chosen = [function for function in module.functions if function.kind == "prim_func"] + wholes
     named = {function.name: function for function in module.functions}
@@ -61,7 +61,7 @@ def plan(module: Module, dims: Dims) -> tuple[list[TvmCase], list[tuple[Function
     return cases, dropped
 
 
-def _wholes(module: Module) -> list[Function]:
+def _entry_functions(module: Module) -> list[Function]:
     """`main`, or without it each Relax function that no other calls."""
     functions = [function for function in module.functions if function.kind == "relax"]
     called = {
@@ -138,7 +138,7 @@ def _case(function: Function, filler: Filler, weight: int) -> TvmCase:
     inputs = [Input(value.name, code(value), value in changed) for value in function.parameters]
     constants = [
         Constant(key, index, code(value, user))
-        for (key, index), (value, user) in dict(_omitted(function, filler)).items()
+        for (key, index), (value, user) in dict(_omitted_constants(function, filler)).items()
     ]
     if constants:
         notes.append("the dump omits its constants, so they are made up")
@@ -173,7 +173,7 @@ def _tensor(value: Value, values: Range | None, dims: Dims) -> str:
     return f'tensor({shape_of(value, dims)}, "{value.dtype}"{limits})'
 
 
-def _omitted(
+def _omitted_constants(
     function: Function, filler: Filler
 ) -> Iterator[tuple[tuple[str, int], tuple[Value, Function]]]:
     """Each constant that the dump leaves out, shaped like the parameter that it is handed to."""

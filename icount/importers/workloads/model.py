@@ -71,12 +71,12 @@ class Workload:
                 {"name": model, "calls": calls, "kept": kept, "share": kept / calls}
                 for model, (calls, kept) in self.shares.items()
             ],
-            "altered": [_told(fate) for fate in self.fates if fate.case and fate.reasons],
-            "dropped": [_told(fate) for fate in self.fates if not fate.case],
+            "altered": [_call_document(fate) for fate in self.fates if fate.case and fate.reasons],
+            "dropped": [_call_document(fate) for fate in self.fates if not fate.case],
         }
 
 
-def _told(fate: Fate) -> dict[str, Any]:
+def _call_document(fate: Fate) -> dict[str, Any]:
     return {
         "place": fate.place,
         "call": fate.call.text,

@@ -107,7 +107,7 @@ def _value(node: ast.expr, depth: int = 0) -> Any:
             if found := _DEVICE.fullmatch(text):
                 return Device(found[1])
         case ast.Call(ast.Name("T" | "ST" as kind)):
-            return _made(kind, node, depth)
+            return _tensor(kind, node, depth)
     try:
         source = quoted(ast.unparse(node))
     except (RecursionError, ValueError):
@@ -115,7 +115,7 @@ def _value(node: ast.expr, depth: int = 0) -> Any:
     raise Malformed(f"{source} is not a tensor, number, string, list, dtype or layout")
 
 
-def _made(kind: str, node: ast.Call, depth: int) -> Tensor:
+def _tensor(kind: str, node: ast.Call, depth: int) -> Tensor:
     args = [_value(arg, depth + 1) for arg in node.args]
     kwargs = {str(word.arg): _value(word.value, depth + 1) for word in node.keywords}
     try:

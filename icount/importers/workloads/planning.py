@@ -99,7 +99,7 @@ def plan(logged: Iterable[Logged], choice: Choice, trial: Trial | None = None) -
         for f in fates
     ]
     if trial:
-        fates = _tried(fates, trial)
+        fates = _without_failing(fates, trial)
     cases = _merged(fates)
     if choice.top:
         by_calls = sorted(cases, key=lambda e: (-e.weight, -sum(t.bytes for t in e.call.tensors)))
@@ -165,7 +165,7 @@ def _dropped(fate: Fate, reason: str) -> Fate:
     return fate._replace(case=None, reasons=(reason,))
 
 
-def _tried(fates: Sequence[Fate], trial: Trial) -> list[Fate]:
+def _without_failing(fates: Sequence[Fate], trial: Trial) -> list[Fate]:
     cases = {case.call.text: case.call for case in _merged(fates)}
     faults = dict(zip(cases, trial(list(cases.values())), strict=True))
     return [

@@ -70,7 +70,7 @@ def case_code(call: Call) -> dict[str, str]:
     names = _names()
     inputs: dict[str, str] = {}
     changed: list[str] = []
-    written = _written(call)
+    written = _mutated_arguments(call)
 
     def spell(value: Any) -> str:
         if not any(isinstance(leaf, Tensor) for leaf in leaves(value)):
@@ -98,7 +98,7 @@ def _benchmark(case: ReplayCase) -> Iterator[str]:
     yield f"    tags: {_list(_tags(case.models))}"
 
 
-def _written(call: Call) -> list[Any]:
+def _mutated_arguments(call: Call) -> list[Any]:
     in_place = call.name.startswith("__i") if call.name.endswith("__") else call.name.endswith("_")
     positions = (0,) * in_place if call.written is None else call.written
     if call.stem in _OVERWRITING:

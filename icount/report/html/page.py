@@ -58,7 +58,7 @@ def _html(subject: Run | Comparison, views: list[CaseView], plots: list[Plot]) -
     across = comparison and comparison.across
     if across:
         runs = {"": runs["new"]}
-    script = _joined(_SCRIPTS)
+    script = _inlined_files(_SCRIPTS)
     return (
         _templates()
         .get_template("report.html")
@@ -76,7 +76,7 @@ def _html(subject: Run | Comparison, views: list[CaseView], plots: list[Plot]) -
             plots=plots,
             facts=_facts(list(runs.values())),
             first_rows=_FIRST_ROWS,
-            style=_joined(_STYLES),
+            style=_inlined_files(_STYLES),
             script=script,
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
@@ -105,7 +105,7 @@ def _templates() -> jinja2.Environment:
     return templates
 
 
-def _joined(names: tuple[str, ...]) -> Markup:
+def _inlined_files(names: tuple[str, ...]) -> Markup:
     return Markup("\n".join((_FOLDER / name).read_text(encoding="utf-8") for name in names))
 
 

@@ -63,12 +63,12 @@ def read(document: Any, source: str) -> Reading:
     records = []
     for index, benchmark in enumerate(file.benchmarks):
         place = f"{source}: benchmarks[{index}]"
-        shared = _known(file.metadata) | _known(benchmark.metadata)
+        shared = _known_metadata(file.metadata) | _known_metadata(benchmark.metadata)
         records.append(Record(place, _result(benchmark.runs, shared, place)))
     return Reading(records, _environment(file.metadata))
 
 
-def _known(metadata: dict[str, Any] | None) -> dict[str, Any]:
+def _known_metadata(metadata: dict[str, Any] | None) -> dict[str, Any]:
     """Only the keys that are read, since what all runs share is copied for each."""
     return {key: metadata[key] for key in _Metadata.model_fields if metadata and key in metadata}
 
@@ -78,7 +78,7 @@ def _result(runs: list[_Run], shared: dict[str, Any], place: str) -> Result:
     processes = []
     for index, run in enumerate(runs):
         at = f"{place}.runs[{index}]"
-        metadata = checked(_Metadata, shared | _known(run.metadata), f"{at}.metadata")
+        metadata = checked(_Metadata, shared | _known_metadata(run.metadata), f"{at}.metadata")
         if metadata.unit != "second":
             reason = f"its unit is '{metadata.unit}', which is no time"
             return Result(id=name, status="skipped", reason=reason)

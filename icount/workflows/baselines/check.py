@@ -267,7 +267,7 @@ def _advise(
     if not groups:
         return [Advice("To add the metrics that the baseline lacks:", update(baseline, *judging))]
     return [
-        Advice(purpose, update(baseline, *_choosing(members, cases, partial), *judging))
+        Advice(purpose, update(baseline, *_selecting_options(members, cases, partial), *judging))
         for purpose, members in groups.items()
     ]
 
@@ -296,7 +296,7 @@ def _groups(cases: Sequence[CaseComparison]) -> dict[str, list[CaseComparison]]:
     return {purpose: members for purpose, members in groups.items() if members}
 
 
-def _choosing(
+def _selecting_options(
     members: Sequence[CaseComparison], cases: Sequence[CaseComparison], partial: bool
 ) -> list[str]:
     """The options that choose these cases: by verdict, and by name where that would take more."""

@@ -60,9 +60,9 @@ def _mean_count(metric: Metric, counts: Sequence[Count]) -> Count:
     if not metric.headline:
         blocked = [count.blocked for count in counts if count.blocked is not None]
         return Count(
-            per_call=_short(mean),
-            spread=_short(spread),
-            blocked=_short(statistics.fmean(blocked)) if blocked and mean else None,
+            per_call=_rounded(mean),
+            spread=_rounded(spread),
+            blocked=_rounded(statistics.fmean(blocked)) if blocked and mean else None,
         )
     # Operators cannot be averaged: a fraction of a call would read as one more call.
     nearest = min(counts, key=lambda count: (abs(count.per_call - mean), count.per_call))
@@ -76,7 +76,7 @@ def _mean_count(metric: Metric, counts: Sequence[Count]) -> Count:
     )
 
 
-def _short(value: float) -> float:
+def _rounded(value: float) -> float:
     return float(round(value)) if value >= 100 else float(f"{round(value, 6):.3g}")
 
 

@@ -160,18 +160,22 @@ def update_baseline(
     left = [case for case in cases if not planned[case.id]]
     usable = any(_metrics(case, measured[case.id], rules) for case in cases)
     failed = not choice.only and any(case.verdict == "failed" for case in cases)
-    warnings = [*_still_true(comparison, rows), *_doubts(news), *_warnings(cases, measured, rules)]
+    warnings = [
+        *_remaining_warnings(comparison, rows),
+        *_doubts(news),
+        *_warnings(cases, measured, rules),
+    ]
     if old.cases and not rules.everything:
         warnings += filter(None, [other_variables(old.environment, news[-1].environment)])
     return Update(
-        tuple(_beside(rows, earlier) if earlier and not old.cases else rows),
+        tuple(_with_old_results(rows, earlier) if earlier and not old.cases else rows),
         dict(Counter(_why_left(case) for case in left)),
         tuple(warnings),
         3 if failed or not (usable or rows) else 0,
     )
 
 
-def _still_true(comparison: Comparison, rows: Sequence[UpdatedRow]) -> list[str]:
+def _remaining_warnings(comparison: Comparison, rows: Sequence[UpdatedRow]) -> list[str]:
     """Its warnings, without those that ask for this very update."""
     written = {row.id for row in rows}
     rest = [case for case in comparison.cases if case.id not in written]
@@ -265,7 +269,7 @@ def _is_counted(row: UpdatedRow) -> bool:
     return bool(stored and counts and bool(stored.adjusted) == any(c.adjusted for c in counts))
 
 
-def _beside(rows: Sequence[UpdatedRow], earlier: Run) -> Iterator[UpdatedRow]:
+def _with_old_results(rows: Sequence[UpdatedRow], earlier: Run) -> Iterator[UpdatedRow]:
     before = {case.id: case for case in earlier.cases}
     return (replace(row, old=before.get(row.id)) for row in rows)
 

@@ -77,12 +77,12 @@ class Copy:
         return self._in_checkout(file) and str(file.relative_to(self._checkout)) not in tracked
 
     def own(self, loaded: LoadedCode) -> dict[str, Path]:
-        return {name: file for name, file in _everything(loaded) if self._owns(file)}
+        return {name: file for name, file in _loaded_files(loaded) if self._owns(file)}
 
     def strays(self, loaded: LoadedCode) -> list[Stray]:
         prefixes = [p for p in loaded.prefixes if not self._checkout.is_relative_to(p)]
         found = []
-        for name, file in _everything(loaded):
+        for name, file in _loaded_files(loaded):
             if _under(file, self.folder, WORKER.resolve()):
                 continue
             if self._in_checkout(file) and not _under(file, *prefixes):
@@ -136,14 +136,14 @@ def digest(files: dict[str, Path]) -> str:
     return found.hexdigest()[:16]
 
 
-def _everything(loaded: LoadedCode) -> Iterator[tuple[str, Path]]:
+def _loaded_files(loaded: LoadedCode) -> Iterator[tuple[str, Path]]:
     """Modules by name, then the other shared libraries by file name."""
-    modules = {name: _real(file) for name, file in loaded.modules.items()}
+    modules = {name: _real_path(file) for name, file in loaded.modules.items()}
     yield from modules.items()
     yield from ((file.name, file) for file in sorted(loaded.libraries - set(modules.values())))
 
 
-def _real(file: Path) -> Path:
+def _real_path(file: Path) -> Path:
     return Path(os.path.realpath(file))
 
 
@@ -171,8 +171,8 @@ def run_command(command: str, build: Build, commit: Commit, copy: Copy) -> None:
     # `python` in the command should be the interpreter that is measured.
     programs = Path(build.command[0]).parent
     environ["PATH"] = f"{programs}{os.pathsep}{environ.get('PATH', os.defpath)}"
-    if entries := _entries(build, _MODULES):
-        environ[_MODULES] = _joined([copy.counterpart(entry) for entry in entries])
+    if entries := _search_path(build, _MODULES):
+        environ[_MODULES] = _path_variable([copy.counterpart(entry) for entry in entries])
     failure = git.failure_of(["/bin/sh", "-c", command], copy.folder, environ, cleanup.if_killed)
     for record in programs.parent.glob("lib*/python*/site-packages/*.dist-info/direct_url.json"):
         if copy.folder.name in record.read_text(errors="replace"):
@@ -187,38 +187,42 @@ def run_command(command: str, build: Build, commit: Commit, copy: Copy) -> None:
 
 def without_checkout(build: Build, root: Path) -> tuple[Build, list[Path]]:
     """The build with no folder of the checkout on PYTHONPATH, and those folders, relative."""
-    entries = _entries(build, _MODULES)
+    entries = _search_path(build, _MODULES)
     inside = [entry for entry in entries if in_checkout(entry.resolve(), root)]
     others = [entry for entry in entries if entry not in inside]
-    return _with(build, _MODULES, others), [entry.resolve().relative_to(root) for entry in inside]
+    return _with_search_path(build, _MODULES, others), [
+        entry.resolve().relative_to(root) for entry in inside
+    ]
 
 
 def moves_libraries(build: Build, copy: Copy) -> bool:
-    return _libraries(build, copy) != _entries(build, _LIBRARIES)
+    return _libraries(build, copy) != _search_path(build, _LIBRARIES)
 
 
 def for_copy(build: Build, copy: Copy, roots: Sequence[Path]) -> Build:
     """A build that finds the copy from the moment it starts."""
-    modules = [*roots, *map(copy.counterpart, _entries(build, _MODULES))]
-    return _with(_with(build, _MODULES, modules), _LIBRARIES, _libraries(build, copy))
+    modules = [*roots, *map(copy.counterpart, _search_path(build, _MODULES))]
+    return _with_search_path(
+        _with_search_path(build, _MODULES, modules), _LIBRARIES, _libraries(build, copy)
+    )
 
 
 def _libraries(build: Build, copy: Copy) -> list[Path]:
-    pairs = ((entry, copy.counterpart(entry)) for entry in _entries(build, _LIBRARIES))
+    pairs = ((entry, copy.counterpart(entry)) for entry in _search_path(build, _LIBRARIES))
     return [moved if moved.exists() else entry for entry, moved in pairs]
 
 
-def _entries(build: Build, name: str) -> list[Path]:
+def _search_path(build: Build, name: str) -> list[Path]:
     return [Path(entry) for entry in build.environment().get(name, "").split(os.pathsep) if entry]
 
 
-def _joined(entries: Sequence[Path]) -> str:
+def _path_variable(entries: Sequence[Path]) -> str:
     return os.pathsep.join(dict.fromkeys(map(str, entries)))
 
 
-def _with(build: Build, name: str, entries: Sequence[Path]) -> Build:
-    if list(entries) == _entries(build, name):
+def _with_search_path(build: Build, name: str, entries: Sequence[Path]) -> Build:
+    if list(entries) == _search_path(build, name):
         return build
-    value = {name: _joined(entries)}
+    value = {name: _path_variable(entries)}
     given = {**build.given, **value} if name in build.given else build.given
     return replace(build, environ={**build.environ, **value}, given=given)

@@ -147,7 +147,7 @@ class Stage:
         )
         while True:
             build = copies.for_copy(self._build, copy, roots) if separate else self.shared
-            placed = [_placed(case, copy, roots) for case in cases]
+            placed = [_case_in_copy(case, copy, roots) for case in cases]
             found = self._probed(build, placed)
             strays = [copy.strays(each.loaded) for each in found]
             wanted = [stray.root for group in strays for stray in group]
@@ -197,7 +197,7 @@ def _packages(modules: Mapping[str, Path]) -> dict[str, Origin]:
     }
 
 
-def _placed(case: Case, copy: Copy, roots: Sequence[Path]) -> Case:
+def _case_in_copy(case: Case, copy: Copy, roots: Sequence[Path]) -> Case:
     return replace(case, path=tuple(dict.fromkeys([*map(copy.counterpart, case.path), *roots])))
 
 

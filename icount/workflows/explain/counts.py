@@ -104,14 +104,16 @@ def parts(source: Run | Profile, case: str | None) -> list[Part]:
         return found
     first = chosen[0]
     if all(result.status != "ok" for result in chosen):
-        raise MeasurementError(f"'{first.id}' has no profile. It {_fate(first)}: {first.reason}")
+        raise MeasurementError(
+            f"'{first.id}' has no profile. It {_why_unmeasured(first)}: {first.reason}"
+        )
     raise InputError(
         f"{f'{case!r}' if case else 'the run'} has no profile: only counts on the fork engine "
         "have one. Measure it with --measure counts"
     )
 
 
-def _fate(result: Result) -> str:
+def _why_unmeasured(result: Result) -> str:
     return "failed" if result.status == "failed" else "was skipped"
 
 

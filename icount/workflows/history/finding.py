@@ -84,7 +84,7 @@ def find_trends(
         f"out, since {reason}: keep a history for each kind of machine"
         for reason, place in mixed.items()
     ]
-    return Trends(tuple(commits), tuple(sorted(cases, key=_interest)), tuple(warnings))
+    return Trends(tuple(commits), tuple(sorted(cases, key=_sort_key)), tuple(warnings))
 
 
 def _ancestors(runs: Sequence[Run], repo: Folder | None) -> set[str]:
@@ -141,7 +141,7 @@ def _case(
     )
 
 
-def _interest(case: CaseTrends) -> tuple[bool, bool, bool, bool, bool, bool, float, str]:
+def _sort_key(case: CaseTrends) -> tuple[bool, bool, bool, bool, bool, bool, float, str]:
     trends = case.shown.values()
     totals = (trend.total or 0.0 for name, trend in case.shown.items() if METRICS[name].exact)
     return (

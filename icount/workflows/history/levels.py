@@ -301,7 +301,7 @@ def _drifted(levels: Levels, origin: Sequence[Point], cases: int) -> bool:
     shifted = origin
     for step in levels.steps:
         if step.index > taken and levels.judge_step(step) in MOVED:
-            shifted = [_carried(point, step) for point in shifted]
+            shifted = [_after_step(point, step) for point in shifted]
     now = levels.around(len(points) - 1)
     if levels.exact:
         whole, rest = (levels.judge(old, now) for old in (origin, shifted))
@@ -317,7 +317,7 @@ def _drifted(levels: Levels, origin: Sequence[Point], cases: int) -> bool:
     return whole == rest and whole in MOVED
 
 
-def _carried(point: Point, step: stats.Step) -> Point:
+def _after_step(point: Point, step: stats.Step) -> Point:
     """Where the step alone would have taken it."""
     value = point.value * step.new / step.old if step.old else point.value + step.new
     return point._replace(value=value)

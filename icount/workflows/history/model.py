@@ -83,13 +83,13 @@ class Trend:
         }
 
 
-def _whole(trend: Trend) -> Change:
+def _overall_change(trend: Trend) -> Change:
     known = [value for value in trend.values if value is not None]
     start = known[0] if trend.baseline is None else trend.baseline
     return Change(start, known[-1], "regressed" if known[-1] > start else "improved", "exact")
 
 
-def _newest(metric: str, trend: Trend) -> Change | None:
+def _latest_change(metric: str, trend: Trend) -> Change | None:
     if trend.step or not trend.verdict or trend.previous is None or trend.latest is None:
         return trend.step
     return Change(
@@ -105,7 +105,9 @@ def _newest(metric: str, trend: Trend) -> Change | None:
 
 def weigh_trends(trends: dict[str, Trend]) -> tuple[Verdict | None, str | None]:
     """Beside counts, a time takes part only where it clearly moved, or rose grossly."""
-    changes = {name: step for name, trend in trends.items() if (step := _newest(name, trend))}
+    changes = {
+        name: step for name, trend in trends.items() if (step := _latest_change(name, trend))
+    }
     time = changes.get(TIME.name)
     if time and time.verdict != "regressed":
         if is_gross(time.old, time.new, Threshold.parse(trends[TIME.name].threshold)):
@@ -166,7 +168,7 @@ class CaseTrends:
             for point in trend.change_points
         ]
         if "drift" in trend.flags:
-            pairs.append((_whole(lead), _whole(trend)))
+            pairs.append((_overall_change(lead), _overall_change(trend)))
         return all(
             step and follows_instructions(metric, {INSTRUCTIONS.name: step, metric: own})
             for step, own in pairs

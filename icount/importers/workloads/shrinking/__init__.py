@@ -61,14 +61,14 @@ def _halve_one(plan: Plan, elements: Callable[[], int]) -> bool:
     before = elements()
     for axis in sorted(plan.axes, key=lambda axis: (not axis.batch, -axis.size)):
         if (size := axis.size) > axis.least:
-            _set(plan, axis, max(axis.least, size // 2))
+            _resize_axis(plan, axis, max(axis.least, size // 2))
             if elements() < before:
                 return True
-            _set(plan, axis, size)
+            _resize_axis(plan, axis, size)
     return False
 
 
-def _set(plan: Plan, axis: Axis, size: int) -> None:
+def _resize_axis(plan: Plan, axis: Axis, size: int) -> None:
     for sizes, at in axis.slots:
         sizes[at] = size
     plan.derive()
