@@ -77,6 +77,7 @@ Resume = Annotated[
 ]
 TableOrJson = Annotated[Literal["table", "json"], typer.Option(help="What to print.")]
 Full = Annotated[bool, typer.Option("--all", help="Show every row of a long table.")]
+AllMetrics = Annotated[bool, typer.Option("--all", help="Give every metric a column.")]
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
@@ -134,7 +135,10 @@ class Measuring:
     ] = _DEFAULTS.engine
     valgrind: Valgrind = None
     simulate: Annotated[
-        bool, typer.Option("--simulate", help="Also simulate caches and branches, for `explain`.")
+        bool,
+        typer.Option(
+            "--simulate", help="Keep the simulated cache and branch events, for `explain`."
+        ),
     ] = False
     timeout: Timeout = f"{_DEFAULTS.timeout:g}s"
     budget: Annotated[

@@ -5,7 +5,7 @@ import typer
 
 import icount
 from icount.cli import console
-from icount.cli.options import Across, Judging, Thresholds
+from icount.cli.options import Across, AllMetrics, Judging, Thresholds
 
 
 def command(
@@ -33,6 +33,7 @@ def command(
     plot_format: Annotated[
         Literal["png", "svg"] | None, typer.Option(help="For --plots. Default: png.")
     ] = None,
+    full: AllMetrics = False,
 ) -> None:
     """Write one HTML file that works offline. Exits 0 once written, whatever the verdicts."""
     judging = {"--threshold": threshold, "--gate": gate, "--fail-on": fail_on, "--accept": accept}
@@ -51,7 +52,9 @@ def command(
     else:
         subject = within.compare(run, rules) if within.across else icount.load_run(run)
     console.warn(subject.warnings)
-    written = icount.write_report(subject, output, plots=plots, plot_format=plot_format or "png")
+    written = icount.write_report(
+        subject, output, plots=plots, plot_format=plot_format or "png", full=full
+    )
     if plots is not None and len(written) == 1:
         console.warn([f"nothing could be plotted, so nothing was saved in {plots}"])
     console.say(f"Wrote {', '.join(map(str, written))}.")

@@ -7,6 +7,7 @@ import typer
 import icount
 from icount.cli import console
 from icount.cli.options import (
+    AllMetrics,
     MeasuringWhatIsNeeded,
     Output,
     Python,
@@ -30,6 +31,7 @@ def command(
     watch: Annotated[
         bool, typer.Option("--watch", help="Stay warm, and measure again whatever an edit changes.")
     ] = False,
+    full: AllMetrics = False,
 ) -> None:
     """Measure one build: instruction counts and times, or with --watch only counts.
 
@@ -38,7 +40,7 @@ def command(
     if watch and resume:
         raise icount.InputError("--watch starts afresh: leave out --resume")
     if watch:
-        _watch(selection, python, variables(env), measuring.options_or("counts"), output)
+        _watch(selection, python, variables(env), measuring.options_or("counts"), output, full)
     run = console.measure_and_show(
         lambda progress: icount.run(
             selection.cases(),
@@ -49,7 +51,7 @@ def command(
             output=output,
             resume=resume,
         ),
-        lambda run: None if str(output) == "/dev/stdout" else console.show(run),
+        lambda run: None if str(output) == "/dev/stdout" else console.show(run, full=full),
     )
     statuses = {case.status for case in run.cases}
     # Whether any case could run is a matter for the whole suite, and not for a shard of it.
@@ -64,6 +66,7 @@ def _watch(
     env: dict[str, str],
     options: icount.Options,
     output: Path | None,
+    full: bool,
 ) -> NoReturn:
     first = True
 
@@ -90,7 +93,7 @@ def _watch(
                 console.say(f"error: {event}", "red")
             elif event.measured.cases:
                 console.warn(event.run.warnings if first else ())
-                console.show(event)
+                console.show(event, full=full)
             else:
                 console.say("No case has changed.")
             first = False

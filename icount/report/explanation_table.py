@@ -205,4 +205,4 @@ def _events(found: CountExplanation, page: Page) -> None:
         ]
         for event, total in found.events.items()
     ]
-    page.table(["other events (never gated)", ">old", ">new" if old else ">total", ">change"], rows)
+    page.table(["other events", ">old", ">new" if old else ">total", ">change"], rows)

@@ -106,7 +106,7 @@ def render(
     color: bool = False,
     full: bool = False,
 ) -> str:
-    """What the commands print. A long table folds its least interesting rows unless `full`."""
+    """What the commands print. `full` unfolds a long table, and shows every metric of a run."""
     kind: object = Comparison if isinstance(subject, Comparison) else type(subject)
     if isinstance(subject, list | tuple):
         kind = list, type(subject[0]) if subject else Case
@@ -126,8 +126,12 @@ def write_report(
     *,
     plots: str | os.PathLike[str] | None = None,
     plot_format: PlotFormat = "png",
+    full: bool = False,
 ) -> list[Path]:
-    """Write the page to `path`, and each plot into the folder `plots`. Returns those files."""
+    """Write the page to `path`, and each plot into the folder `plots`. Returns those files.
+
+    With `full`, every metric has a column in the table of cases.
+    """
     if not isinstance(subject, Run | Comparison):
         raise InputError(
             f"a report is of a Run or a Comparison, not of a {type(subject).__name__}: "
@@ -142,7 +146,7 @@ def write_report(
     # matplotlib takes longer to import than all the rest of icount.
     from icount.report.html.page import write_page
 
-    return write_page(subject, path, plots, plot_format)
+    return write_page(subject, path, plots, plot_format, full)
 
 
 def as_json(document: Mapping[str, object]) -> str:

@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import icount
-from harness import run_of
+from harness import cli, run_of
 from icount import compare_runs, export_run, render
 from icount.metrics import METRICS, Metric, Threshold
 from icount.report import wording
@@ -109,6 +109,21 @@ def test_a_run_shows_them_when_asked(sides):
     heading, leak = render(sides[1], full=True).split("\n")[:2]
     assert heading.split() == ["case", *STEADY]
     assert leak.split() == ["leak", "9,000", "1.00", "MB", "36.9", "kB", "0"]
+
+
+def test_run_shows_every_metric_on_request(sides, monkeypatch):
+    monkeypatch.setattr("icount.measure.running.run", lambda *_, **__: sides[1])
+    assert "lost_bytes" not in cli("run", "core").out
+    assert cli("run", "core", "--all").out.split()[:5] == ["case", *STEADY]
+
+
+def test_report_gives_every_metric_a_column_on_request(sides, tmp_path):
+    old, new, page = tmp_path / "old.json", tmp_path / "new.json", tmp_path / "page.html"
+    sides[0].save(old)
+    sides[1].save(new)
+    for options in ([], ["--all"], ["--all", "--against", old]):
+        assert cli("report", new, "-o", page, *options).code == 0
+        assert ("<button>lost_bytes</button>" in page.read_text()) == bool(options)
 
 
 def test_a_comment_and_junit_give_both_figures(sides):

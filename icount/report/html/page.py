@@ -40,10 +40,11 @@ def write_page(
     path: str | os.PathLike[str],
     plots: str | os.PathLike[str] | None,
     plot_format: str,
+    full: bool,
 ) -> list[Path]:
     views = case_views(subject)
     drawn = plots_of(views)
-    write_atomically(path, _html(subject, views, drawn))
+    write_atomically(path, _html(subject, views, drawn, full))
     written = [Path(path)]
     if plots is not None:
         for plot in drawn:
@@ -52,12 +53,13 @@ def write_page(
     return written
 
 
-def _html(subject: Run | Comparison, views: list[CaseView], plots: list[Plot]) -> str:
+def _html(subject: Run | Comparison, views: list[CaseView], plots: list[Plot], full: bool) -> str:
     comparison = subject if isinstance(subject, Comparison) else None
     runs = {"": subject} if isinstance(subject, Run) else {"old": subject.old, "new": subject.new}
     across = comparison and comparison.across
     if across:
         runs = {"": runs["new"]}
+    metrics = findings.metrics(across) if full else findings.headlines(across)
     script = _inlined_files(_SCRIPTS)
     return (
         _templates()
@@ -69,9 +71,7 @@ def _html(subject: Run | Comparison, views: list[CaseView], plots: list[Plot]) -
             warnings=subject.warnings,
             views=views,
             tally=Counter(view.state for view in views),
-            metrics=[
-                m for m in findings.headlines(across) if any(v.figure(m) is not None for v in views)
-            ],
+            metrics=[m for m in metrics if any(v.figure(m) is not None for v in views)],
             uncertain=_with_intervals(views),
             plots=plots,
             facts=_facts(list(runs.values())),
