@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from icount.results.formats.exporting import export_run
+from icount import export_run
 from icount.results.reading import collector_paused
 from icount.results.run import Count, Process, Result, Run, Timing
 

@@ -32,7 +32,7 @@ MIB = 1 << 20
 @pytest.fixture
 def lowered(monkeypatch):
     """To 1 MiB, so that no test needs gigabytes."""
-    for module in (files, callgrind, histories, call_tables):
+    for module in (files, histories, call_tables):
         monkeypatch.setattr(module, "MAX_UNPACKED_BYTES", MIB)
     monkeypatch.setattr(codec, "MAX_BYTES", MIB)
 
