@@ -79,9 +79,7 @@ def read_counts(file: File) -> Counts:
     return Counts(file.source, content, not baseline)
 
 
-def open_counts(source: Source | Counts) -> Counts:
-    if isinstance(source, Counts):
-        return source
+def open_counts(source: Source) -> Counts:
     return Counts("a run", source) if isinstance(source, Run) else read_counts(File(source))
 
 

@@ -10,8 +10,7 @@ from icount.profile.frames import Stack
 from icount.profile.profile import Profile
 from icount.profile.rows import By
 from icount.profile.symbols import readable
-from icount.results.opening import Source
-from icount.workflows.explain.counts import Counts, Part, open_counts, parts
+from icount.workflows.explain.counts import Counts, Part, parts
 
 ProfileFormat = Literal["callgrind", "speedscope", "folded"]
 
@@ -19,12 +18,12 @@ _SMALLEST_BRANCH = 1e-4  # of the total; what is smaller stays with its caller
 
 
 def export_profile(
-    source: Source | Counts, case: str | None = None, *, format: ProfileFormat, by: By | None = None
+    counts: Counts, case: str | None = None, *, format: ProfileFormat, by: By | None = None
 ) -> str:
     """Stacks of operators are exact. Those of functions split shared callees in proportion."""
     if by == "component":
         raise InputError(f"{format} shows stacks: use --by op or --by function")
-    chosen = parts(open_counts(source).content, case)
+    chosen = parts(counts.content, case)
     if format == "callgrind":
         if len(chosen) > 1:
             raise InputError(f"a Callgrind file holds one case: name one, such as {chosen[0].name}")
