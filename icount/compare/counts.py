@@ -16,8 +16,8 @@ _LARGE_RAW_MOVE = 0.25
 _OTHER_WINDOW = 0.003
 # Waits and faults matter once they cost this share of the call.
 _WORTH = 0.05
-# A disk or a busy machine alone makes a wait twice as long.
-_LONGER_WAITS = 3
+# A busy machine alone makes a short sleep a third longer.
+_LONGER_WAITS = 1.5
 _MUCH_OF_A_CALL = 0.25
 
 Work = tuple[float, float] | None
@@ -91,10 +91,9 @@ def _blocked(counts: Sequence[Count]) -> float | None:
 def _with_longer_waits(change: Change, old: float | None, new: float | None, work: Work) -> Change:
     if old is None or not (new and change.old and change.new):
         return change
-    # Each is relative to its own side's time on the processor, which less work shortens.
-    shrinkage = min(1.0, work[1] / work[0]) if work else 1.0
+    scale = work[1] / work[0] if work else 1.0  # each is relative to its own side's instructions
     share = new / (1 + new)
-    if new * shrinkage <= _LONGER_WAITS * old or share <= _MUCH_OF_A_CALL:
+    if new * scale <= _LONGER_WAITS * old or share <= _MUCH_OF_A_CALL:
         return change
     return replace(
         change,

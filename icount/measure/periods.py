@@ -48,6 +48,25 @@ def spike_share(times: Sequence[int]) -> float:
     return float((series[series > _SPIKE * typical] - typical).sum() / max(1, series.sum()))
 
 
+def spikes(times: Sequence[int]) -> list[int]:
+    """For each call, 0 if it is typical, and else the order of magnitude by which it is not."""
+    ratios = np.asarray(times) / np.median(times)
+    return [int(ratio > _SPIKE and np.log10(ratio) + 1) for ratio in ratios]
+
+
+def rarest(kinds: Sequence[int], times: Sequence[int]) -> int:
+    """How many calls it takes to meet the rarest kind of call that has a share in the cost."""
+    kind, series = _warm(kinds), _warm(times)
+    typical, usual = np.median(series), np.median(kind)
+    found = 1
+    for each, number in zip(*np.unique(kind, return_counts=True), strict=True):
+        extra = number * (series[kind == each].min() - typical)
+        believed = number > 1 or each > 2 * usual  # one slow call may have been interrupted
+        if believed and extra > _LEAST_SHARE * series.sum():
+            found = max(found, len(series) // int(number))
+    return found
+
+
 def _uneven_share(series: NDArray[np.int64], period: int, factor: float) -> float:
     repeats = len(series) // period
     phases = series[-repeats * period :].reshape(repeats, period).min(axis=0)

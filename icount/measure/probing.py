@@ -7,30 +7,26 @@ work that the clock decides. What is found steers the counting and the timing.
 import itertools
 import math
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from icount.measure import periods
+from icount.measure import periods, usage
 from icount.measure.processes.worker import Lost, Message, Worker, WorkerFailed
+from icount.metrics import KEPT_BYTES
 from icount.results.notes import make_note
-from icount.results.run import Count, Note
+from icount.results.run import Note
 
 # (calls, seconds) for a survey. A quick case gets three of the longest periods at once, and a
-# slower one gets a single one unless that shows something.
+# slower one gets a single one unless that shows something. Python that branches is given longer.
 _ONE, _THREE = (repeats * periods.LONGEST + periods.WARM_UP for repeats in (1, 3))
-_QUICK, _ONE_PERIOD, _THOROUGH, _CLOSE = (_THREE, 0.05), (_ONE, 1.0), (_ONE, 5.0), (_THREE, 15.0)
-_STRAIGHT_LINES = 5  # the loop, and one line that calls no Python
+_QUICK, _BRIEF, _CLOSE = (_THREE, 0.05), (_ONE, 1.0), (_THREE, 15.0)
+_THOROUGH, _WHILE_BLOCKING = (_ONE, 10.0), (_ONE, 2.0)
+_CACHE_FILLING = (10_000, 5.0)  # what stops growing by this call is a cache, and no leak
 _LONGEST_COUNTED = 1.5  # seconds of a period, which Valgrind makes some ten minutes
 _SUSPECT_SHARE = 0.1
 _UNEVEN_SECONDS = 0.1
 _MOST_PROCESSES = 3
 _STILL_CLOCK_SECONDS = 20  # beyond the case's own time; one that waits for the clock never ends
-
-_PAGE = 4096
-_RESIDENT_ERROR = 1 << 20  # the kernel counts resident pages in batches, and malloc keeps some
-_ARENAS = 2 << 20  # pymalloc maps and unmaps these as the layout of its heap has it
-_BRIEF = 0.01
-_KEPT_ERROR = 1024  # bytes in a stretch, from tables that grow now and then
 
 
 @dataclass(frozen=True)
@@ -41,6 +37,10 @@ class Behaviour:
     """Any so many calls in a row do the same work."""
     uneven: bool = False
     """They differ in cost, and no period was found."""
+    by_times: bool = False
+    """Only their times differ, and not the Python that they run."""
+    rarest: int = 1
+    """Among uneven calls, how many it takes to meet each kind that matters once."""
     collects: bool = False
     """They give the garbage collector work."""
     collects_all: bool = False
@@ -48,10 +48,12 @@ class Behaviour:
     clock_share: float | None = None
     """Set where the clock sets off work, as in a progress bar: that work's share of the time."""
     lazy: bool = False
-    """The first call runs much more Python than the later ones."""
+    """The first call runs more Python than the later ones."""
     call_seconds: float = 0.0
     """The mean processor time of a later call, while it is traced."""
-    measurements: Mapping[str, Count] = field(default_factory=dict)
+    wall_seconds: float = 0.0
+    """The same on the clock, with `before_each`."""
+    used: usage.Usage = field(default_factory=usage.Usage)
     notes: Sequence[Note] = ()
 
     @property
@@ -59,7 +61,7 @@ class Behaviour:
         """How many calls in a row stand for all."""
         if not (self.uneven or self.clock_share):
             return self.period
-        affordable = int(_UNEVEN_SECONDS / self.call_seconds)
+        affordable = int(_UNEVEN_SECONDS / self.wall_seconds)
         return max(1, min(periods.LONGEST, affordable) // self.period) * self.period
 
     @property
@@ -71,23 +73,38 @@ class Behaviour:
     def window_seconds(self) -> float:
         return self.call_seconds * (self.whole if self.countable else 1)
 
+    def noting(self, code: str, **details: object) -> "Behaviour":
+        others = (note for note in self.notes if note.code != code)
+        return replace(self, notes=(*others, make_note(code, **details)))
+
 
 @dataclass(frozen=True)
 class _Survey:
-    lines: list[int]
-    ns: list[int]
+    """Some calls in a row: the lines of Python that each ran, and its processor time."""
+
+    lines: Sequence[int] = ()
+    ns: Sequence[int] = ()
+    seconds: float = 0.0
     waits: int = 0
     collects_all: bool = False
-    ended: bool = False
-    """The statement ran out of input, or began to fill the memory."""
+    branches: bool = False
+    ended: str | None = None
+    """`input` where the statement ran out of that, and `room` where it was filling the machine."""
 
     def extended(self, child: Worker, calls: int, seconds: float) -> "_Survey":
-        if self.ended or len(self.lines) >= calls or (self.ns and min(self.ns) > seconds * 1e9):
+        done = len(self.lines)
+        if self.ended or done >= calls or (done and self.seconds / done > seconds):
             return self
-        found = child.ask("probe.calls.survey", calls=calls - len(self.lines), seconds=seconds)
-        lines, ns = self.lines + found["lines"], self.ns + found["ns"]
-        collects_all = self.collects_all or found["collects_all"]
-        return _Survey(lines, ns, self.waits + found["waits"], collects_all, found["ended"])
+        found = child.ask("probe.calls.survey", calls=calls - done, seconds=seconds)
+        return _Survey(
+            [*self.lines, *found["lines"]],
+            [*self.ns, *found["ns"]],
+            self.seconds + found["seconds"],
+            self.waits + found["waits"],
+            self.collects_all or found["collects_all"],
+            found["branches"],
+            found["ended"],
+        )
 
     @property
     def blocks(self) -> bool:
@@ -96,15 +113,14 @@ class _Survey:
 
 
 def probe(start: Callable[[], Worker], program: str, *, counted: bool) -> Behaviour:
-    """`start` gives a fresh process. Only a case that is `counted` gets measurements."""
+    """`start` gives a fresh process. Only a case that is `counted` has its usage measured."""
     return _Prober(start, program, counted).behaviour()
 
 
 def probe_cold(start: Callable[[], Worker], program: str) -> Behaviour:
     with start() as child:
         found = child.ask("probe.calls.first_call", program=program)
-    waits = _events([found["waits"]], 0.5, found["blocked"] / found["busy"])
-    return Behaviour(measurements={"peak_bytes": _peak(found), "waits": waits})
+    return Behaviour(used=usage.of_a_first_call(found))
 
 
 @dataclass(frozen=True)
@@ -117,161 +133,128 @@ class _Prober:
     def behaviour(self) -> Behaviour:
         with self.start() as child:
             first = self._begin(child)
-            survey = _Survey([], []).extended(child, *_QUICK).extended(child, *_ONE_PERIOD)
+            survey = self._survey(child)
             if not survey.lines:
                 return Behaviour()  # its second call raises, which measuring it will say
-            if self.counted and max(survey.lines) > _STRAIGHT_LINES and not survey.blocks:
-                survey = survey.extended(child, *_THOROUGH)
-            if periods.of_lines(survey.lines) is None or (
-                _is_spiky(survey.ns) and not survey.blocks
-            ):
-                survey = survey.extended(child, *_CLOSE)
             found = replace(
                 self._rhythm(survey),
                 collects_all=survey.collects_all,
                 lazy=first["lines"] > min(survey.lines),
-                call_seconds=max(1, statistics.fmean(survey.ns)) / 1e9,
+                call_seconds=statistics.fmean(survey.ns) / 1e9,
+                wall_seconds=survey.seconds / len(survey.ns),
             )
-            found = self._noting_spent(found, first["spent"])
+            if first["spent"]:
+                found = found.noting("spent_input", input=first["spent"])
+            if survey.ended == "input":  # of which a count needs less
+                return found
             try:
                 return self._completed(child, survey, found)
             except WorkerFailed as failure:
                 if isinstance(failure, Lost) or not child.alive:
                     raise
-                return found  # it has run out of input, of which a count needs less
+                return found
 
     def _begin(self, child: Worker) -> Message:
         return child.ask("probe.calls.begin", program=self.program, still_clock=self.still_clock)
+
+    def _survey(self, child: Worker) -> _Survey:
+        survey = _Survey().extended(child, *_QUICK).extended(child, *_BRIEF)
+        if not survey.lines:
+            return survey
+        if self.counted and survey.branches:
+            survey = survey.extended(child, *(_WHILE_BLOCKING if survey.blocks else _THOROUGH))
+        if periods.of_lines(survey.lines) is None or (_is_spiky(survey.ns) and not survey.blocks):
+            survey = survey.extended(child, *_CLOSE)
+        return survey
+
+    def _again(self, calls: int) -> _Survey:
+        """In another process. Empty where that fails, as where the set-up takes a lock."""
+        try:
+            with self.start() as child:
+                self._begin(child)
+                return _Survey().extended(child, calls, _CLOSE[1])
+        except Lost:
+            raise
+        except WorkerFailed:
+            return _Survey()
 
     def _rhythm(self, survey: _Survey) -> Behaviour:
         """Times stand in for lines only if other processes show the same calls to be slow."""
         period = periods.of_lines(survey.lines)
         if period is None:
-            return Behaviour(uneven=True)
+            return Behaviour(uneven=True, rarest=periods.rarest(survey.lines, survey.ns))
         times = survey.ns
         for processes in itertools.count(1):
             both = math.lcm(period, periods.of_times(times))
             native = period < both <= periods.LONGEST
             if survey.blocks or not (native or (period == 1 and _is_spiky(times))):
                 break
-            if processes == _MOST_PROCESSES:
-                return Behaviour(period=both) if native else Behaviour(uneven=True)
-            with self.start() as child:
-                self._begin(child)
-                again = _Survey([], []).extended(child, len(times), _CLOSE[1])
-            times = list(map(min, times, again.ns))
+            if processes < _MOST_PROCESSES and (again := self._again(len(times)).ns):
+                times = list(map(min, times, again))
+            elif native:
+                return Behaviour(period=both, by_times=period == 1)
+            elif processes > 1:
+                rarest = periods.rarest(periods.spikes(times), times)
+                return Behaviour(uneven=True, by_times=True, rarest=rarest)
+            else:
+                break
         return Behaviour(period=period)
 
     def _completed(self, child: Worker, survey: _Survey, found: Behaviour) -> Behaviour:
-        habits = child.ask("probe.calls.habits", period=found.period)
+        habits = child.ask("probe.calls.habits", period=found.whole)
         found = replace(found, collects=habits["collects"] and not found.collects_all)
-        found = self._noting_spent(found, habits["spent"])
+        if habits["spent"]:
+            found = found.noting("spent_input", input=habits["spent"])
         if not self.counted:
             return found
-        if not found.countable:
-            found = replace(
-                found, notes=(*found.notes, make_note("long_period", calls=found.period))
-            )
         if habits["needs_flushing"]:
-            found = replace(found, notes=(*found.notes, make_note("flush_to_zero")))
-        if habits["reads_clock"] and not self.still_clock:
-            slowed = child.ask("probe.calls.slowed")["lines"]
-            usual = statistics.median_low(survey.lines)
-            if slowed != usual and (found.uneven or slowed not in survey.lines):
-                found = self._by_the_clock(survey, found, waits_for_it=slowed < usual)
+            found = found.noting("flush_to_zero")
+        if habits["reads_clock"]:
+            slowed = child.ask("probe.calls.slowed", period=found.period)["lines"]
+            usual = sum(survey.lines[-found.period :]) * len(slowed) // found.period
+            if found.uneven or sum(slowed) != usual:
+                found = self._by_the_clock(survey, found, min(slowed) < min(survey.lines))
+        if not found.countable:
+            found = found.noting("long_period", calls=found.period)
         stretches = child.ask("probe.calls.stretches", period=found.whole)
+        if usage.kept(stretches).per_call > KEPT_BYTES.floor:
+            calls, seconds = _CACHE_FILLING
+            child.ask("probe.calls.advance", calls=calls, seconds=seconds)
+            stretches = child.ask("probe.calls.stretches", period=found.whole)
         peaks = child.ask("probe.calls.peaks", period=found.whole if found.uneven else found.period)
-        return replace(found, measurements=_measurements(stretches, peaks))
+        return replace(found, used=usage.of_later_calls(stretches, peaks))
 
     def _by_the_clock(self, survey: _Survey, found: Behaviour, waits_for_it: bool) -> Behaviour:
         """Work that the clock sets off stops when the clock does. Waiting for it never ends."""
-        noted = replace(found, uneven=False, notes=(*found.notes, make_note("clock")))
+        noted = replace(found, uneven=False).noting("clock")
         if waits_for_it:
             return noted
-        limit = _STILL_CLOCK_SECONDS + 10 * sum(survey.ns) / 1e9
-        still = _Prober(lambda: self.start().allow(limit), self.program, False, still_clock=True)
-        try:
-            with still.start() as child:
-                still._begin(child)
-                calm = _Survey([], []).extended(child, len(survey.ns), _CLOSE[1])
-        except Lost:
-            raise
-        except WorkerFailed:
+        limit = _STILL_CLOCK_SECONDS + 10 * survey.seconds
+        still = replace(self, start=lambda: self.start().allow(limit), still_clock=True)
+        calm = still._again(len(survey.lines))
+        if not calm.lines or calm.ended == "input":
             return noted
-        if not calm.lines or statistics.median(calm.lines) != statistics.median(survey.lines):
+        pairs = list(zip(survey.lines, calm.lines, strict=False))
+        if found.uneven and all(lines == same for lines, same in pairs):
+            return found  # it reads the clock, and does not go by it
+        typical = statistics.median(calm.lines) == statistics.median(survey.lines)
+        if not typical or periods.of_lines(calm.lines) is None:
             return noted
         extra = sum(
-            max(0, ns - usual)
-            for ns, usual, lines, fewer in zip(
-                survey.ns, calm.ns, survey.lines, calm.lines, strict=False
-            )
+            max(0, survey.ns[call] - calm.ns[call])
+            for call, (lines, fewer) in enumerate(pairs)
             if lines > fewer
         )
         rhythm = still._rhythm(calm)
         share = round(extra / sum(calm.ns), 3)
-        return replace(found, period=rhythm.period, uneven=rhythm.uneven, clock_share=share)
-
-    @staticmethod
-    def _noting_spent(found: Behaviour, name: str | None) -> Behaviour:
-        if not name or any(each.code == "spent_input" for each in found.notes):
-            return found
-        return replace(found, notes=(*found.notes, make_note("spent_input", input=name)))
+        return replace(
+            found,
+            period=rhythm.period,
+            uneven=rhythm.uneven,
+            rarest=rhythm.rarest,
+            clock_share=share,
+        )
 
 
 def _is_spiky(times: Sequence[int]) -> bool:
     return periods.spike_share(times) > _SUSPECT_SHARE
-
-
-def _measurements(stretches: Message, peaks: Message) -> dict[str, Count]:
-    calls = stretches["calls"]
-
-    def a_call(name: str) -> list[float]:
-        return [total / calls for total in stretches[name][1:]]
-
-    waits, faults, busy = a_call("waits"), a_call("faults"), min(a_call("busy"))
-    # Which of two threads waits for the other is a race, and so is what they hold at one time.
-    races = 1 + min(waits) if stretches["races"] else 0.0
-    peak = _peak(peaks)
-    if stretches["races"]:
-        peak = Count(per_call=peak.per_call, spread=max(peak.spread, peak.per_call / 2))
-    remapped = min(peaks["traced"], _ARENAS) / _PAGE if peaks["traced"] > _PAGE else 0.0
-    return {
-        "peak_bytes": peak,
-        "kept_bytes": _kept(stretches),
-        "waits": _events(waits, races, min(a_call("blocked")) / busy),
-        "page_faults": _events(faults, remapped),
-    }
-
-
-def _events(rates: Sequence[float], error: float, blocked: float = 0.0) -> Count:
-    """The quietest stretch, since whatever else the machine does can only add some."""
-    least = min(rates)
-    if not least:
-        return Count(per_call=0.0)
-    spread = error + statistics.median(rates) - least
-    share = float(f"{blocked:.2g}") if blocked >= _BRIEF else None
-    return Count(per_call=round(least, 4), spread=round(spread, 4), blocked=share)
-
-
-def _peak(found: Message) -> Count:
-    exact, rough = max(found["traced"], found["allocated"]), found["resident"] - _RESIDENT_ERROR
-    if rough > exact:
-        return Count(per_call=float(rough), spread=_RESIDENT_ERROR / 2)
-    return Count(per_call=float(exact))
-
-
-def _kept(stretches: Message) -> Count:
-    """Only what every stretch adds is steady growth."""
-
-    def growth(name: str, error: int) -> tuple[float, float]:
-        steps = sorted(after - before for before, after in itertools.pairwise(stretches[name]))
-        return steps[0], steps[1] - steps[0] + error
-
-    least, spread = growth("allocated", _KEPT_ERROR)
-    rough, rough_spread = growth("resident", 4 * _PAGE)
-    if rough - rough_spread > 2 * max(0, least):
-        least, spread = rough, rough_spread
-    if least <= 0:
-        return Count(per_call=0.0)
-    calls = stretches["calls"]
-    return Count(per_call=round(least / calls, 1), spread=round(spread / calls, 1))

@@ -24,7 +24,7 @@ from icount.results.run import Note, last_line
 from icount.suite.case import Case, Snippet
 
 _LISTING_SECONDS = 10
-_PROBE_SECONDS, _PROBED_CALLS = 30, 50  # beyond the case's own limit
+_PROBE_SECONDS, _PROBED_CALLS = 120, 50  # beyond the case's own limit
 _SLOW_SECONDS = 1.0
 _AWAITS_NOTHING = Case("", Path(), Snippet("if False: await None", 1), "")
 _COMPILER = "c++"  # a requirement that only icount can state

@@ -23,6 +23,7 @@ from icount.measure.side import BuildFacts, CaseState, Side
 from icount.measure.state import RunState
 from icount.measure.timing.rounds import time_cases
 from icount.measure.timing.stopping import StoppingRule
+from icount.metrics import INSTRUCTIONS
 from icount.results.environment import Environment
 
 Engine = ForkEngine | TorchEngine
@@ -157,7 +158,8 @@ class Session:
         assert engine is not None
         assert state.rehearsal is not None
         counted = engine.count(state.rehearsal)
-        counts = {**counted.counts, **state.rehearsal.behaviour.measurements}
+        used = state.rehearsal.behaviour.used.beside(counted.counts[INSTRUCTIONS.name].per_call)
+        counts = {**counted.counts, **used}
         return replace(state, counts=counts).with_notes(*counted.notes)
 
     def _restarting(self) -> None:

@@ -92,11 +92,11 @@ class Count(Record):
     spread: NonNegative = 0.0
     """How far repeated windows lay apart, where threads make the count inexact."""
     simulated: dict[str, float] | None = None
-    """Cache and branch events a call, under Callgrind's names. Never gated."""
+    """Cache and branch events a call, under Callgrind's names. For `explain`."""
     profile: str | None = Field(default=None, repr=False)
     """What `explain` reads: see icount.profile.codec."""
     blocked: NonNegative | None = _optional()
-    """For waits: the seconds that one call is blocked, over its seconds on the processor."""
+    """For waits: the time that a call is blocked, over that of its instructions at four a ns."""
     adjusted: list[Adjustment] | None = Field(default=None, exclude_if=lambda words: not words)
     """How counting it departed from a plain window of steady calls."""
 

@@ -2,6 +2,8 @@
 
 import ctypes
 import itertools
+import math
+import re
 import time
 from functools import partial
 
@@ -17,15 +19,23 @@ elapsed = partial(time.clock_gettime, time.CLOCK_MONOTONIC)
 
 _SECONDS = (time.time, time.monotonic, time.perf_counter)
 _NANOSECONDS = (time.time_ns, time.monotonic_ns, time.perf_counter_ns)
-READERS = frozenset(map(id, (*_SECONDS, *_NANOSECONDS)))
+_READER = re.compile(r"(time|monotonic|perf_counter|\w+_time|clock_gettime)(_ns)?|(utc)?now|today")
 _POINTER = ctypes.sizeof(ctypes.c_void_p)
 
 
+def is_reader(function: object) -> bool:
+    """Whether this built-in function is one of `time` or `datetime` that tells the time."""
+    owner = getattr(function, "__self__", None)
+    known = owner is time or (isinstance(owner, type) and owner.__module__ == "datetime")
+    return known and bool(_READER.fullmatch(getattr(function, "__name__", "")))
+
+
 def stand_still() -> None:
-    """From now on each clock advances by a nanosecond a reading, under every name that it has."""
+    """From now on each clock advances by its least step a reading, under every name that it has."""
     step = ctypes.cast(ctypes.pythonapi.PyIter_Next, ctypes.c_void_p).value
     for reader in (*_SECONDS, *_NANOSECONDS):
-        ticks = itertools.count(reader(), 1e-9 if reader in _SECONDS else 1)
+        start = reader()
+        ticks = itertools.count(start, max(1e-9, math.ulp(start)) if reader in _SECONDS else 1)
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(ticks))
         # PyCFunctionObject.m_ml and m_self, then PyMethodDef.ml_meth
         fields = (ctypes.c_size_t * 2).from_address(id(reader) + object.__basicsize__)

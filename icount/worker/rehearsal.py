@@ -1,6 +1,7 @@
 """Runs a case natively before it is measured: faults show at once, and so does drift."""
 
 import faulthandler
+import gc
 import inspect
 import os
 import resource
@@ -17,6 +18,7 @@ from .channel import Channel, Message
 from .modes import inductor
 from .program import Loop, Program
 
+_MOST_PARTS = 16
 _STRETCH_CALLS = 64
 _STRETCH_SECONDS = 0.005
 # A statement slower than this is repeated too few times for its values to get anywhere.
@@ -81,10 +83,7 @@ def _rehearse(request: Message) -> Message:
         warnings.filterwarnings("always", "coroutine .* was never awaited")
         result = program.result()
         call_seconds = clocks.process_time() - started - setup_seconds
-        if (
-            inspect.iscoroutine(result)
-            and inspect.getcoroutinestate(result) == inspect.CORO_CREATED
-        ):
+        if inspect.isawaitable(result) and not _is_an_input(result, program.namespace, inputs):
             return {"needs": {"await": True}}
         unstarted = _unstarted(result, program.namespace, inputs)
         del result
@@ -120,14 +119,24 @@ def _rehearse(request: Message) -> Message:
     }
 
 
-def _unstarted(result: object, namespace: dict[str, object], inputs: list[str]) -> str | None:
+def _is_an_input(value: object, namespace: dict[str, object], inputs: list[str]) -> bool:
+    return any(value is namespace.get(name) for name in inputs)
+
+
+def _unstarted(
+    result: object, namespace: dict[str, object], inputs: list[str], depth: int = 3
+) -> str | None:
     """What the statement made that would do its work only if something ran it."""
-    if any(result is namespace.get(name) for name in inputs):
+    if _is_an_input(result, namespace, inputs):
         return None
-    if inspect.isgenerator(result) and inspect.getgeneratorstate(result) == inspect.GEN_CREATED:
-        return "a generator that nothing starts"
-    lazy = inspect.isasyncgen(result) or type(result) in (map, filter)
-    return "an iterator that nothing runs" if lazy else None
+    if inspect.isgenerator(result):
+        fresh = inspect.getgeneratorstate(result) == inspect.GEN_CREATED
+        return "a generator that nothing starts" if fresh else None
+    if inspect.isasyncgen(result) or type(result) in (map, filter):
+        return "an iterator that nothing runs"
+    wraps = type(result) in (list, tuple, zip, enumerate) or type(result).__module__ == "itertools"
+    parts = gc.get_referents(result)[:_MOST_PARTS] if wraps and depth else []
+    return next(filter(None, (_unstarted(p, namespace, inputs, depth - 1) for p in parts)), None)
 
 
 def _drift(loop: Loop, snapshot: Callable[[], drift.Snapshot]) -> tuple[str | None, float]:

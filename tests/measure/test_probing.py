@@ -17,7 +17,8 @@ SUITE = """
 path: [.]
 imports: [helper]
 setup: |
-  import collections, ctypes, itertools, mmap, os, random, threading, time, numpy
+  import asyncio, collections, ctypes, datetime, itertools, mmap, os
+  import queue, random, threading, time, numpy
   libc = ctypes.CDLL(None)
   libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
   store = type("Store", (), {"kept": [], "recent": collections.deque(maxlen=100)})
@@ -64,6 +65,59 @@ benchmarks:
     before_each: file.seek(0)
     stmt: file.read()
   collects_all: {setup: import gc, stmt: gc.collect()}
+  fills_a_large_cache:
+    setup: store.items = collections.deque(maxlen=6000)
+    stmt: store.items.append(bytes(500))
+  drains:
+    setup: store.jobs = collections.deque(range(1000))
+    stmt: |
+      while store.jobs:
+          store.jobs.pop()
+  stalls:
+    setup: |
+      jobs = queue.SimpleQueue()
+      for job in range(500):
+          jobs.put(job)
+    stmt: jobs.get()
+  gathers:
+    setup: "async def handler(): pass"
+    stmt: asyncio.gather(handler(), handler())
+  sliced: {stmt: "itertools.islice((a for a in x), 5)"}
+  rarely_throttled:
+    setup: calls, last = itertools.count(), time.monotonic()
+    stmt: |
+      if next(calls) % 10 == 0 and time.monotonic() - last > 0.5:
+          last = time.monotonic()
+  deadline_by_date:
+    stmt: |
+      end = datetime.datetime.now() + datetime.timedelta(microseconds=100)
+      while datetime.datetime.now() < end:
+          pass
+  two_long_periods:
+    setup: calls = itertools.count(1)
+    stmt: |
+      call = next(calls)
+      if call % 64 == 0:
+          sum(range(5000))
+      if call % 101 == 0:
+          sum(range(20000))
+          pass
+  exclusive:
+    setup: |
+      import fcntl
+      fcntl.flock(lock := open("lock", "w"), fcntl.LOCK_EX | fcntl.LOCK_NB)
+      lengths = itertools.cycle([10, 10, 10, 10, 3000])
+    stmt: sum(range(next(lengths)))
+  beside_a_poller:
+    setup: |
+      def poll():
+          while True:
+              time.sleep(0.001); sum(range(10000))
+      threading.Thread(target=poll, daemon=True).start()
+      calls = itertools.count()
+    stmt: |
+      if next(calls) % 100 == 0:
+          x + x
   runs_out:
     setup: items = iter(range(500))
     stmt: next(items)
@@ -94,7 +148,7 @@ def rehearsed(tmp_path_factory):
 
 
 def figure(rehearsed, id, metric):
-    return rehearsed[id].behaviour.measurements[metric].per_call
+    return rehearsed[id].behaviour.used.counts[metric].per_call
 
 
 def test_a_plain_case_has_nothing_to_report(rehearsed):
@@ -121,8 +175,9 @@ def test_a_leak_is_seen_whoever_allocates(rehearsed, kind):
     assert figure(rehearsed, f"kept_{kind}", "kept_bytes") == pytest.approx(10_000, rel=0.1)
 
 
-def test_a_bounded_cache_is_no_leak(rehearsed):
-    assert figure(rehearsed, "bounded", "kept_bytes") < 16
+@pytest.mark.parametrize("id", ["bounded", "fills_a_large_cache"])
+def test_a_bounded_cache_is_no_leak(rehearsed, id):
+    assert figure(rehearsed, id, "kept_bytes") < 16
 
 
 @pytest.mark.parametrize(
@@ -143,14 +198,45 @@ def test_a_period_that_valgrind_would_never_finish_is_not_counted():
 
 @pytest.mark.parametrize(
     ("id", "spent"),
-    [("sorts", True), ("reads_once", True), ("overwrites", False), ("rewinds", False)],
+    [
+        ("sorts", True),
+        ("reads_once", True),
+        ("drains", True),
+        ("overwrites", False),
+        ("rewinds", False),
+    ],
 )
 def test_an_input_is_spent_only_where_later_calls_do_less(rehearsed, id, spent):
     assert rehearsed[id].noted("spent_input") == spent
 
 
-def test_an_input_that_outlasts_a_count_does_not_fail_the_case(rehearsed):
-    assert rehearsed["runs_out"].behaviour.period == 1
+@pytest.mark.parametrize("id", ["runs_out", "stalls"])
+def test_an_input_that_outlasts_a_count_does_not_fail_the_case(rehearsed, id):
+    assert rehearsed[id].behaviour.period == 1
+
+
+def test_a_set_up_that_cannot_run_twice_at_once_is_still_probed(rehearsed):
+    assert rehearsed["exclusive"].behaviour.period == 5
+
+
+def test_a_thread_that_never_rests_is_not_waited_for_again_and_again(rehearsed):
+    assert rehearsed["beside_a_poller"].behaviour.period == 100
+    assert figure(rehearsed, "beside_a_poller", "peak_bytes") < MB
+
+
+def test_a_clock_is_noticed_in_any_call_and_under_any_name(rehearsed):
+    assert rehearsed["rarely_throttled"].behaviour.clock_share is not None
+    assert rehearsed["deadline_by_date"].noted("clock")
+
+
+def test_uneven_calls_say_how_many_it_takes_to_meet_each_kind(rehearsed):
+    found = rehearsed["two_long_periods"].behaviour
+    assert found.uneven
+    assert 100 <= found.rarest <= 110
+
+
+def test_any_awaitable_is_awaited(rehearsed):
+    assert rehearsed["gathers"].case.awaited
 
 
 def test_a_full_collection_that_the_statement_asks_for_keeps_its_whole_cost(rehearsed):
@@ -160,6 +246,7 @@ def test_a_full_collection_that_the_statement_asks_for_keeps_its_whole_cost(rehe
 
 def test_a_coroutine_inside_the_result_is_noticed(rehearsed):
     assert rehearsed["never_awaited"].noted("never_started")
+    assert rehearsed["sliced"].noted("never_started")
 
 
 def test_a_lazy_import_is_found_behind_a_helper(rehearsed):

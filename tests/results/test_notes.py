@@ -6,7 +6,7 @@ from harness import result
 from icount.results.notes import NOTES, blinding_notes, is_decisive, make_note
 from icount.results.run import Note
 
-UNCOUNTED = {"child_process", "busy_thread", "clock", "spinning", "flush_to_zero"}
+UNCOUNTED = {"child_process", "busy_thread", "clock", "spinning", "flush_to_zero", "long_period"}
 EMPTY = {"spent_input", "memoised", "never_started"}
 
 

@@ -1,6 +1,7 @@
 """The fast engine: torch is imported under Callgrind once, and each case gets a fork."""
 
 import contextlib
+import math
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -53,6 +54,7 @@ _SMALL_STATEMENT = 100_000  # instructions a call; beyond, that is under 0.1%
 _LONGEST_FIRST_CALL = 0.25  # seconds beyond a later one's; counting it would take minutes
 _LOOKUP = 2000  # instructions: less than any operator takes
 _REAL_WORK = 50_000
+_SAME_COUNT = 0.005
 _SPINNING_RANGE = 0.25
 _EMPTY = Case("", Path(), Snippet("pass", 1), "")
 
@@ -155,6 +157,18 @@ class ForkEngine:
         return BuildFacts(Environment(counting=counting), tuple(warnings))
 
     def count(self, rehearsal: Rehearsal) -> Counted:
+        """A plain window stands where the slow calls were only malloc's, which has a price."""
+        whole, behaviour = self._count(rehearsal), rehearsal.behaviour
+        if not (behaviour.by_times and behaviour.countable):
+            return whole
+        steady = replace(behaviour, period=1, uneven=False, rarest=1)
+        plain = self._count(replace(rehearsal, behaviour=steady))
+        figures = (each.counts[INSTRUCTIONS.name].per_call for each in (whole, plain))
+        alike = math.isclose(*figures, rel_tol=_SAME_COUNT)
+        covered = all(note.code != "long_period" for note in whole.notes)
+        return plain if alike and covered and not plain.notes else whole
+
+    def _count(self, rehearsal: Rehearsal) -> Counted:
         behaviour = rehearsal.behaviour
         found = again(lambda: self._windows(rehearsal))
         harness, dumps = self._harness(rehearsal, found.dumps.calls), found.dumps
@@ -274,7 +288,7 @@ def _later(windows: Windows, rehearsal: Rehearsal, calls: int | None) -> Dumps:
         hopeless = windows.threaded or rehearsal.recompiles or rehearsal.noted("drift", "clock")
         if dumps.steady or hopeless or behaviour.period > 1 or calls:
             return dumps
-    return windows.uneven(singly)
+    return windows.uneven(singly, behaviour.wall_seconds)
 
 
 def _uncollided(
@@ -322,6 +336,8 @@ def _notes(rehearsal: Rehearsal, found: _Windows, counts: Mapping[str, Count]) -
         yield make_note("spinning")
     elif not (rehearsal.noted("drift") or (found.dumps.steady and found.dumps.error is None)):
         yield make_note("unsteady")
+    if steady.calls and steady.calls < rehearsal.behaviour.rarest:
+        yield make_note("long_period", calls=rehearsal.behaviour.rarest)
     fetches = first and steady.per_call < _LOOKUP and first.per_call > _REAL_WORK
     if fetches and rehearsal.behaviour.lazy and not rehearsal.noted("spent_input"):
         yield make_note("memoised")

@@ -27,6 +27,7 @@ _MOST_WINDOWS = 4
 _REPLICATES = 3
 # Uneven calls are counted in parts, whose scatter gives the error of their mean.
 _PARTS, _MOST_IN_A_PART, _PART_INSTRUCTIONS = 8, 128, 64_000_000
+_PART_SECONDS = 1.0  # for calls that mostly wait
 _SINGLE_CALLS = 32
 _THREADS_COST = 8  # the supervisor cannot tell their races from uneven work
 _QUIET_SECONDS = 10.0
@@ -108,11 +109,12 @@ class Windows:
             previous = total
         return Dumps(dumps[-_REPLICATES:], calls, steady=False)
 
-    def uneven(self, singly: bool) -> Dumps:
+    def uneven(self, singly: bool, wall_seconds: float) -> Dumps:
         """As many calls as can be afforded, in a number that a small change does not move."""
         self._meter(_BOTH, 0)
         one = self._meter(_BOTH, _WARM_CALLS) / _WARM_CALLS
         affordable = _PART_INSTRUCTIONS / one / (_THREADS_COST if self.threaded else 1)
+        affordable = min(affordable, _PART_SECONDS / max(wall_seconds, 1e-9))
         calls = 1 << int(math.log2(max(1, min(_MOST_IN_A_PART, affordable))))
         if singly:
             dumps, calls = self._singly(min(_SINGLE_CALLS, calls * _PARTS)), 1

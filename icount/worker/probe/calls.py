@@ -5,9 +5,12 @@ These are observations. icount.measure.probing draws the conclusions.
 
 import array
 import contextlib
+import dis
 import gc
+import math
 import os
 import resource
+import signal
 import sys
 import threading
 from collections.abc import Callable
@@ -24,12 +27,16 @@ from ..clocks import elapsed, thread_time_ns
 from ..program import Program
 from . import inputs, memory
 
-_MOST_GROWTH = 128 << 20  # a case that keeps its results must not fill the machine
+_MOST_GROWTH = 192 << 20  # a case that keeps or writes its results must not fill the machine
+_STALL_SECONDS, _STALL_CALLS = 5.0, 10
 _STRETCHES = 3
+_COLUMNS = ("waits", "faults", "blocked", "allocated", "resident")
 _STRETCH_CALLS, _STRETCH_SECONDS = 256, 0.02
+_WATCHED_CALLS = 128  # a progress bar looks at the clock only every so many calls
 _PAUSE_SECONDS = 1.05  # progress bars and loggers act once a second, or more often
 _SLOWED_READINGS, _SLOWED_SECONDS = 20, 0.005
 _QUIET_SECONDS, _NO_WORK_SECONDS = 2.0, 5e-5
+_WORKER = os.path.dirname(os.path.dirname(__file__))
 _SMALLEST_NORMAL = sys.float_info.min
 
 
@@ -38,24 +45,29 @@ class _Probe:
         self.program = program = Program(compiled)
         self.before_each, self.stmt = program.loop("before_each"), program.loop("stmt")
         self._traceable = not (program.compiles or program.loops_natively)
-        self._lines = 0
+        self._lines = self._frames = 0
         if torch.get_num_threads() > 1 and not program.compiles:
             torch.set_num_threads(1)  # how often a pool waits depends on the machine's load
             blas.use_threads(1)
         memory.reuse_all_that_glibc_can()
         gc.freeze()
         self.positions: dict[str, object] = {}
+        self.calls = self.size = 0
+        self.restless = False
+        """Its threads never come to rest."""
         self.seconds = self.growth = 0.0
         """Of one call, as far as is known."""
 
     def _trace(self, frame: FrameType, event: str, argument: object) -> Any:
         self._lines += 1
+        self._frames += event == "call"
         return self._trace
 
     def traced(self, profile: Callable[..., object] | None = None) -> tuple[int, int]:
         """One call's lines of Python, which no noise moves, and its processor time."""
         self.before_each(1)
-        self._lines, start = 0, thread_time_ns()
+        self.calls += 1
+        self._lines, self._frames, start = 0, 0, thread_time_ns()
         if self._traceable:
             sys.setprofile(profile)
             sys.settrace(self._trace)
@@ -67,20 +79,41 @@ class _Probe:
         return self._lines, thread_time_ns() - start
 
     def run(self, calls: int) -> None:
+        self.calls += calls
         for _ in range(calls):
             self.before_each(1)
             self.stmt(1)
 
     def usage(self, calls: int) -> list[float]:
-        """The statement's waits, page faults, and seconds on the processor and blocked."""
+        """The statement's waits, page faults, and seconds blocked."""
         rounds, length = (calls, 1) if self.program.has_before_each else (1, calls)
-        total = [0.0] * 4
+        self.calls += calls
+        total = [0.0] * 3
         for _ in range(rounds):
             self.before_each(1)
             before = _usage()
             self.stmt(length)
             total = [sum_ + b - a for sum_, a, b in zip(total, before, _usage(), strict=True)]
         return total
+
+    def may_branch(self) -> bool:
+        """Whether the last traced call ran Python that could take another path next time."""
+        code = getattr(self.stmt, "__code__", None)
+        steps = dis.get_instructions(code) if code else ()
+        return (
+            self.program.compiles
+            or self._frames > 1
+            or any("JUMP" in s.opname and "IF" in s.opname for s in steps)
+        )
+
+    def is_full(self) -> bool:
+        return _footprint() - self.size > _MOST_GROWTH
+
+    def let_threads_finish(self) -> None:
+        """Work that is still queued for them is not memory that a call keeps."""
+        deadline = elapsed() + _QUIET_SECONDS
+        while not (self.restless or _other_threads_rest()):
+            self.restless = elapsed() > deadline
 
 
 _probe: _Probe
@@ -93,13 +126,16 @@ def begin(request: Message, channel: Channel) -> Message:
     namespace = probe.program.namespace
     if request["still_clock"]:
         clocks.stand_still()
-    probe.positions = inputs.positions(namespace)
+    probe.positions = inputs.positions(namespace, probe.program.names)
     kept = {} if probe.program.has_before_each else inputs.copies(namespace, probe.program.names)
+    start = elapsed()
     lines, _ = probe.traced()
+    _end_stalls(max(_STALL_SECONDS, _STALL_CALLS * (elapsed() - start)))
     spent = None
     with contextlib.suppress(Exception):
         spent = inputs.made_easier(kept, namespace, probe.stmt)
     gc.freeze()
+    probe.size = _footprint()
     return {"lines": lines, "spent": spent}
 
 
@@ -107,23 +143,37 @@ def survey(request: Message, channel: Channel) -> Message:
     """The next calls, one by one. A statement that raises has run out of input, and ends it."""
     probe, most = _probe, request["calls"]
     lines, times = array.array("q", [0]) * most, array.array("q", [0]) * most
-    start, size, done, ended = elapsed(), _largest_size(), 0, False
+    start, size, done, ended = elapsed(), _footprint(), 0, None
     waits, full = _usage()[0], gc.get_stats()[-1]["collections"]
     while done < most and not ended and (done < 2 or elapsed() - start < request["seconds"]):
         try:
             lines[done], times[done] = probe.traced()
         except Exception:
-            ended = True
+            ended = "input"
             break
         done += 1
         gc.collect(0)
-        ended = _largest_size() - size > _MOST_GROWTH
+        ended = "room" if probe.is_full() else None
     if done:
         probe.seconds = (elapsed() - start) / done
-        probe.growth = max(probe.growth, (_largest_size() - size) / done)
-    found: Message = {"lines": lines[:done].tolist(), "ns": times[:done].tolist()}
-    found["collects_all"] = gc.get_stats()[-1]["collections"] > full
-    return {**found, "ended": ended, "waits": _usage()[0] - waits}
+        probe.growth = max(probe.growth, (_footprint() - size) / done)
+    return {
+        "lines": lines[:done].tolist(),
+        "ns": times[:done].tolist(),
+        "seconds": probe.seconds * done,
+        "waits": _usage()[0] - waits,
+        "collects_all": gc.get_stats()[-1]["collections"] > full,
+        "branches": probe.may_branch(),
+        "ended": ended,
+    }
+
+
+def advance(request: Message, channel: Channel) -> None:
+    """Go on to the call with this number."""
+    probe, deadline = _probe, elapsed() + request["seconds"]
+    while probe.calls < request["calls"] and elapsed() < deadline and not probe.is_full():
+        probe.run(1)
+        gc.collect(0)
 
 
 def habits(request: Message, channel: Channel) -> Message:
@@ -132,53 +182,53 @@ def habits(request: Message, channel: Channel) -> Message:
     readings: list[object] = []
 
     def notice(frame: FrameType, event: str, target: object) -> None:
-        if event == "c_call" and id(target) in clocks.READERS and not readings:
+        if event == "c_call" and clocks.is_reader(target) and not readings:
             readings.append(target)
 
-    lines, _ = probe.traced(notice)
-    spent = inputs.exhausted(
-        probe.positions, probe.program.namespace, probe.before_each, probe.stmt
-    )
+    calls = _stretch(probe, period, _WATCHED_CALLS)
+    lines = [probe.traced(notice)[0] for _ in range(calls)]
+    flushing = _SMALLEST_NORMAL / 2 == 0
+    spent = inputs.exhausted(probe.positions, probe.program)
     return {
         "reads_clock": bool(readings),
         "spent": spent,
         "collects": _gives_the_collector_work(probe, _stretch(probe, period, 16)),
-        "needs_flushing": _SMALLEST_NORMAL / 2 == 0 and _unflushed(probe) != lines,
+        "needs_flushing": flushing and sorted(_unflushed(probe, calls)) != sorted(lines),
     }
 
 
 def slowed(request: Message, channel: Channel) -> Message:
-    """The lines of one call while time flies, as it does under Valgrind."""
+    """The lines of some whole periods while time flies, as it does under Valgrind."""
     delays = [_SLOWED_SECONDS] * _SLOWED_READINGS
 
     def delay(frame: FrameType, event: str, target: object) -> None:
-        if event == "c_call" and id(target) in clocks.READERS and delays:
+        if event == "c_call" and clocks.is_reader(target) and delays:
             clocks.sleep(delays.pop())
 
     clocks.sleep(_PAUSE_SECONDS)
-    return {"lines": _probe.traced(delay)[0]}
+    calls = _stretch(_probe, request["period"], _WATCHED_CALLS)
+    return {"lines": [_probe.traced(delay)[0] for _ in range(calls)]}
 
 
 def stretches(request: Message, channel: Channel) -> Message:
     """What a few stretches of whole periods use, and what is held between them."""
     probe = _probe
     calls = _stretch(probe, request["period"], _STRETCH_CALLS)
-    # Made beforehand, so that they do not count as kept.
-    table = array.array("d", [0]) * 6 * (_STRETCHES + 2)
-    _let_threads_finish()
+    width = len(_COLUMNS)
+    table = array.array("d", [0]) * width * (_STRETCHES + 2)  # beforehand, or it would be kept
+    probe.let_threads_finish()
     elsewhere = _time_of_other_threads()
     gc.enable()
-    for row in range(0, len(table), 6):  # the first rows only warm this loop and the collector up
+    for row in range(0, len(table), width):  # the first only warms this loop and the collector up
         usage = probe.usage(calls if row else 0)
-        _let_threads_finish()
-        table[row : row + 6] = array.array("d", [*usage, *memory.held()])
+        probe.let_threads_finish()
+        table[row : row + width] = array.array("d", [*usage, *memory.held()])
     gc.disable()
-    names = ("waits", "faults", "busy", "blocked", "allocated", "resident")
     threaded = len(os.listdir("/proc/self/task")) > 1
     return {
         "calls": calls,
         "races": threaded and _time_of_other_threads() - elsewhere > _NO_WORK_SECONDS,
-        **{name: table[6 + column :: 6].tolist() for column, name in enumerate(names)},
+        **{name: table[width + column :: width].tolist() for column, name in enumerate(_COLUMNS)},
     }
 
 
@@ -190,7 +240,7 @@ def peaks(request: Message, channel: Channel) -> Message:
         found = []
         for _ in range(calls):
             probe.before_each(1)
-            _let_threads_finish()
+            probe.let_threads_finish()
             gc.collect()
             found.append(measure(partial(probe.stmt, 1)))
         return max(found)
@@ -213,12 +263,12 @@ def first_call(request: Message, channel: Channel) -> Message:
         marks.append(_usage())
 
     peak = memory.native_peak(call)
-    waits, _, busy, blocked = (b - a for a, b in zip(*marks, strict=True))
-    return {"waits": waits, "busy": busy, "blocked": blocked, "traced": 0, **peak._asdict()}
+    waits, _, blocked = (b - a for a, b in zip(*marks, strict=True))
+    return {"waits": waits, "blocked": blocked, "traced": 0, **peak._asdict()}
 
 
 def _stretch(probe: _Probe, period: int, most: int) -> int:
-    affordable = min(_STRETCH_SECONDS / probe.seconds, _MOST_GROWTH / 8 / max(1, probe.growth))
+    affordable = min(_STRETCH_SECONDS / probe.seconds, _MOST_GROWTH / 32 / max(1, probe.growth))
     return max(1, int(min(most, affordable)) // period) * period
 
 
@@ -238,25 +288,40 @@ def _gives_the_collector_work(probe: _Probe, calls: int) -> bool:
     return collections() > before or young[0] < young[1] < young[2]
 
 
-def _unflushed(probe: _Probe) -> int:
-    """The lines of a call without flush-to-zero, which Valgrind ignores."""
+def _unflushed(probe: _Probe, calls: int) -> list[int]:
+    """The lines of some calls without flush-to-zero, which Valgrind ignores."""
     torch.set_flush_denormal(False)
-    lines, _ = probe.traced()
+    lines = [probe.traced()[0] for _ in range(calls)]
     torch.set_flush_denormal(True)
     return lines
 
 
-def _let_threads_finish() -> None:
-    """Work that is still queued for them is not memory that a call keeps."""
-    deadline, own = elapsed() + _QUIET_SECONDS, str(threading.get_native_id())
-    while (others := set(os.listdir("/proc/self/task")) - {own}) and elapsed() < deadline:
-        before = _time_of_other_threads()
-        clocks.sleep(0.002)
-        with contextlib.suppress(OSError):
-            states = {Path(f"/proc/self/task/{id}/stat").read_bytes() for id in others}
-            runnable = any(b") R " in state for state in states)
-            if not runnable and _time_of_other_threads() - before < _NO_WORK_SECONDS:
-                return
+def _other_threads_rest() -> bool:
+    if not (others := set(os.listdir("/proc/self/task")) - {str(threading.get_native_id())}):
+        return True
+    before = _time_of_other_threads()
+    clocks.sleep(0.002)
+    try:
+        states = [Path(f"/proc/self/task/{id}/stat").read_bytes() for id in others]
+    except OSError:  # one has just ended
+        return False
+    runnable = any(b") R " in state for state in states)
+    return not runnable and _time_of_other_threads() - before < _NO_WORK_SECONDS
+
+
+def _end_stalls(seconds: float) -> None:
+    """Make a call raise that blocks for this long, as one does on a queue that has run empty."""
+    waits = -math.inf
+
+    def look(number: int, frame: FrameType | None) -> None:
+        nonlocal waits
+        before, waits = waits, resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
+        if waits - before == 1 and frame and not frame.f_code.co_filename.startswith(_WORKER):
+            raise TimeoutError
+
+    if signal.getsignal(signal.SIGALRM) == signal.SIG_DFL:
+        signal.signal(signal.SIGALRM, look)
+        signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
 
 
 def _time_of_other_threads() -> float:
@@ -272,8 +337,10 @@ def _usage() -> tuple[float, ...]:
     busy = thread_time_ns() / 1e9
     waits = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
     faults = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
-    return waits, faults, busy, elapsed() - busy - queued
+    return waits, faults, elapsed() - busy - queued
 
 
-def _largest_size() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
+def _footprint() -> int:
+    """The most bytes that the process has held, and those that it has put on a disk."""
+    used = resource.getrusage(resource.RUSAGE_SELF)
+    return 1024 * used.ru_maxrss + 512 * used.ru_oublock

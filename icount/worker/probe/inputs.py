@@ -1,8 +1,10 @@
 """Notices an input that the early calls use up, so that the repeated ones have nothing to do."""
 
+import collections
 import contextlib
 import operator
 import os
+import queue
 import stat
 import types
 from collections.abc import Iterator
@@ -11,9 +13,12 @@ from typing import Any
 import torch
 
 from ..clocks import elapsed
-from ..program import Loop
+from ..program import Loop, Program
 
 _MOST_ELEMENTS = 10_000_000
+_CONTAINERS = (list, dict, set, collections.deque, queue.Queue, queue.SimpleQueue)
+_MANY_ITEMS = 8
+_EMPTY, _FULL = "empty", "full"
 _TRIALS = 5
 # Sorting sorted data is several times faster; overwriting an output is no faster at all.
 _MUCH_EASIER, _NOTICEABLE_SECONDS = 2, 3e-6
@@ -21,16 +26,23 @@ _MUCH_EASIER, _NOTICEABLE_SECONDS = 2, 3e-6
 Namespace = dict[str, Any]
 
 
-def positions(namespace: Namespace) -> dict[str, object]:
-    """How far each iterator and each file that is open for reading has got."""
+def positions(namespace: Namespace, names: set[str]) -> dict[str, object]:
+    """How far each iterator and each file that is open for reading has got.
+
+    Of the containers among `names` and their attributes, whether they are empty.
+    """
     found: dict[str, object] = {}
-    for name, value in list(namespace.items()):
-        if isinstance(value, types.GeneratorType):
-            found[f"`{name}`"] = value.gi_frame is None
-        elif issubclass(type(value), Iterator):
-            with contextlib.suppress(Exception):
+    for name, value in _values(namespace, names):
+        with contextlib.suppress(Exception):
+            if isinstance(value, types.GeneratorType):
+                found[f"`{name}`"] = value.gi_frame is None
+            elif issubclass(type(value), Iterator):
                 at = value.tell() if hasattr(value, "tell") else operator.length_hint(value)
                 found[f"`{name}`"] = at
+            elif isinstance(value, _CONTAINERS) and name.rpartition(".")[2] in names:
+                size = value.qsize() if hasattr(value, "qsize") else len(value)
+                if not 0 < size < _MANY_ITEMS:  # a few are scratch, and no input
+                    found[f"`{name}`"] = _EMPTY if size == 0 else _FULL
     for descriptor in map(int, os.listdir("/proc/self/fd")):
         with contextlib.suppress(OSError):
             link = f"/proc/self/fd/{descriptor}"
@@ -39,15 +51,23 @@ def positions(namespace: Namespace) -> dict[str, object]:
     return found
 
 
-def exhausted(
-    first: dict[str, object], namespace: Namespace, before_each: Loop, stmt: Loop
-) -> str | None:
+def exhausted(first: dict[str, object], program: Program) -> str | None:
     """What has moved on from its `first` position, and does not move in one more call."""
-    before_each(1)
-    before = positions(namespace)
-    stmt(1)
-    after = positions(namespace)
-    return next((n for n in first if first[n] != before.get(n, first[n]) == after.get(n)), None)
+    program.loop("before_each")(1)
+    before = positions(program.namespace, program.names)
+    program.loop("stmt")(1)
+    after = positions(program.namespace, program.names)
+    moved = (name for name, at in first.items() if at != _EMPTY and at != before.get(name, at))
+    return next((name for name in moved if before[name] == after.get(name)), None)
+
+
+def _values(namespace: Namespace, names: set[str]) -> Iterator[tuple[str, Any]]:
+    for name, value in list(namespace.items()):
+        yield name, value
+        if name in names:
+            with contextlib.suppress(AttributeError):
+                parts = object.__getattribute__(value, "__dict__")
+                yield from ((f"{name}.{key}", parts[key]) for key in names if key in parts)
 
 
 def copies(namespace: Namespace, names: set[str]) -> Namespace:
