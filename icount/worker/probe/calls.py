@@ -13,6 +13,7 @@ import resource
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -24,6 +25,7 @@ import torch
 from .. import blas, clocks
 from ..channel import Channel, Message
 from ..clocks import elapsed, thread_time_ns
+from ..compiling import FILENAME
 from ..program import Program
 from . import inputs, memory
 
@@ -36,7 +38,6 @@ _WATCHED_CALLS = 128  # a progress bar looks at the clock only every so many cal
 _PAUSE_SECONDS = 1.05  # progress bars and loggers act once a second, or more often
 _SLOWED_READINGS, _SLOWED_SECONDS = 20, 0.005
 _QUIET_SECONDS, _NO_WORK_SECONDS = 2.0, 5e-5
-_WORKER = os.path.dirname(os.path.dirname(__file__))
 _SMALLEST_NORMAL = sys.float_info.min
 
 
@@ -316,7 +317,8 @@ def _end_stalls(seconds: float) -> None:
     def look(number: int, frame: FrameType | None) -> None:
         nonlocal waits
         before, waits = waits, resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
-        if waits - before == 1 and frame and not frame.f_code.co_filename.startswith(_WORKER):
+        files = {each.f_code.co_filename for each, _ in traceback.walk_stack(frame)}
+        if waits - before == 1 and FILENAME in files:
             raise TimeoutError
 
     if signal.getsignal(signal.SIGALRM) == signal.SIG_DFL:
