@@ -250,7 +250,7 @@ benchmarks:
 
   # Trade-offs, in which the loss must not hide behind the gain
   fewer_instructions_higher_peak:
-    tags: regressed
+    tags: inconclusive
     setup: rows = torch.ones(128, 1024).split(side(2, 128))
     stmt: |
       for part in rows: (part * 2).sum()

@@ -21,6 +21,7 @@ from icount.results.run import Note
 _ONE, _THREE = (repeats * periods.LONGEST + periods.WARM_UP for repeats in (1, 3))
 _QUICK, _BRIEF, _CLOSE = (_THREE, 0.05), (_ONE, 1.0), (_THREE, 15.0)
 _THOROUGH, _WHILE_BLOCKING = (_ONE, 10.0), (_ONE, 2.0)
+_SUSPECTED = (_THREE, 2.0)  # for slow calls that may be noise, and so must be run again
 _CACHE_FILLING = (10_000, 5.0)  # what stops growing by this call is a cache, and no leak
 _LONGEST_COUNTED = 1.5  # seconds of a period, which Valgrind makes some ten minutes
 _SUSPECT_SHARE = 0.1
@@ -163,16 +164,17 @@ class _Prober:
             return survey
         if self.counted and survey.branches:
             survey = survey.extended(child, *(_WHILE_BLOCKING if survey.blocks else _THOROUGH))
-        if periods.of_lines(survey.lines) is None or (_is_spiky(survey.ns) and not survey.blocks):
-            survey = survey.extended(child, *_CLOSE)
-        return survey
+        if periods.of_lines(survey.lines) is None:
+            return survey.extended(child, *_CLOSE)
+        suspect = _is_spiky(survey.ns) and not survey.blocks and survey.seconds < _SUSPECTED[1]
+        return survey.extended(child, *_SUSPECTED) if suspect else survey
 
-    def _again(self, calls: int) -> _Survey:
+    def _again(self, calls: int, seconds: float) -> _Survey:
         """In another process. Empty where that fails, as where the set-up takes a lock."""
         try:
             with self.start() as child:
                 self._begin(child)
-                return _Survey().extended(child, calls, _CLOSE[1])
+                return _Survey().extended(child, calls, seconds)
         except Lost:
             raise
         except WorkerFailed:
@@ -189,7 +191,7 @@ class _Prober:
             native = period < both <= periods.LONGEST
             if survey.blocks or not (native or (period == 1 and _is_spiky(times))):
                 break
-            if processes < _MOST_PROCESSES and (again := self._again(len(times)).ns):
+            if processes < _MOST_PROCESSES and (again := self._again(len(times), 2 * _SUSPECTED[1]).ns):
                 times = list(map(min, times, again))
             elif native:
                 return Behaviour(period=both, by_times=period == 1)
@@ -231,7 +233,7 @@ class _Prober:
             return noted
         limit = _STILL_CLOCK_SECONDS + 10 * survey.seconds
         still = replace(self, start=lambda: self.start().allow(limit), still_clock=True)
-        calm = still._again(len(survey.lines))
+        calm = still._again(len(survey.lines), _CLOSE[1])
         if not calm.lines or calm.ended == "input":
             return noted
         pairs = list(zip(survey.lines, calm.lines, strict=False))
