@@ -4,7 +4,6 @@ That is work which only some calls do, garbage, waiting, memory, an input that g
 work that the clock decides. What is found steers the counting and the timing.
 """
 
-import itertools
 import math
 import statistics
 from collections.abc import Callable, Sequence
@@ -25,6 +24,7 @@ _SUSPECTED = (_THREE, 2.0)  # for slow calls that may be noise, and so must be r
 _CACHE_FILLING = (10_000, 5.0)  # what stops growing by this call is a cache, and no leak
 _LONGEST_COUNTED = 1.5  # seconds of a period, which Valgrind makes some ten minutes
 _SUSPECT_SHARE = 0.1
+_LASTING = 0.8  # each further process takes more than the rest from spikes that are noise
 _UNEVEN_SECONDS = 0.1
 _MOST_PROCESSES = 3
 _STILL_CLOCK_SECONDS = 20  # beyond the case's own time; one that waits for the clock never ends
@@ -185,21 +185,27 @@ class _Prober:
         period = periods.of_lines(survey.lines)
         if period is None:
             return Behaviour(uneven=True, rarest=periods.rarest(survey.lines, survey.ns))
-        times = survey.ns
-        for processes in itertools.count(1):
-            both = math.lcm(period, periods.of_times(times))
-            native = period < both <= periods.LONGEST
-            if survey.blocks or not (native or (period == 1 and _is_spiky(times))):
+        times, native = survey.ns, periods.of_times(survey.ns)
+        shares = [periods.spike_share(times)]
+
+        def periodic() -> bool:
+            return period < math.lcm(period, native) <= periods.LONGEST
+
+        while not survey.blocks and (periodic() or (period == 1 and shares[-1] > _SUSPECT_SHARE)):
+            again = len(shares) < _MOST_PROCESSES and self._again(len(times), 2 * _SUSPECTED[1]).ns
+            if not again:
                 break
-            if processes < _MOST_PROCESSES and (again := self._again(len(times), 2 * _SUSPECTED[1]).ns):
-                times = list(map(min, times, again))
-            elif native:
-                return Behaviour(period=both, by_times=period == 1)
-            elif processes > 1:
-                rarest = periods.rarest(periods.spikes(times), times)
-                return Behaviour(uneven=True, by_times=True, rarest=rarest)
-            else:
-                break
+            times = list(map(min, times, again))
+            before, native = native, periods.of_times(times)
+            shares.append(periods.spike_share(times))
+            if len(shares) == _MOST_PROCESSES and native != before:
+                native = 1  # noise gives another period each time
+        if periodic() and not survey.blocks:
+            return Behaviour(period=math.lcm(period, native), by_times=period == 1)
+        lasting = len(shares) == _MOST_PROCESSES and shares[-1] > _LASTING * shares[-2]
+        if period == 1 and lasting and shares[-1] > _SUSPECT_SHARE:
+            rarest = periods.rarest(periods.spikes(times), times)
+            return Behaviour(uneven=True, by_times=True, rarest=rarest)
         return Behaviour(period=period)
 
     def _completed(self, child: Worker, survey: _Survey, found: Behaviour) -> Behaviour:

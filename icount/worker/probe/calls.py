@@ -7,13 +7,11 @@ import array
 import contextlib
 import dis
 import gc
-import math
 import os
 import resource
 import signal
 import sys
 import threading
-import traceback
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -30,7 +28,7 @@ from ..program import Program
 from . import inputs, memory
 
 _MOST_GROWTH = 192 << 20  # a case that keeps or writes its results must not fill the machine
-_STALL_SECONDS, _STALL_CALLS = 5.0, 10
+_STALL_SECONDS, _STALL_CALLS, _STALLED_NS = 5.0, 10, 20_000_000
 _STRETCHES = 3
 _COLUMNS = ("waits", "faults", "blocked", "allocated", "resident")
 _STRETCH_CALLS, _STRETCH_SECONDS = 256, 0.02
@@ -53,6 +51,7 @@ class _Probe:
         memory.reuse_all_that_glibc_can()
         gc.freeze()
         self.positions: dict[str, object] = {}
+        self._last_look = (0, 0)
         self.calls = self.size = 0
         self.restless = False
         """Its threads never come to rest."""
@@ -60,6 +59,8 @@ class _Probe:
         """Of one call, as far as is known."""
 
     def _trace(self, frame: FrameType, event: str, argument: object) -> Any:
+        if frame.f_code is _Probe._end_a_stall.__code__:
+            return None
         self._lines += 1
         self._frames += event == "call"
         return self._trace
@@ -107,6 +108,22 @@ class _Probe:
             or any("JUMP" in s.opname and "IF" in s.opname for s in steps)
         )
 
+    def watch_for_stalls(self, seconds: float) -> None:
+        """Make a call raise that blocks for this long, as on a queue that has run empty."""
+        if signal.getsignal(signal.SIGALRM) == signal.SIG_DFL:
+            signal.signal(signal.SIGALRM, self._end_a_stall)
+            signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
+
+    def _end_a_stall(self, number: int, frame: FrameType | None) -> None:
+        """It calls no Python, which would be traced as the statement's."""
+        waits, busy = self._last_look
+        self._last_look = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw, thread_time_ns()
+        if self._last_look[0] == waits + 1 and self._last_look[1] < busy + _STALLED_NS:
+            while frame:
+                if frame.f_code.co_filename == FILENAME:
+                    raise TimeoutError
+                frame = frame.f_back
+
     def is_full(self) -> bool:
         return _footprint() - self.size > _MOST_GROWTH
 
@@ -131,7 +148,7 @@ def begin(request: Message, channel: Channel) -> Message:
     kept = {} if probe.program.has_before_each else inputs.copies(namespace, probe.program.names)
     start = elapsed()
     lines, _ = probe.traced()
-    _end_stalls(max(_STALL_SECONDS, _STALL_CALLS * (elapsed() - start)))
+    probe.watch_for_stalls(max(_STALL_SECONDS, _STALL_CALLS * (elapsed() - start)))
     spent = None
     with contextlib.suppress(Exception):
         spent = inputs.made_easier(kept, namespace, probe.stmt)
@@ -308,22 +325,6 @@ def _other_threads_rest() -> bool:
         return False
     runnable = any(b") R " in state for state in states)
     return not runnable and _time_of_other_threads() - before < _NO_WORK_SECONDS
-
-
-def _end_stalls(seconds: float) -> None:
-    """Make a call raise that blocks for this long, as one does on a queue that has run empty."""
-    waits = -math.inf
-
-    def look(number: int, frame: FrameType | None) -> None:
-        nonlocal waits
-        before, waits = waits, resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
-        files = {each.f_code.co_filename for each, _ in traceback.walk_stack(frame)}
-        if waits - before == 1 and FILENAME in files:
-            raise TimeoutError
-
-    if signal.getsignal(signal.SIGALRM) == signal.SIG_DFL:
-        signal.signal(signal.SIGALRM, look)
-        signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
 
 
 def _time_of_other_threads() -> float:
