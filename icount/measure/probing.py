@@ -18,8 +18,8 @@ from icount.results.run import Note
 # (calls, seconds) for a survey. A quick case gets three of the longest periods at once, and a
 # slower one gets a single one unless that shows something. Python that branches is given longer.
 _ONE, _THREE = (repeats * periods.LONGEST + periods.WARM_UP for repeats in (1, 3))
-_QUICK, _BRIEF, _CLOSE = (_THREE, 0.05), (_ONE, 1.0), (_THREE, 15.0)
-_THOROUGH, _WHILE_BLOCKING = (_ONE, 10.0), (_ONE, 2.0)
+_QUICK, _BRIEF, _CLOSE = (_THREE, 0.05), (_ONE, 0.25), (_THREE, 15.0)
+_THOROUGH, _BOUNDED = (_ONE, 10.0), (_ONE, 2.0)  # the first is small only beside counting
 _SUSPECTED = (_THREE, 2.0)  # for slow calls that may be noise, and so must be run again
 _CACHE_FILLING = (10_000, 5.0)  # what stops growing by this call is a cache, and no leak
 _LONGEST_COUNTED = 1.5  # seconds of a period, which Valgrind makes some ten minutes
@@ -162,8 +162,9 @@ class _Prober:
         survey = _Survey().extended(child, *_QUICK).extended(child, *_BRIEF)
         if not survey.lines:
             return survey
-        if self.counted and survey.branches:
-            survey = survey.extended(child, *(_WHILE_BLOCKING if survey.blocks else _THOROUGH))
+        if survey.branches:
+            thorough = self.counted and not survey.blocks
+            survey = survey.extended(child, *(_THOROUGH if thorough else _BOUNDED))
         if periods.of_lines(survey.lines) is None:
             return survey.extended(child, *_CLOSE)
         suspect = _is_spiky(survey.ns) and not survey.blocks and survey.seconds < _SUSPECTED[1]
