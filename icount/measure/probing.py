@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from icount.measure import periods, usage
 from icount.measure.processes.worker import Lost, Message, Worker, WorkerFailed
+from icount.measure.source import raised_by_case
 from icount.metrics import KEPT_BYTES
 from icount.results.notes import make_note
 from icount.results.run import Note
@@ -151,7 +152,7 @@ class _Prober:
             try:
                 return self._completed(child, survey, found)
             except WorkerFailed as failure:
-                if isinstance(failure, Lost) or not child.alive:
+                if not (child.alive and raised_by_case(str(failure))):
                     raise
                 return found
 

@@ -70,6 +70,10 @@ def for_worker(case: Case) -> Message:
     }
 
 
+def raised_by_case(failure: str) -> bool:
+    return bool(_PLACE.search(failure))
+
+
 def in_users_terms(failure: str, case: Case) -> str:
     numbers = [s.line + offset for s in _snippets(case) for offset in range(len(_lines(s)))]
 

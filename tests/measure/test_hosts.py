@@ -34,6 +34,7 @@ def home(suites):
 
 def check(run):
     assert [case.id for case in run.cases if not (case.instructions and case.time)] == []
+    assert run["add"].measurements.keys() == icount.METRICS.keys()
     count = {case.id: case.instructions.per_call for case in run.cases}
     assert 0 == count["nothing"] < 1.01 * count["add"] < count["add_and_dim"]
     assert count["hashed"] > 50_000  # a miss of the type cache hashes too, and counts as nothing

@@ -105,7 +105,7 @@ def _most_mapped() -> int:
 
 def _printed(report: Callable[[], object], figure: bytes) -> int:
     """A figure that an allocator tells only by writing to standard error."""
-    usual, capture = os.dup(2), os.memfd_create("report")
+    usual, capture = os.dup(2), _libc.memfd_create(b"report", 0)  # conda's `os` lacks it
     os.dup2(capture, 2)
     try:
         report()
