@@ -112,6 +112,7 @@ CYCLES = Metric(
     unit="cycles",
     exact=True,
     threshold=Threshold(10, "%"),
+    floor=5_120,  # the heap's layout can cost a call every line of the first-level cache
     must_match=INSTRUCTIONS.must_match,
     moved_by=INSTRUCTIONS.moved_by,
 )
