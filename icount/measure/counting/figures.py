@@ -20,11 +20,9 @@ from icount.results.run import Adjustment, Count
 _CYCLES = {
     **dict.fromkeys(("D1mr", "D1mw", "Bcm"), 10),
     **dict.fromkeys(("DLmr", "DLmw"), 100),
-    "sysCount": 1000,
 }
 _EVENTS = re.compile(r"^(events|summary|totals):(.*)", re.MULTILINE)
 _FURTHER_COLUMNS = re.compile(r"^((?:[-+*\d]+|events:|totals:) \w+) .*", re.MULTILINE)
-_OF_THE_KERNEL = ("sysCount", "sysTime")
 # For a first call that is too long to count. The error covers slow and fast processors.
 _INSTRUCTIONS_A_SECOND, _ESTIMATE_ERROR = 4e9, 0.75
 
@@ -80,7 +78,7 @@ def steady_counts(
     """Of the middle one of `windows`. `error` is a share of it, beside their own range."""
     window = windows[len(windows) // 2]
     calls, total = window.calls, window.profile.total
-    raw, *events = [(e, n / calls) for e, n in window.events.items() if e not in _OF_THE_KERNEL]
+    raw, *events = [(e, n / calls) for e, n in window.events.items()]
 
     def spread(totals: Sequence[int]) -> float:
         return round((max(totals) - min(totals) + error * statistics.median(totals)) / calls, 4)
