@@ -3,7 +3,7 @@ READY := .venv/.ready
 PYTEST := .venv/bin/pytest -n logical --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test test-quick test-exhaustive lint install
+.PHONY: demo test test-quick test-exhaustive test-longest lint install
 
 demo: install
 	@examples/demo/run.sh
@@ -15,7 +15,10 @@ test: install
 test-exhaustive: install
 	@scripts/install-tools.sh test
 	@scripts/install-tools.sh pythons
-	$(PYTEST) -m exhaustive
+	$(PYTEST) -m "exhaustive and not longest"
+
+test-longest: install
+	$(PYTEST) -m longest
 
 test-quick: $(READY)
 	$(PYTEST) -m "not slow"

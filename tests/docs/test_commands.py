@@ -167,6 +167,7 @@ def test_a_page_with_recorded_results(page, replayed):
 
 @pytest.mark.slow
 @pytest.mark.exhaustive
+@pytest.mark.longest
 @pytest.mark.parametrize(
     "page", [page for page in EXAMPLES if not all(map(only_reads, steps(page)))], ids=name_of
 )

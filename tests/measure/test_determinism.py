@@ -15,6 +15,7 @@ from shared_count import figures
 
 pytestmark = pytest.mark.slow
 
+LONGEST = [pytest.mark.exhaustive, pytest.mark.longest]
 STRIPPED = "/usr/bin/python3"
 NEWEST_VALGRIND = ROOT / ".tools/bin/valgrind"
 # What Docker's default profile does: personality(ADDR_NO_RANDOMIZE) fails with EPERM.
@@ -58,8 +59,8 @@ def same_python(path):
     ("python", "limit", "step"),
     [
         pytest.param(sys.executable, 0.001, 4, id="a sample"),
-        pytest.param(sys.executable, 0.001, None, id="own", marks=pytest.mark.exhaustive),
-        pytest.param(STRIPPED, 0.002, None, id="stripped", marks=pytest.mark.exhaustive),
+        pytest.param(sys.executable, 0.001, None, id="own", marks=LONGEST),
+        pytest.param(STRIPPED, 0.002, None, id="stripped", marks=LONGEST),
     ],
 )
 def test_two_copies_of_a_build_agree_on_core(python, limit, step, tmp_path, record_property):
