@@ -88,6 +88,13 @@ benchmarks:
     stmt: |
       if next(calls) % 10 == 0 and time.monotonic() - last > 0.5:
           last = time.monotonic()
+  like_tqdm:
+    setup: calls, stride, last = 0, 1, time.monotonic() - 1
+    stmt: |
+      calls += 1
+      if calls >= stride and time.monotonic() - last > 0.002:
+          last, calls = time.monotonic(), 0
+          stride = 400 + int(last * 1e6) % 100
   deadline_by_date:
     stmt: |
       end = datetime.datetime.now() + datetime.timedelta(microseconds=100)
@@ -226,6 +233,7 @@ def test_a_thread_that_never_rests_is_not_waited_for_again_and_again(rehearsed):
 
 def test_a_clock_is_noticed_in_any_call_and_under_any_name(rehearsed):
     assert rehearsed["rarely_throttled"].behaviour.clock_share is not None
+    assert rehearsed["like_tqdm"].behaviour.clock_share is not None
     assert rehearsed["deadline_by_date"].noted("clock")
 
 

@@ -53,6 +53,7 @@ class _Probe:
         self.positions: dict[str, object] = {}
         self._last_look = (0, 0)
         self.calls = self.size = 0
+        self.reads_clock = False
         self.restless = False
         """Its threads never come to rest."""
         self.seconds = self.growth = 0.0
@@ -97,6 +98,10 @@ class _Probe:
             self.stmt(length)
             total = [sum_ + b - a for sum_, a, b in zip(total, before, _usage(), strict=True)]
         return total
+
+    def notice(self, frame: FrameType, event: str, target: object) -> None:
+        if event == "c_call" and clocks.is_reader(target):
+            self.reads_clock = True
 
     def may_branch(self) -> bool:
         """Whether the last traced call ran Python that could take another path next time."""
@@ -147,7 +152,7 @@ def begin(request: Message, channel: Channel) -> Message:
     probe.positions = inputs.positions(namespace, probe.program.names)
     kept = {} if probe.program.has_before_each else inputs.copies(namespace, probe.program.names)
     start = elapsed()
-    lines, _ = probe.traced()
+    lines, _ = probe.traced(probe.notice)  # tqdm may not look again for a thousand calls
     probe.watch_for_stalls(max(_STALL_SECONDS, _STALL_CALLS * (elapsed() - start)))
     spent = None
     with contextlib.suppress(Exception):
@@ -197,18 +202,12 @@ def advance(request: Message, channel: Channel) -> None:
 def habits(request: Message, channel: Channel) -> Message:
     """What the repeated calls do beside their work."""
     probe, period = _probe, request["period"]
-    readings: list[object] = []
-
-    def notice(frame: FrameType, event: str, target: object) -> None:
-        if event == "c_call" and clocks.is_reader(target) and not readings:
-            readings.append(target)
-
     calls = _stretch(probe, period, _WATCHED_CALLS)
-    lines = [probe.traced(notice)[0] for _ in range(calls)]
+    lines = [probe.traced(probe.notice)[0] for _ in range(calls)]
     flushing = _SMALLEST_NORMAL / 2 == 0
     spent = inputs.exhausted(probe.positions, probe.program)
     return {
-        "reads_clock": bool(readings),
+        "reads_clock": probe.reads_clock,
         "spent": spent,
         "collects": _gives_the_collector_work(probe, _stretch(probe, period, 16)),
         "needs_flushing": flushing and sorted(_unflushed(probe, calls)) != sorted(lines),
