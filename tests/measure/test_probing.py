@@ -286,3 +286,29 @@ def test_times_cover_whole_periods_and_the_collector(tmp_path):
     assert run["rare[extra=2000000]"].time.processes[0].calls % 1000 == 0
     assert run["rare[extra=2000000]"].figure("time") > 10 * run["rare[extra=0]"].figure("time")
     assert run["collected"].figure("time") > 10 * run["rare[extra=0]"].figure("time")
+
+
+def test_a_compiled_case_that_runs_eagerly_does_not_pass_as_compiled(tmp_path):
+    (tmp_path / "suite.yaml").write_text(
+        textwrap.dedent("""
+        setup: x = torch.ones(4)
+        benchmarks:
+          gives_up:
+            setup: |
+              class Counter(torch.nn.Module):
+                  step = 0
+                  def forward(self, x):
+                      self.step += 1
+                      return x.sin()
+              compiled = torch.compile(Counter(), backend="eager")
+            stmt: compiled(x)
+          no_graph:
+            setup: "compiled = torch.compile(lambda x: len(x.shape))"
+            stmt: compiled(x)
+        """)
+    )
+    side = Side.of(locate(None, None), icount.load_cases(tmp_path / "suite.yaml"))
+    with rehearsal.native_server(side.build, counts=False) as server:
+        *_, side = rehearsal.rehearse(side, server, Options(measure="time"), lambda step: None)
+    assert "gave up recompiling" in side.states["gives_up"].reason
+    assert side.states["no_graph"].rehearsal.noted("not_compiled")
