@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from icount.metrics import INSTRUCTIONS
 from icount.profile.frames import is_operator
 from icount.profile.profile import Profile
 
@@ -13,9 +14,21 @@ _SMALLEST_SHARE = 0.001  # of the old count: two copies of one build differ by l
 @dataclass(frozen=True)
 class Cause:
     name: str
+    """An operator, a layer such as `(bindings)`, or a Python function."""
     delta: float
-    """Instructions a call of the statement."""
+    """In the unit of `metric`, for one call of the statement."""
     delta_calls: float
+    function: str | None = None
+    """The Python function to look at, with its file and line on the new side."""
+    file: str | None = None
+    line: int | None = None
+    source: str | None = None
+    """The text of that line."""
+    what: str | None = None
+    """What changed there, such as `now calls deepcopy` or `runs 200 times, was 20`."""
+    metric: str = INSTRUCTIONS.name
+    in_repository: bool = False
+    """Whether `file` is below the root of a git repository, and not of an installed package."""
 
 
 def top_causes(old: Profile, new: Profile) -> tuple[Cause, ...]:

@@ -1,7 +1,7 @@
-"""A profile as one string inside a run: `VERSION.STACKS.FUNCTIONS`.
+"""A profile as one string inside a run: `1.STACKS.FUNCTIONS`, or `2.STACKS.FUNCTIONS.PYTHON`.
 
-Each part is JSON, compressed with zlib, in Base64. The stacks stand apart because `compare` needs
-nothing else. Symbols are stored as Callgrind wrote them, so that old runs gain from better naming.
+Each part is JSON, compressed with zlib, in Base64. The functions stand apart because `compare`
+never needs them. Symbols are stored as Callgrind wrote them, so old runs gain from better naming.
 """
 
 import base64
@@ -10,16 +10,18 @@ import zlib
 from collections.abc import Iterator
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from icount.errors import InputError
 from icount.files import TooLarge, inflated
 from icount.profile.profile import Profile
+from icount.profile.python import Frame, Function, Line, PythonProfile
 
 MAX_BYTES = 64 << 20  # of each part, unpacked; a ResNet takes under 2 MB
 MAX_DEPTH = 1_000  # Callgrind is asked to follow a tenth of that
 
-FORMAT = 1
+FORMAT = 2
+_PARTS = {"1": 2, "2": 3}
 
 _Figure = Annotated[int, Field(ge=0, le=2**64)]
 _Stack = Annotated[tuple[str, ...], Field(max_length=MAX_DEPTH)]
@@ -37,6 +39,56 @@ class _Functions(BaseModel, defer_build=True):
     edges: list[tuple[_Figure, _Figure, _Figure, _Figure]]
 
 
+_Amount = Annotated[float, Field(ge=0, le=2**64)]
+_Index = Annotated[int, Field(ge=0)]
+_Frame = tuple[_Index, _Index | None, int, _Amount, _Amount, list[tuple[int, _Amount, _Amount]]]
+
+
+class _Python(BaseModel, defer_build=True):
+    functions: tuple[Function, ...]
+    trees: dict[str, list[_Frame]]
+    stacks: list[
+        tuple[Annotated[tuple[_Index | str, ...], Field(max_length=MAX_DEPTH)], _Amount, _Amount]
+    ]
+    exact: bool
+
+    @model_validator(mode="after")
+    def _indices_hold(self) -> "_Python":
+        used = {each for stack, _, _ in self.stacks for each in stack if isinstance(each, int)}
+        for tree in self.trees.values():
+            depths: list[int] = []
+            for function, caller, *_ in tree:
+                used.add(function)
+                depths.append(1 if caller is None else depths[caller] + 1)
+            if max(depths, default=0) > MAX_DEPTH:
+                raise ValueError
+        if max(used, default=-1) >= len(self.functions):
+            raise ValueError
+        return self
+
+    @classmethod
+    def of(cls, python: PythonProfile) -> "_Python":
+        def row(frame: Frame) -> _Frame:
+            lines = [(n, round(hits, 4), round(own, 4)) for n, (hits, own) in frame.lines.items()]
+            calls = round(frame.calls, 4), round(frame.recursions, 4)
+            return frame.function, frame.caller, frame.site, *calls, lines
+
+        return cls(
+            functions=python.functions,
+            trees={metric: list(map(row, tree)) for metric, tree in python.trees.items()},
+            stacks=[(stack, calls, own) for stack, (calls, own) in python.stacks.items()],
+            exact=python.exact,
+        )
+
+    def profile(self) -> PythonProfile:
+        def frame(row: _Frame) -> Frame:
+            return Frame(*row[:5], {number: Line(hits, own) for number, hits, own in row[5]})
+
+        trees = {metric: list(map(frame, tree)) for metric, tree in self.trees.items()}
+        stacks = {stack: (calls, own) for stack, calls, own in self.stacks}
+        return PythonProfile(self.functions, dict(trees), stacks, self.exact)
+
+
 def encode(profile: Profile) -> str:
     symbols = sorted(profile.functions)  # neighbours then share most of their text
     index = {symbol: number for number, symbol in enumerate(symbols)}
@@ -50,20 +102,29 @@ def encode(profile: Profile) -> str:
         figures=[(a, b, c) for a, b, c in map(profile.functions.__getitem__, symbols)],
         edges=sorted((index[a], index[b], n, cost) for (a, b), (n, cost) in profile.edges.items()),
     )
-    packed = (zlib.compress(part.model_dump_json().encode()) for part in (stacks, functions))
-    return ".".join([str(FORMAT), *(base64.b64encode(part).decode() for part in packed)])
+    parts = [stacks, functions, *([_Python.of(profile.python)] if profile.python else [])]
+    packed = (zlib.compress(part.model_dump_json().encode()) for part in parts)
+    return ".".join(
+        [
+            str(FORMAT if profile.python else 1),
+            *(base64.b64encode(part).decode() for part in packed),
+        ]
+    )
 
 
 def decode(text: str, case: str, *, functions: bool = True) -> Profile:
-    """Without `functions`, only the stacks are filled in, which is far quicker."""
+    """Without `functions`, only the stacks and the Python are filled in, which is far quicker."""
     with _as_input_error(case):
-        version, first, second = text.split(".")
-        if version != str(FORMAT):
+        version, first, second, *rest = text.split(".")
+        if version not in _PARTS:
             raise InputError(f"the profile of '{case}' has format {version[:20]}: upgrade icount")
+        if 2 + len(rest) != _PARTS[version]:
+            raise ValueError
+        python = _Python.model_validate_json(_unpack(rest[0])).profile() if rest else None
         head = _Stacks.model_validate_json(_unpack(first))
         stacks = {stack: [calls, own] for stack, calls, own in head.stacks}
         if not functions:
-            return Profile({}, {}, {}, stacks, head.repeats)
+            return Profile({}, {}, {}, stacks, head.repeats, python=python)
         body = _Functions.model_validate_json(_unpack(second))
         symbols = body.symbols
         return Profile(
@@ -72,6 +133,7 @@ def decode(text: str, case: str, *, functions: bool = True) -> Profile:
             {(symbols[a], symbols[b]): [calls, cost] for a, b, calls, cost in body.edges},
             stacks,
             head.repeats,
+            python=python,
         )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from icount.profile.frames import PYTHON, Stack
+from icount.profile.python import PythonProfile
 
 _MOST_STEPS = 300
 _CONVERGED = 1e-6
@@ -39,6 +40,7 @@ class Profile:
     """Each operator's inclusive cost, where the stacks are estimates and so do not nest."""
     events: dict[str, float] = field(default_factory=dict)
     """Totals of the other events, such as cache misses."""
+    python: PythonProfile | None = None
 
     @cached_property
     def total(self) -> int:

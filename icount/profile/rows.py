@@ -2,19 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from icount.profile.frames import Stack
 from icount.profile.profile import CostFlow, Profile
+from icount.profile.python import Figures
 from icount.profile.symbols import COMPONENTS, OTHER, component, readable
 
 By = Literal["op", "component", "function"]
-
-
-class Figures(NamedTuple):
-    calls: float = 0.0
-    own: float = 0.0
-    inclusive: float = 0.0
 
 
 def figures(profile: Profile, by: By) -> dict[str, Figures]:

@@ -8,6 +8,7 @@ import pytest
 import icount
 from harness import result, run_of
 from icount.profile import codec
+from icount.profile.python import by_line
 from icount.results import baseline, database, journal, run
 from icount.results.baseline import format_baseline
 from readers import STORED
@@ -60,6 +61,18 @@ def test_a_profile_of_format_1():
     assert profile.functions["pthread_mutex_lock@@GLIBC_2.2.5"] == [480, 15_360, 15_360]
     assert profile.libraries["pthread_mutex_lock@@GLIBC_2.2.5"] == "libc.so.6"
     assert profile.edges["_PyEval_EvalFrameDefault", "PyObject_Vectorcall"] == [32, 305_216]
+
+
+def test_a_profile_of_format_2():
+    profile = codec.decode((STORED / "profile_2.txt").read_text().strip(), "scale")
+    statement, scale = profile.python.functions
+    assert (statement.file, scale.file, scale.text(8)) == (
+        "suite.yaml",
+        "src/lib.py",
+        "    y = x.clone()",
+    )
+    assert by_line(profile.python.trees["instructions"])[0, 4] == (1, 300, profile.total)
+    assert profile.python.stacks[0, 1, "aten::clone"] == (1, 5500)
 
 
 def test_a_baseline_of_format_1():

@@ -13,7 +13,8 @@ from icount.profile import codec
 from icount.profile.attribution import profile_of_file
 from icount.profile.explanation import CountExplanation, Row, largest_first
 from icount.profile.profile import Profile
-from icount.profile.rows import By, Figures, figures
+from icount.profile.python import Figures
+from icount.profile.rows import By, figures
 from icount.results.comparability import (
     OUTDATED,
     is_outdated,
