@@ -43,6 +43,39 @@ class Row:
     delta_inclusive: float | None = None
     details: dict[str, str] = field(default_factory=dict, hash=False)
     """Further columns, such as a layer's kind and precision."""
+    file: str | None = None
+    line: int | None = None
+    """Of Python source, on the new side."""
+
+
+@dataclass(frozen=True)
+class SourceLine:
+    """One line of Python and its cost. The deltas are None outside a difference."""
+
+    line: int | None
+    """On the new side. None for a line that only the old side has."""
+    text: str
+    hits: float = 0.0
+    self: float = 0.0
+    """With the operators and native code that it calls, and without the Python functions."""
+    inclusive: float = 0.0
+    delta: float | None = None
+    """Of `self`."""
+    delta_hits: float | None = None
+    delta_inclusive: float | None = None
+    old_line: int | None = None
+    edited: bool = False
+    """Its code is new or differs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceFunction(Row):
+    """A Python function with all its lines in order, and each removed one where it stood."""
+
+    lines: tuple[SourceLine, ...]
+    edited: bool = False
+    only_in: Literal["old", "new"] | None = None
+    """The one side on which it ran."""
 
 
 @dataclass(frozen=True)
