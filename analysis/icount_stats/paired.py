@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from icount_stats.inputs import Array, Samples, check_cases, log_ratios, log_threshold
 from icount_stats.ranks import signed_rank_shift
-from icount_stats.verdict import SUITE_ALPHA, PairedJudgement, Shift, Verdict
+from icount_stats.verdict import SUITE_ALPHA, UNBOUNDED, PairedJudgement, Shift, Verdict
 
 # Every look takes an equal share of the error rates. Four let quiet cases stop early without
 # widening the intervals much.
@@ -62,14 +62,18 @@ def judge_pairs(
     ratios = log_ratios(old, new)
     schedule = looks(cases, max_pairs=max_pairs)
     look = latest_look(schedule, len(ratios))
+    if not len(ratios):
+        return PairedJudgement(Verdict.INCONCLUSIVE, None, None, None, 0, False)
+    tested = UNBOUNDED
     if look:
         shift = paired_shift(ratios[:look], cases)
-        verdict = shift.verdict(limit)
-        settled = verdict is not Verdict.INCONCLUSIVE or look == schedule[-1]
+        found, tested = shift.judged(limit), shift.suite
+        settled = found.verdict is not Verdict.INCONCLUSIVE or look == schedule[-1]
         if settled or look == len(ratios):
-            return PairedJudgement(verdict, *shift.changes(), look, settled)
-    changes = paired_shift(ratios, cases).changes() if len(ratios) else (None, None, None)
-    return PairedJudgement(Verdict.INCONCLUSIVE, *changes, len(ratios), False)
+            return PairedJudgement(**vars(found), pairs=look, settled=settled)
+    shift = paired_shift(ratios, cases)
+    wider = shift.widened(limit, tested)
+    return PairedJudgement(Verdict.INCONCLUSIVE, *shift.changes(), len(ratios), False, wider=wider)
 
 
 def latest_look(schedule: tuple[int, ...], pairs: int) -> int:

@@ -6,15 +6,13 @@ from typing import Literal
 
 from icount_stats.inputs import Array, Samples, check_cases, log_threshold, logs
 from icount_stats.ranks import rank_sum_shift
-from icount_stats.verdict import SUITE_ALPHA, Judgement, Shift, Verdict
+from icount_stats.verdict import SUITE_ALPHA, UNBOUNDED, Judgement, Shift, Verdict
 
 # There is a single look, so the case interval is the customary 95% one.
 _CASE_ALPHA = 0.025
 
 # Two runs leave one degree of freedom, and an interval of 13 standard errors either way.
 MIN_RUNS = 3
-
-_UNBOUNDED = (-math.inf, math.inf)
 
 
 def judge_runs(old: Samples, new: Samples, threshold: float, cases: int = 1) -> Judgement:
@@ -36,7 +34,7 @@ def judge_runs(old: Samples, new: Samples, threshold: float, cases: int = 1) -> 
     freedom = fewer + more - 2
     error = math.sqrt((old_squares + new_squares) / freedom * (1 / fewer + 1 / more))
     shift = _student_shift(new_mean - old_mean, error, freedom, cases)
-    return Judgement(shift.verdict(limit), *shift.changes())
+    return shift.judged(limit)
 
 
 def judge_unpaired(
@@ -63,7 +61,7 @@ def judge_unpaired(
         shift = _welch_shift(before, after, cases)
     else:
         shift = rank_sum_shift(before, after, _CASE_ALPHA, SUITE_ALPHA / cases)
-    return Judgement(shift.verdict(limit), *shift.changes())
+    return shift.judged(limit)
 
 
 def _welch_shift(old: Array, new: Array, cases: int) -> Shift:
@@ -71,7 +69,7 @@ def _welch_shift(old: Array, new: Array, cases: int) -> Shift:
     estimate = new_mean - old_mean
     old_freedom, new_freedom = len(old) - 1, len(new) - 1
     if not old_freedom or not new_freedom:
-        return Shift(estimate, _UNBOUNDED, _UNBOUNDED)
+        return Shift(estimate, UNBOUNDED, UNBOUNDED)
     old_variance = old_squares / old_freedom / len(old)
     variance = old_variance + new_squares / new_freedom / len(new)
     if not variance:

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 # A suite in which every case moved by half the threshold fails at most this often. The same
@@ -12,6 +12,9 @@ SUITE_ALPHA = 0.025
 # An alarm must rule out this share of the threshold, not merely zero: with enough data any
 # harmless difference is significant, and ruling out the whole threshold costs too much power.
 HARMLESS_SHARE = 0.5
+
+Bounds = tuple[float | None, float | None]
+UNBOUNDED = (-math.inf, math.inf)
 
 # Far above the rounding error of a difference of logarithms, far below any measurable change.
 _LOG_ROUNDING = 1e-12
@@ -39,6 +42,13 @@ class Judgement:
     change: float | None
     low: float | None
     high: float | None
+    wider: Bounds | None = field(default=None, kw_only=True, compare=False)
+    """Where `low` and `high` suggest a verdict not reached: the bounds that withheld it."""
+
+    @property
+    def shown(self) -> Bounds:
+        """The interval that agrees with the verdict."""
+        return self.wider or (self.low, self.high)
 
 
 @dataclass(frozen=True)
@@ -69,6 +79,18 @@ class Shift:
         if -limit <= self.case[0] and self.case[1] <= limit:
             return Verdict.UNCHANGED
         return Verdict.INCONCLUSIVE
+
+    def judged(self, log_threshold: float) -> Judgement:
+        verdict = self.verdict(log_threshold)
+        undecided = verdict is Verdict.INCONCLUSIVE
+        wider = self.widened(log_threshold, self.suite) if undecided else None
+        return Judgement(verdict, *self.changes(), wider=wider)
+
+    def widened(self, log_threshold: float, tested: tuple[float, float]) -> Bounds | None:
+        """The case interval joined with `tested`, if by itself it would suggest a verdict."""
+        if replace(self, suite=self.case).verdict(log_threshold) is Verdict.INCONCLUSIVE:
+            return None
+        return as_change(min(self.case[0], tested[0])), as_change(max(self.case[1], tested[1]))
 
     def changes(self) -> tuple[float | None, float | None, float | None]:
         """The estimate and the case interval, as changes."""

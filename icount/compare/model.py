@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
 
 from icount.compare.causes import Cause
-from icount.metrics import INSTRUCTIONS, TIME, by_metric
+from icount.metrics import INSTRUCTIONS, METRICS, TIME, by_metric
 from icount.results.comparability import OUTDATED
 from icount.results.run import Result, Run
 from icount_stats import Estimate
@@ -65,6 +65,16 @@ class Ratio(Change):
 def _ratios(*changes: float | None) -> dict[str, float | None]:
     named = zip(RATIOS, changes, strict=True)
     return {name: None if change is None else 1 + change for name, change in named}
+
+
+def may_be_noise(metric: str, change: Change) -> bool:
+    """Its size is no result. An exact figure that is inconclusive for another reason is one."""
+    if change.verdict != "inconclusive" or change.change is None:
+        return False
+    if not METRICS[metric].exact:
+        return True
+    scatters = change.low != change.high
+    return scatters or (change.method == "not judged" and not isinstance(change, Ratio))
 
 
 class Mean(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from icount.compare.model import CaseComparison, Change, Comparison
+from icount.compare.model import CaseComparison, Change, Comparison, may_be_noise
 from icount.compare.summary import stated_weight
 from icount.errors import InputError
 from icount.metrics import INSTRUCTIONS, METRICS, TIME, by_metric
@@ -31,6 +31,8 @@ class Total:
     high: float | None
     regressed: int
     """How many of its cases did, in this metric."""
+    unsettled: int = 0
+    """How many have a change that may be noise."""
 
 
 @dataclass(frozen=True)
@@ -115,10 +117,10 @@ def _ranked(cases: Sequence[CaseComparison], metric: str, skipped: Sequence[Left
             )
         else:
             terms[operator_of(case.id)].append(_Term(weight, case.changes[metric]))
-    rows = [_total(name, group) for name, group in terms.items()]
+    rows = [_total(name, metric, group) for name, group in terms.items()]
     return Ranked(
         tuple(sorted(rows, key=lambda row: (-row.delta, -row.new, row.name))),
-        _total("total", [term for group in terms.values() for term in group]),
+        _total("total", metric, [term for group in terms.values() for term in group]),
         tuple(sorted(left_out, key=lambda case: -(case.calls or 0))),
     )
 
@@ -135,7 +137,7 @@ def _why_left_out(case: CaseComparison, metric: str) -> str | None:
     return next((note.text for side in sides for note in blinding_notes(side, metric)), None)
 
 
-def _total(name: str, terms: Sequence[_Term]) -> Total:
+def _total(name: str, metric: str, terms: Sequence[_Term]) -> Total:
     """The bounds are the sums of the cases' bounds, since their errors may all point one way."""
     old = sum(weight * change.old for weight, change in terms)
     new = sum(weight * change.new for weight, change in terms)
@@ -156,4 +158,5 @@ def _total(name: str, terms: Sequence[_Term]) -> Total:
         low=bound("low"),
         high=bound("high"),
         regressed=sum(term.change.verdict == "regressed" for term in terms),
+        unsettled=sum(may_be_noise(metric, term.change) for term in terms),
     )

@@ -32,17 +32,18 @@ def stated_weight(case: CaseComparison) -> float | None:
 
 
 def overall(cases: list[CaseComparison]) -> dict[str, Estimate]:
+    """No mean of a metric with a change that was not judged, which may be the machine's drift."""
     means = {}
     for metric in METRICS:
         rows = [
-            (change.change, weight or 1.0, (change.low, change.high))
+            (change.change, weight or 1.0, (change.low, change.high), change.method)
             for case in cases
             if (change := case.changes.get(metric)) and change.change is not None
             if (weight := stated_weight(case)) != 0 and change.change > -1
             if not any(side and blinding_notes(side, metric) for side in (case.old, case.new))
         ]
-        if rows:
-            changes, weights, intervals = zip(*rows, strict=True)
+        if rows and all(row[-1] != "not judged" for row in rows):
+            changes, weights, intervals, _ = zip(*rows, strict=True)
             means[metric] = geometric_mean(changes, weights, intervals)
     return means
 

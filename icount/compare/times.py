@@ -57,8 +57,7 @@ def judge_interleaved(
         found.verdict.value,
         "interleaved" if found.pairs >= stats.looks(cases, max_pairs=most)[0] else "not judged",
         found.change,
-        found.low,
-        found.high,
+        *found.shown,
         str(threshold),
         pairs=found.pairs,
         detectable=stats.detectable_change(before, after, cases, max_pairs=most),
@@ -105,8 +104,7 @@ def judge_separate(
             found.verdict.value,
             "prediction interval",
             found.change,
-            found.low,
-            found.high,
+            *found.shown,
             str(threshold),
         )
         if change.verdict != "inconclusive":

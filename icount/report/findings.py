@@ -4,11 +4,22 @@ A headline metric has columns of its own. A further one is shown only for a case
 or was asked for, so that a table does not grow with the number of metrics.
 """
 
-from icount.compare.model import CaseComparison, Change, Comparison, Ratio
+from icount.compare.model import (
+    Across,
+    CaseComparison,
+    Change,
+    Comparison,
+    Mean,
+    Ratio,
+    may_be_noise,
+)
 from icount.compare.weighing import follows_instructions
-from icount.metrics import FIRST_CALL, METRICS
+from icount.metrics import FIRST_CALL, METRICS, TIME
 from icount.report.wording import figure, interval, percent, ratio, ratio_interval
 from icount_stats import Estimate
+
+UNSETTLED = "?"
+LEGEND = f"A figure marked {UNSETTLED} is unsettled, and may be noise."
 
 _AGAINST_A_REFERENCE = {
     "regressed": "slower",
@@ -20,7 +31,8 @@ _AGAINST_A_REFERENCE = {
 
 def size(change: Change, metric: str) -> str:
     as_ratio = _reads_as_ratio(change, metric)
-    return ratio(change.change) if as_ratio else percent(change.change, metric)
+    text = ratio(change.change) if as_ratio else percent(change.change, metric)
+    return text + UNSETTLED * may_be_noise(metric, change)
 
 
 def bounds(change: Change, metric: str) -> str:
@@ -126,7 +138,15 @@ def remarks(case: CaseComparison) -> list[str]:
 
 
 def ungated(comparison: Comparison) -> list[str]:
-    """For each metric that is shown and decides nothing, a line that says so."""
+    """Lines on what is shown and decides nothing: unsettled figures, and whole metrics."""
+    return [LEGEND] * any(map(shows_noise, comparison.cases)) + ungated_metrics(comparison)
+
+
+def shows_noise(case: CaseComparison) -> bool:
+    return any(may_be_noise(*item) for item in shown(case).items())
+
+
+def ungated_metrics(comparison: Comparison) -> list[str]:
     lines = []
     for metric in shown_metrics(comparison):
         found = [case.changes[metric] for case in comparison.cases if metric in case.changes]
@@ -141,7 +161,26 @@ def means(comparison: Comparison) -> dict[str, Estimate]:
     """Not of further metrics, which often change from zero: a mean would leave those out."""
     if sum(bool(case.changes) for case in comparison.cases) < 2:
         return {}
-    return {name: mean for name, mean in comparison.overall.items() if METRICS[name].headline}
+    return {
+        name: mean
+        for name, mean in comparison.overall.items()
+        if METRICS[name].headline and is_clear(name, mean.low, mean.high)
+    }
+
+
+def variant_means(across: Across) -> dict[str, Mean]:
+    return {
+        name: mean
+        for name, mean in across.means.items()
+        if mean.cases > 1 and is_clear(TIME.name, mean.time.low, mean.time.high)
+    }
+
+
+def is_clear(metric: str, low: float | None, high: float | None) -> bool:
+    """Of a mean or a sum: its interval, if any, gives it a direction or shows it to be small."""
+    if low is None or high is None or low > 0 or high < 0:
+        return True
+    return max(-low, high) <= METRICS[metric].threshold.fraction
 
 
 def overall(comparison: Comparison) -> str:
@@ -150,8 +189,7 @@ def overall(comparison: Comparison) -> str:
         ratios = [
             f"{name} takes {ratio(mean)} {ratio_interval(*ends)}".strip()
             + f" the time of {reference} in {cases:,} cases"
-            for name, (reference, cases, (mean, *ends)) in comparison.across.means.items()
-            if cases > 1
+            for name, (reference, cases, (mean, *ends)) in variant_means(comparison.across).items()
         ]
         return f"Geometric mean: {'; '.join(ratios)}." if ratios else ""
     parts = [

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from icount.compare.model import CaseComparison, Comparison
+from icount.compare.model import CaseComparison, Comparison, may_be_noise
 from icount.report import findings, wording
 from icount.report.wording import lines_of
 from icount.results.run import last_line
@@ -61,6 +61,7 @@ def _detail_lines(case: CaseComparison) -> Iterator[str]:
             f"{metric}: {findings.old_to_new(metric, change)}",
             findings.size(change, metric),
             findings.bounds(change, metric),
+            "(unsettled, and may be noise)" * may_be_noise(metric, change),
         ]
         yield " ".join(filter(None, parts))
     if case.causes:

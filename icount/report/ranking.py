@@ -56,7 +56,8 @@ def ranking_csv(ranking: Ranking) -> str:
             {"metric": metric, "name": case.id, "calls": case.calls, "left_out": case.reason}
             for case in ranked.left_out
         ]
-    return spreadsheet.as_csv(["metric", *(f.name for f in fields(Total)), "left_out"], rows)
+    *figures, unsettled = (field.name for field in fields(Total))
+    return spreadsheet.as_csv(["metric", *figures, "left_out", unsettled], rows)
 
 
 def _shown(ranking: Ranking) -> dict[str, Ranked]:
@@ -89,15 +90,23 @@ def _with_total(ranked: Ranked) -> list[Total]:
 
 def _cells(row: Total, metric: str) -> list[str]:
     sign, size = "+" if row.delta > 0 else "-", wording.figure(metric, abs(row.delta))
+    mark = findings.UNSETTLED * _may_be_noise(row, metric)
     return [
         wording.amount(row.calls),
         wording.figure(metric, row.old),
         wording.figure(metric, row.new),
-        "0" if size == wording.figure(metric, 0) else sign + size,
-        wording.percent(row.change, metric),
+        ("0" if size == wording.figure(metric, 0) else sign + size) + mark,
+        wording.percent(row.change, metric) + mark * (row.change is not None),
         wording.interval(row.low, row.high, metric),
         f"{row.regressed:,} of {row.cases:,}" if row.regressed else "",
     ]
+
+
+def _may_be_noise(row: Total, metric: str) -> bool:
+    """A few unsettled cases among many need not unsettle their sum."""
+    if row.unsettled in (0, row.cases):
+        return bool(row.unsettled)
+    return row.low is None or not findings.is_clear(metric, row.low, row.high)
 
 
 def _left_out(ranked: Ranked, metric: str) -> str:
@@ -109,7 +118,9 @@ def _left_out(ranked: Ranked, metric: str) -> str:
 
 def _cautions(ranking: Ranking) -> list[str]:
     """Sums of times that were never judged may be no more than the machine's drift."""
-    lines = findings.ungated(ranking.comparison)
+    rows = ((row, name) for name, ranked in _shown(ranking).items() for row in _with_total(ranked))
+    lines = [findings.LEGEND] * any(_may_be_noise(*row) for row in rows)
+    lines += findings.ungated_metrics(ranking.comparison)
     for metric in (name for name in _shown(ranking) if not METRICS[name].exact):
         found = (case.changes.get(metric) for case in ranking.comparison.cases)
         gating = [change for change in found if change and change.gates]

@@ -50,7 +50,8 @@ def _row(case: Result, metrics: list[str], page: Page) -> list[Cell]:
     for name in metrics:
         found = measurements.get(name)
         details = _details(name, found) if found else {}
-        cells.append(Cell(wording.figure(name, found.figure) if found else ""))
+        mark = findings.UNSETTLED * (isinstance(found, Timing) and case.noted("unsettled"))
+        cells.append(Cell(wording.figure(name, found.figure) + mark if found else ""))
         cells += [Cell(details.get(heading, ""), "dim") for heading in _details_of(name)]
     notes = [note.text for note in case.notes]
     if case.status == "skipped" and case.reason:

@@ -126,7 +126,7 @@ def test_the_report_breaks_a_variant_down_beside_its_reference(tmp_path):
     assert all(part in page for part in ("reference above, case below", "aten::addmm"))
 
 
-@pytest.mark.parametrize(("spread", "shown"), [(0, "3.00x  inc"), (35, "3.00x  [0x, 6.50x]")])
+@pytest.mark.parametrize(("spread", "shown"), [(0, "3.00x  inc"), (35, "3.00x?  [0x, 6.50x]")])
 def test_a_count_that_varies_has_an_interval(tmp_path, spread, shown):
     count = Count(per_call=30.0, spread=float(spread))
     spinning = variant("numpy", count=1).model_copy(update={"instructions": count})

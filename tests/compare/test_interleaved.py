@@ -96,3 +96,17 @@ def test_a_regression_in_time_outranks_counts_that_are_not_comparable():
         for run, arch in ((old, "a"), (new, "b"))
     )
     assert icount.compare_runs(old, new).exit_code == 1
+
+
+@pytest.mark.parametrize("change", [0, 0.015, 0.025, 0.04, 1.0])
+def test_an_inconclusive_time_shows_no_interval_that_would_settle_it(change):
+    for pairs in range(6, 41):
+        old, new = ab(change, pairs, sd=0.015)
+        among_many = {"pairing": new.pairing.model_copy(update={"cases": 50})}
+        time = icount.compare_runs(old, new.model_copy(update=among_many))["x"].time
+        if time.low is None:
+            assert time.verdict == "inconclusive"
+            continue
+        within, beyond = time.low >= 1 / 1.02 - 1 and time.high <= 0.02, time.low > 0.02
+        assert within == (time.verdict == "unchanged"), pairs
+        assert time.verdict == "regressed" or not beyond, pairs

@@ -44,8 +44,9 @@ class Bisection:
     cases: tuple[Move, ...]
     """From `good` to `bad`, whether they moved or not."""
     findings: tuple[Finding, ...]
+    """In the order of their commits."""
     measured: dict[Commit, dict[str, float]]
-    """At each commit, in the order of measuring: each case's count in the metric of its moves."""
+    """At each commit, the oldest first: each case's count in the metric of its moves."""
     skipped: dict[Commit, str]
     warnings: tuple[str, ...] = ()
     complete: bool = True

@@ -65,6 +65,11 @@ class Repository:
             line.append(next(between[id] for id in line[-1].parents if id in between))
         return line[::-1]
 
+    def order(self, old: Commit, new: Commit) -> dict[str, int]:
+        """The place of `old` and of each commit that `new` adds to it, parents first."""
+        ids = self._read("rev-list", "--topo-order", "--reverse", f"{old.id}..{new.id}", "--")
+        return {id: place for place, id in enumerate([old.id, *ids.split()])}
+
     def merge_base(self, first: str, second: str) -> Commit | None:
         done = git.run_git(self.root, "merge-base", first, second)
         return None if done.returncode else self.commit(done.stdout.strip())

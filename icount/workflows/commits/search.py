@@ -141,13 +141,19 @@ def search(
         for case in ends.cases
         if case.verdict == "inconclusive" and case.id in counts.ids
     ]
+    order = repository.order(good, bad)
+
+    def place(commit: Commit) -> int:
+        return order.get(commit.id, -1)  # a merged branch may start before `good`
+
+    stretches = sorted(found, key=lambda stretch: (place(stretch.line[-1]), -len(stretch.line)))
     return Bisection(
         good,
         bad,
         tuple(cases),
-        tuple(Finding(kind, line[1:], tuple(moves)) for (kind, line), moves in found.items()),
-        {commit: counts.figures(commit) for commit in counts.runs},
-        counts.skipped,
+        tuple(Finding(each.kind, each.line[1:], tuple(found[each])) for each in stretches),
+        {commit: counts.figures(commit) for commit in sorted(counts.runs, key=place)},
+        {commit: counts.skipped[commit] for commit in sorted(counts.skipped, key=place)},
         (*ends.warnings, *unsearched, *doubts),
         not counts.interrupted,
     )

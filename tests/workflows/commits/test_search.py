@@ -247,3 +247,13 @@ def test_ends_that_are_not_in_line_are_refused_with_the_way_out(repo):
     ]:
         with pytest.raises(InputError, match=said):
             find(repo, good, bad)
+
+
+def test_commits_are_listed_in_their_order_whichever_case_moved_first(repo):
+    start = [add(repo, 100_000, "f"), add(repo, 100_000, "g")][-1]
+    commits = [start, *(add(repo, {2: 5000, 9: 9000}.get(n, 0), "gf"[n > 5]) for n in range(1, 12))]
+    found = find(repo, start, unbuildable=[commits[5], commits[7]])
+    assert findings(found) == [("commit", [commits[2]]), ("commit", [commits[9]])]
+    for listed in (found.measured, found.skipped):
+        places = [commits.index(commit.id) for commit in listed]
+        assert places == sorted(places)
