@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from icount.compare.causes import Cause, top_causes
+from icount.compare.causes import Cause, find_causes
 from icount.compare.counts import judge_counts, work_of
 from icount.compare.matching import Match
 from icount.compare.model import CaseComparison, Change, Verdict
@@ -20,8 +20,7 @@ from icount.compare.times import (
     shape_notes,
 )
 from icount.compare.weighing import is_settled, weigh
-from icount.metrics import CYCLES, INSTRUCTIONS, METRICS, TIME, Thresholds
-from icount.profile import codec
+from icount.metrics import CYCLES, INSTRUCTIONS, KEPT_BYTES, METRICS, TIME, Thresholds
 from icount.results.comparability import OUTDATED, is_outdated, own_threshold, why_not_comparable
 from icount.results.notes import blinding_notes, note_kind
 from icount.results.run import Pairing, Result, last_line
@@ -275,10 +274,14 @@ def _explains(count: Change, changes: _Changes) -> bool:
 
 
 def _causes(changes: _Changes, before: Result, after: Result) -> tuple[Cause, ...]:
-    for name, change in changes.items():
-        if METRICS[name].profiled and _explains(change, changes):
-            counts = (side.counts.get(name) for side in (before, after))
-            stored = [count.profile for count in counts if count and count.profile]
-            if len(stored) == 2:
-                return top_causes(*(codec.decode(s, after.id, functions=False) for s in stored))
-    return ()
+    """Instructions lead where they rose. Cycles and the first call then only repeat them."""
+    count = changes.get(INSTRUCTIONS.name)
+    counted = bool(count and _explains(count, changes))
+    further = [
+        name
+        for name, change in changes.items()
+        if change.gates and change.verdict == "regressed" and not METRICS[name].headline
+        if METRICS[name].native or not counted
+    ]
+    further.sort(key=lambda name: (name != KEPT_BYTES.name, not METRICS[name].native))
+    return find_causes(before, after, [INSTRUCTIONS.name] * counted + further)

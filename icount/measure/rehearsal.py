@@ -16,6 +16,7 @@ from icount.measure.options import Options, Progress, Step
 from icount.measure.outputs import check_outputs
 from icount.measure.processes.server import LAZY_MODULES, Server, again
 from icount.measure.processes.worker import Lost, Message, Worker, WorkerFailed
+from icount.measure.python.recording import is_traced_natively, trace_natively
 from icount.measure.side import BuildFacts, CaseState, Rehearsal, Side, Skipped
 from icount.measure.source import compiler, for_worker
 from icount.results.environment import Environment
@@ -261,6 +262,9 @@ def _probed(rehearsal: Rehearsal, server: Server, options: Options) -> Rehearsal
         raise
     except WorkerFailed as failure:
         return failure
+    if options.counts and options.engine == "fork" and is_traced_natively(case):
+        traces = trace_natively(start, rehearsal.program, behaviour, cold=case.cold)
+        rehearsal = replace(rehearsal, traces=traces)
     return replace(rehearsal, behaviour=behaviour, notes=(*rehearsal.notes, *behaviour.notes))
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from icount.measure.build import Build
 from icount.measure.probing import Behaviour
-from icount.measure.processes.worker import WorkerFailed
+from icount.measure.processes.worker import Message, WorkerFailed
 from icount.measure.source import in_users_terms
 from icount.results import fingerprint
 from icount.results.environment import Environment
@@ -40,6 +40,8 @@ class Rehearsal:
     """What it calls through `torch.ops`."""
     notes: tuple[Note, ...] = ()
     behaviour: Behaviour = field(default_factory=Behaviour)
+    traces: Mapping[str, Message] = field(default_factory=dict)
+    """Of its Python, line by line: see icount.measure.python."""
 
     def noted(self, *codes: str) -> bool:
         return any(note.code in codes for note in self.notes)

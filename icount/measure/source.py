@@ -74,8 +74,13 @@ def raised_by_case(failure: str) -> bool:
     return bool(_PLACE.search(failure))
 
 
+def line_numbers(case: Case) -> list[int]:
+    """In the definition's file, for each line that the worker is given."""
+    return [s.line + offset for s in _snippets(case) for offset in range(len(_lines(s)))]
+
+
 def in_users_terms(failure: str, case: Case) -> str:
-    numbers = [s.line + offset for s in _snippets(case) for offset in range(len(_lines(s)))]
+    numbers = line_numbers(case)
 
     def place(match: re.Match[str]) -> str:
         index = int(match[1]) - 1

@@ -31,12 +31,12 @@ def attribute(
         functions,
         {node.name: node.library for node in graph.nodes},
         edges,
-        _stacks(graph, charges, namer),
+        stacks_of(graph, charges, namer),
         repeats,
     )
 
 
-def _stacks(graph: Graph, charges: Sequence[Charge], namer: Namer) -> dict[Stack, list[int]]:
+def stacks_of(graph: Graph, charges: Sequence[Charge], namer: Namer) -> dict[Stack, list[int]]:
     """A frame's own cost is that of its calls, less that of the frames that they call."""
     stacks: dict[Stack, list[int]] = defaultdict(lambda: [0, 0], {(): [0, graph.total]})
     for (_, callee), (calls, cost) in graph.edges.items():

@@ -23,10 +23,12 @@ PATTERNS = (
     "TVMFFIFunctionCall",
     "__tvm_ffi_*",
     "__tvm_parallel_*",
+    "0x0000000c0*",  # worker/callgrind/python_stubs.py
 )
 """The functions whose callers Callgrind must keep apart, in its pattern syntax."""
 
 PYTHON = "(python)"
+THREADS = "(worker threads)"
 OUTSIDE = "(outside operators)"
 """The root of a profile that need not be of Python."""
 
@@ -72,12 +74,20 @@ class Namer:
     """Turns a chain of C++ functions into a stack of operators and layers."""
 
     def __init__(
-        self, symbols: Mapping[str, str], stubs: Mapping[int, str], ignored: Iterable[str] = ()
+        self,
+        symbols: Mapping[str, str],
+        stubs: Mapping[int, str],
+        ignored: Iterable[str] = (),
+        named: Iterable[tuple[int, str]] = (),
     ) -> None:
-        """`symbols` maps `add_Tensor` to `aten::add`. For `stubs`, see worker/op_stubs.py."""
+        """`symbols` maps `add_Tensor` to `aten::add`. For `stubs`, see op_stubs.py in the worker.
+
+        The code at each address in `named` is a frame of that name.
+        """
         self._symbols = symbols
         self._stubs = stubs
         self._frames: dict[str, _Frame | None] = dict.fromkeys(ignored)
+        self._frames |= {f"{address:#018x}": _Frame(name) for address, name in named}
 
     def marks(self, function: str) -> bool:
         return self._frame(function) is not None
@@ -123,5 +133,5 @@ class Namer:
         if found := TVM_KERNEL.fullmatch(function):
             return _Frame(f"tvm::{found['name']}", outermost_only=found["entry"] is None)
         if _THREAD.match(function):
-            return _Frame("(worker threads)", outermost_only=True)
+            return _Frame(THREADS, outermost_only=True)
         return next((_Frame(name) for pattern, name in _LAYERS if pattern.match(function)), None)

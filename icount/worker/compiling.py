@@ -9,6 +9,7 @@ from collections.abc import Callable
 from .channel import Channel, Message
 
 FILENAME = "<case>"  # the supervisor turns this back into the YAML file and line
+_BEYOND = 1000
 _MARSHAL_VERSION = 2  # the last whose bytes do not depend on reference counts
 
 _PLAIN = """
@@ -91,7 +92,9 @@ def _expression(body: Body) -> types.CodeType:
 
 def _loop(template: str, *bodies: Body) -> types.CodeType:
     """Put `bodies` in place of the template's `pass` statements."""
-    tree = ast.parse(template)
+    # Its own lines must not pass for the case's in a trace.
+    last = max((getattr(body[-1], "end_lineno", 0) or 0 for body in bodies if body), default=0)
+    tree = ast.increment_lineno(ast.parse(template), last + _BEYOND)
     function = tree.body[0]
     assert isinstance(function, ast.FunctionDef)
     loop = next(node for node in function.body if isinstance(node, ast.For))

@@ -9,10 +9,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from icount.profile import codec, pricing
-from icount.profile.attribution import attribute
+from icount.profile import pricing
+from icount.profile.attribution import attribute, stacks_of
 from icount.profile.callgrind import Graph, parse_callgrind
-from icount.profile.frames import Namer
+from icount.profile.frames import Namer, Stack
 from icount.profile.profile import Profile
 from icount.results.run import Adjustment, Count
 
@@ -67,6 +67,13 @@ def read_window(
     return Window(profile, events, pricing.misses(graph, unpriced))
 
 
+def read_stacks(
+    dumps: Sequence[Path], namer: Namer, unpriced: Mapping[str, int]
+) -> dict[Stack, list[int]]:
+    graph, _ = _read(dumps)
+    return stacks_of(graph, pricing.charges(graph, unpriced), namer)
+
+
 def read_total(dump: Path, unpriced: Mapping[str, int]) -> int:
     graph, _ = _read([dump])
     return pricing.priced_total(graph, pricing.charges(graph, unpriced))
@@ -75,7 +82,7 @@ def read_total(dump: Path, unpriced: Mapping[str, int]) -> int:
 def steady_counts(
     windows: Sequence[Window], error: float, adjusted: Sequence[Adjustment], *, with_events: bool
 ) -> dict[str, Count]:
-    """Of the middle one of `windows`. `error` is a share of it, beside their own range."""
+    """Of the middle one of `windows`, but for its profile. `error` adds to their range."""
     window = windows[len(windows) // 2]
     calls, total = window.calls, window.profile.total
     raw, *events = [(e, n / calls) for e, n in window.events.items()]
@@ -90,7 +97,6 @@ def steady_counts(
         calls=calls,
         spread=spread([each.profile.total for each in windows]),
         simulated=dict(events) if with_events else None,
-        profile=codec.encode(window.profile),
         adjusted=list(adjusted) or None,
     )
     cycles = Count(

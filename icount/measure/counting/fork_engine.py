@@ -3,7 +3,7 @@
 import contextlib
 import math
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from icount.measure.build import Build
 from icount.measure.counting.figures import (
     Window,
     estimated_call,
+    read_stacks,
     read_total,
     read_window,
     steady_counts,
@@ -30,12 +31,14 @@ from icount.measure.probing import Behaviour
 from icount.measure.processes import cleanup
 from icount.measure.processes.server import NotLoaded, Preload, Server, again
 from icount.measure.processes.worker import Lost, Worker, WorkerFailed
+from icount.measure.python.assembly import with_python
+from icount.measure.python.recording import HITS, Recording, dispensable, plans, record
 from icount.measure.side import BuildFacts, Counted, Rehearsal
 from icount.measure.source import compiler, for_worker
 from icount.metrics import INSTRUCTIONS
-from icount.profile import pricing
+from icount.profile import codec, pricing
 from icount.profile.callgrind import read_callgrind
-from icount.profile.frames import Namer
+from icount.profile.frames import Namer, Stack
 from icount.profile.pricing import miss_routines
 from icount.results.environment import Counting, Environment
 from icount.results.notes import make_note
@@ -69,6 +72,7 @@ class _Windows:
     dumps: Dumps
     threaded: bool
     busy: bool
+    python: Recording
 
 
 class ForkEngine:
@@ -86,6 +90,7 @@ class ForkEngine:
         self._unpriced: dict[str, int] = {}
         self._harnesses: dict[tuple[object, ...], _Windows] = {}
         self._empty_program = ""
+        self._counters = 0
         self._lock = threading.Lock()
         self._valgrind = valgrind
         self._servers: dict[bool, Server] = {}
@@ -131,6 +136,7 @@ class ForkEngine:
                 dispatch = child.ask("describe.dispatch")["dispatch"]
                 answer = child.ask("compiling.compile_case", case=for_worker(_EMPTY))
                 self._empty_program = answer["program"]
+                self._counters = child.ask("callgrind.counting.find_counters")["pointer"]
                 if self._build.hides_pymalloc:
                     child.ask("callgrind.counting.miss_type_cache")
                     self._unpriced = miss_routines(read_callgrind(self._scratch / f"{child.pid}.1"))
@@ -196,6 +202,15 @@ class ForkEngine:
             counts["first_call"] = Count(per_call=total, spread=total / 2 if racy else 0.0)
         elif _has_a_first_call(rehearsal.case):
             counts["first_call"] = estimated_call(rehearsal.call_seconds)
+        profile = with_python(
+            later[len(later) // 2].profile,
+            rehearsal.case,
+            found.python,
+            {**counts, **behaviour.used.counts},
+            empty.profile.total,
+        )
+        stored = {"profile": codec.encode(profile)}
+        counts[INSTRUCTIONS.name] = counts[INSTRUCTIONS.name].model_copy(update=stored)
         return Counted(counts, tuple(_notes(rehearsal, found, counts)))
 
     def _harness(self, rehearsal: Rehearsal, calls: int) -> _Windows:
@@ -237,7 +252,7 @@ class ForkEngine:
                     if case.cold and first
                     else _later(windows, rehearsal, calls)
                 )
-                if windows.threaded:  # a busy thread would slow the reading
+                if windows.busy:  # that thread would slow the reading
                     child.finish()
                 namer = Namer(self._symbols, dict(ready["stubs"]))
 
@@ -260,8 +275,39 @@ class ForkEngine:
                 raise
             except WorkerFailed as failure:
                 raise self._diagnosed(failure, child.pid) from None
+            found = _Windows(
+                opening, later, dumps, windows.threaded, windows.busy, Recording(rehearsal.traces)
+            )
+            if calls is None and not windows.busy:
+                with dispensable():
+                    child.allow(allowance)
+                    python = self._attributed(windows, rehearsal, later[0], dict(ready["stubs"]))
+                    found = replace(found, python=python)
             child.finish()
-        return _Windows(opening, later, dumps, windows.threaded, windows.busy)
+        return found
+
+    def _attributed(
+        self, windows: Windows, rehearsal: Rehearsal, window: Window, ops: Mapping[int, str]
+    ) -> Recording:
+        """Further windows, which move no count, tell what Python the count belongs to."""
+        case, behaviour = rehearsal.case, rehearsal.behaviour
+        hits = rehearsal.traces.get(HITS)
+        compiled = compiler(case) == "inductor" and not (case.cold or rehearsal.recompiles)
+        if not (hits or compiled):
+            return Recording(rehearsal.traces)
+
+        def read(dumps: Sequence[Path], named: Iterable[tuple[int, str]]) -> dict[Stack, list[int]]:
+            return read_stacks(dumps, Namer(self._symbols, ops, named=named), self._unpriced)
+
+        instructions, cycles = window.profile.total / window.calls, window.cycles / window.calls
+        wanted = plans(hits, instructions, cycles, len(case.stmt.source.strip().splitlines()))
+        singly, period = _one_at_a_time(case), behaviour.period if behaviour.countable else 1
+        if behaviour.uneven:
+            period = window.calls
+        stubbed = period if singly or instructions > _SMALL_STATEMENT else window.calls
+        return record(
+            windows, rehearsal.traces, wanted, self._counters, (stubbed, period), singly, read
+        )
 
     def _child(self, server: Server, case: Case) -> Worker:
         try:

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from icount.errors import InputError, MeasurementError
 from icount.measure.processes import procfs
-from icount.measure.processes.worker import Worker, WorkerFailed
+from icount.measure.processes.worker import Message, Worker, WorkerFailed
 from icount.profile.callgrind import stated_total
 
 # The loops and endings that worker/callgrind/counting.py offers.
-_STMT, _BEFORE_EACH, _BOTH, _MOVE_NAMES, _FREEZE = range(5)
+_STMT, _BEFORE_EACH, _BOTH, _MOVE_NAMES, _FREEZE, _BEGIN, _TRACED, _END = range(8)
 _LOG_STATUS, _DUMP, _ZERO = range(3)
 
 _LENGTHS = ((300_000, 16), (30_000_000, 2))  # (instructions a call, calls a window); beyond, 1
@@ -134,6 +134,28 @@ class Windows:
         self._discard(_BEFORE_EACH, 1)
         return self._dump(_STMT, calls)
 
+    def attributed(self, wanted: Message, calls: int, singly: bool) -> tuple[Message, list[Path]]:
+        """Further calls with Python's functions told apart by `stubs`, and its lines traced for so
+        many `events`, or with one of the two. What the worker then says, and the stubs' dumps.
+        """
+        child, loop = self._child, _TRACED if wanted["events"] else _STMT
+        child.order(_BEGIN, 0)
+        child.tell("", **wanted)
+        self._end(_ZERO)
+        if loop == _STMT:  # CPython takes back what it specialised for calls without the stubs
+            self._discard(_BOTH, 1)
+        dumps = []
+        for _ in range(calls if singly else 1):
+            self._discard(_BEFORE_EACH, 1)
+            if wanted["stubs"]:
+                dumps.append(self._dump(loop, 1 if singly else calls))
+            else:
+                self._discard(loop, 1 if singly else calls)
+        child.order(_END, 0)
+        said = child.answer()
+        self._end(_ZERO)
+        return said, dumps
+
     def _meter(self, loop: int, calls: int) -> int:
         """Run a window for its raw count alone."""
         self._window(loop, calls, _LOG_STATUS)
@@ -162,8 +184,11 @@ class Windows:
         return dump
 
     def _window(self, loop: int, calls: int, ending: int) -> None:
+        self._child.order(loop, calls)
+        self._end(ending)
+
+    def _end(self, ending: int) -> None:
         child = self._child
-        child.order(loop, calls)
         child.answer()
         if procfs.is_threaded(child.pid):
             self.threaded = True

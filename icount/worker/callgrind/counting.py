@@ -15,7 +15,8 @@ from .. import clocks, ending
 from ..channel import Channel, Message
 from ..compiling import compiled
 from ..program import Loop, Program, collecting
-from . import op_stubs, valgrind
+from ..tracing import Tracer
+from . import op_stubs, python_stubs, valgrind
 
 # Run once in the parent, so that no child waits for Valgrind to translate the common paths.
 _WARM_UP_SETUP = """\
@@ -77,6 +78,10 @@ def miss_type_cache(request: Message, channel: Channel) -> None:
     valgrind.dump()
 
 
+def find_counters(request: Message, channel: Channel) -> Message:
+    return {"pointer": valgrind.find_counters()}
+
+
 def count(request: Message, channel: Channel) -> None:
     """Set the case up, then serve orders of a loop and its length until the process is ended."""
     # Either way the same objects are made, so the choice moves no count.
@@ -100,7 +105,42 @@ def count(request: Message, channel: Channel) -> None:
     channel.send({"stubs": stubs})
     descriptor = channel.socket.fileno()
     endings: list[_Action] = [valgrind.log_status, valgrind.dump, valgrind.zero]
-    _serve([stmt, before_each, both, _move_names, _freeze], endings, descriptor, descriptor)
+    python = _Attribution(stmt, channel)
+    loops: list[Loop] = [stmt, before_each, both, _move_names, _freeze]
+    _serve([*loops, python.begin, python.trace, python.end], endings, descriptor, descriptor)
+
+
+class _Attribution:
+    """The loops that come after the count, and tell which Python it belongs to."""
+
+    def __init__(self, stmt: Loop, channel: Channel) -> None:
+        self._stmt, self._channel = stmt, channel
+        self._stubs: python_stubs.Stubs | None = None
+        self._tracer: Tracer | None = None
+        self._calls = 0
+
+    def begin(self, _: int) -> None:
+        wanted = self._channel.receive()
+        if wanted["events"]:
+            gauge = partial(valgrind.gauge, wanted["pointer"], wanted["misses"])
+            self._tracer = Tracer(gauge if wanted["pointer"] else lambda: int, wanted["events"])
+            self._tracer.warm_up()
+        if wanted["stubs"]:
+            self._stubs = python_stubs.Stubs()
+
+    def trace(self, calls: int) -> None:
+        assert self._tracer
+        self._calls += 0 if self._tracer.full else calls
+        if self._tracer.full:
+            self._stmt(calls)
+        else:
+            self._tracer.run(partial(self._stmt, calls))
+
+    def end(self, _: int) -> None:
+        stubs = self._stubs and self._stubs.remove()
+        trace = self._tracer and self._tracer.result(self._calls)
+        self._stubs = self._tracer = None
+        self._channel.send({"stubs": stubs, "trace": trace})
 
 
 def _freeze(calls: int) -> None:

@@ -16,6 +16,7 @@ _REQUEST = {
 _CALLGRIND = ord("C") << 24 | ord("T") << 16
 _MONITOR_COMMAND = 0x1202
 _STATUS = ctypes.create_string_buffer(b"status internal")
+_TOOL_BYTES, _PAGE_WORDS = 128 << 20, 512
 _mappings: list[mmap.mmap] = []
 
 
@@ -57,3 +58,44 @@ start_instrumentation = _switch(_request(_CALLGRIND + 4))
 stop_instrumentation = _switch(_request(_CALLGRIND + 5))
 log_status = _request(_MONITOR_COMMAND, ctypes.addressof(_STATUS))
 """Write each thread's count since the last dump to Valgrind's log: far cheaper than a dump."""
+
+
+def find_counters() -> int:
+    """Where Callgrind keeps its pointer to the running thread's counters, or 0.
+
+    No request reads them quickly enough to do so at every line of Python, but Callgrind shares
+    this address space. The pointer comes just before the flag that one request toggles.
+    """
+    with open("/proc/self/maps") as maps:
+        rows = [line.split() for line in maps]
+    writable = [range(*(int(end, 16) for end in r[0].split("-"))) for r in rows if "rw" in r[1]]
+    tool = next(int(row[0].partition("-")[0], 16) for row in rows if "/callgrind-" in row[-1])
+    toggle = _request(_CALLGRIND + 2)
+    for region in (each for each in writable if tool <= each.start < tool + _TOOL_BYTES):
+        views = []
+        for _ in range(4):
+            views.append(memoryview(ctypes.string_at(region.start, len(region))).cast("Q"))
+            toggle()
+        for page in range(0, len(views[0]), _PAGE_WORDS):
+            if len({bytes(view[page : page + _PAGE_WORDS]) for view in views[:2]}) == 1:
+                continue
+            for word in range(page, page + _PAGE_WORDS):
+                toggled = [view[word] for view in views] == [1, 0, 1, 0]
+                if toggled and any(views[0][word - 1] in each for each in writable):
+                    return region.start + 8 * (word - 1)
+    return 0
+
+
+def gauge(pointer: int, with_misses: bool) -> Callable[[], int]:
+    """The calling thread's instructions so far, and from bit 64 on its further cycles."""
+    address = ctypes.c_size_t.from_address(pointer).value
+    counters = memoryview((ctypes.c_char * 88).from_address(address)).cast("B").cast("Q")
+    if not with_misses:
+        return partial(counters.__getitem__, 0)
+
+    def read() -> int:
+        # Ir I1mr ILmr Dr D1mr DLmr Dw D1mw DLmw Bc Bcm, weighed as in measure/counting/figures.py
+        c = counters
+        return c[0] + ((c[4] + c[7] + c[10] + 10 * (c[5] + c[8])) * 10 << 64)
+
+    return read

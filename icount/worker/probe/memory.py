@@ -49,9 +49,14 @@ def held() -> Held:
     gc.collect()
     # The type cache keeps the last few thousand names that were looked up.
     getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
-    heap = _heap()
+    large = on_the_heap()
     small = _printed(sys._debugmallocstats, rb"bytes in allocated blocks += +([\d,]+)")
-    return Held(heap.used + heap.mapped + small, _status("RssAnon") + _status("RssShmem"))
+    return Held(large + small, _status("RssAnon") + _status("RssShmem"))
+
+
+def on_the_heap() -> int:
+    heap = _heap()
+    return int(heap.used + heap.mapped)
 
 
 def traced_peak(call: Callable[[], object]) -> int:
@@ -71,8 +76,8 @@ def native_peak(call: Callable[[], object]) -> Held:
     record is equalled beforehand with memory that is never touched.
     """
     _map_every_block()
-    ballast = _libc.malloc(max(_PAGE, _most_mapped() - _heap().mapped))
-    before = _most_mapped()
+    ballast = _libc.malloc(max(_PAGE, most_mapped() - _heap().mapped))
+    before = most_mapped()
     resident = None
     with contextlib.suppress(OSError), open("/proc/self/clear_refs", "wb", buffering=0) as marks:
         marks.write(b"5")  # forget the highest resident size
@@ -80,7 +85,7 @@ def native_peak(call: Callable[[], object]) -> Held:
     files = _status("RssFile")
     call()
     rise = 0 if resident is None else _status("VmHWM") - resident - (_status("RssFile") - files)
-    found = Held(_most_mapped() - before, max(0, rise))
+    found = Held(most_mapped() - before, max(0, rise))
     _libc.free(ballast)
     return found
 
@@ -99,7 +104,7 @@ def _map_every_block() -> None:
             size //= 2
 
 
-def _most_mapped() -> int:
+def most_mapped() -> int:
     return _printed(_libc.malloc_stats, rb"max mmap bytes += +(\d+)")
 
 

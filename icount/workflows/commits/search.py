@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import replace
 from typing import NamedTuple
 
-from icount.compare.causes import Cause, top_causes
+from icount.compare.causes import find_causes
 from icount.compare.model import CaseComparison, Comparison
 from icount.compare.policy import Policy
 from icount.compare.runs import compare_runs
@@ -18,7 +18,6 @@ from icount.measure.running import Python
 from icount.measure.session import Session
 from icount.measure.state import RunState
 from icount.metrics import METRICS
-from icount.profile import codec
 from icount.results.run import Run, last_line
 from icount.suite.case import Case
 from icount.workflows.commits.bisection import Bisection, Finding, Kind, Move
@@ -94,14 +93,15 @@ class _Counts:
     def explained(self, old: Commit, new: Commit, id: str) -> Move:
         """The move with its causes, which for a fall are what became cheaper."""
         move = self.move(old, new, id)
-        ends = [self.runs[commit][id].counts[move.metric] for commit in (old, new)]
-        profiles = [codec.decode(end.profile, id, functions=False) for end in ends if end.profile]
-        if len(profiles) < 2:
-            return move
+        before, after = (self.runs[commit][id] for commit in (old, new))
         if move.new > move.old:
-            return replace(move, causes=top_causes(*profiles))
-        fell = top_causes(*reversed(profiles))
-        return replace(move, causes=tuple(Cause(c.name, -c.delta, 0 - c.delta_calls) for c in fell))
+            return replace(move, causes=find_causes(before, after, [move.metric]))
+        fell = find_causes(after, before, [move.metric])
+        # Their lines are the older commit's, and what changed there would read backwards.
+        undone = (
+            replace(c, delta=-c.delta, delta_calls=0 - c.delta_calls, what=None) for c in fell
+        )
+        return replace(move, causes=tuple(undone))
 
 
 class _Stretch(NamedTuple):

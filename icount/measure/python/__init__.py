@@ -1,0 +1,1 @@
+"""Which Python functions and lines a case's costs belong to."""
