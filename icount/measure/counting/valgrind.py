@@ -62,6 +62,7 @@ _SHORT_CHAIN = 7  # enough to see one priced routine inside another
 # Of one size on every host, so that cycles can be compared with a baseline from another.
 _SIMULATION = (
     *("--cache-sim=yes", "--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64"),
+    "--simulate-hwpref=yes",  # or reading in order would miss as often as reading at random
     "--branch-sim=yes",
 )
 
