@@ -182,9 +182,9 @@ class Blame:
                     return place
         if place := self._setting(share.chain[-1]):
             return place
-        below = [(place, self.functions[place[0]]) for place in share.chain[:0:-1]]
-        users = [place for place, function in below if function.is_users]
-        installed = [place for place, function in below if function.origin != "standard"]
+        inward = [(place, self.functions[place[0]]) for place in share.chain[:0:-1]]
+        users = [place for place, function in inward if function.is_users]
+        installed = [place for place, function in inward if function.origin != "standard"]
         return (*users, *installed, share.chain[0])[0]
 
     def _feeding(self, function: int, line: int, callee: int, below: _Context) -> Place | None:
