@@ -82,6 +82,7 @@ def _comparison() -> Any:
         Comparison,
         "old",
         "new",
+        "judging",
         cases=_list(case),
         across=(across, None),
         tally=dict[Verdict, int],

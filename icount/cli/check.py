@@ -14,7 +14,7 @@ from icount.cli.options import (
     Variables,
     variables,
 )
-from icount.report.wording import printable
+from icount.report.columns import Page
 
 
 def command(
@@ -51,7 +51,10 @@ def command(
     )
     for purpose, line in result.advice:
         if judging.format == "table":
-            console.emit(f"\n{printable(purpose)}\n    {printable(line)}\n")
+            page = Page(color=False)
+            page.line(purpose)
+            page.line(f"    {line}")
+            console.emit(f"\n{page}")
         else:
             console.say(f"{purpose}\n    {line}")
     raise typer.Exit(result.exit_code)

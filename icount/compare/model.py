@@ -168,6 +168,8 @@ class Comparison:
     """Of several runs on a side, the last."""
     across: Across | None = None
     """Set where the cases of one run are compared with each other. That run is on both sides."""
+    judging: tuple[str, ...] = ()
+    """The options that would judge it so again, but for `--accept`."""
 
     def __getitem__(self, id: str) -> CaseComparison:
         for case in self.cases:

@@ -49,6 +49,14 @@ class Policy:
             raise InputError(f"--fail-on '{unknown}' is no verdict: use {', '.join(VERDICTS)}")
         return cls(Thresholds.parse(threshold), chosen, frozenset(verdicts), several(accept))
 
+    def options(self) -> tuple[str, ...]:
+        given = {
+            "--threshold": str(self.thresholds),
+            "--gate": self.gate,
+            "--fail-on": ",".join(sorted(self.fail_on)),
+        }
+        return tuple(word for option, value in given.items() if value for word in (option, value))
+
     def given(self, own: str | None) -> Thresholds:
         """The thresholds that somebody chose for a case: its own, else the command line's."""
         return _parsed(own).over(self.thresholds) if own else self.thresholds

@@ -65,6 +65,7 @@ def compare_runs(
         tuple(dict.fromkeys([*doubled, *warnings_on(olds, news, cases, context)])),
         olds[-1],
         news[-1],
+        judging=policy.options(),
     )
 
 

@@ -11,11 +11,24 @@ from icount.measure.processes.worker import Message, WorkerFailed
 from icount.measure.source import in_users_terms
 from icount.results import fingerprint
 from icount.results.environment import Environment
-from icount.results.run import Count, Member, Note, Process, Result, Run, Schedule, Timing, now
+from icount.results.run import (
+    Count,
+    Member,
+    Note,
+    Process,
+    Result,
+    Run,
+    Schedule,
+    Statement,
+    Timing,
+    now,
+)
 from icount.suite.case import Case
+from icount.suite.discovery import as_named
 from icount_stats import median_interval
 
 _UNREACHED = "the run was interrupted first"
+_LONGEST_STATEMENT = 1000
 
 
 @dataclass(frozen=True)
@@ -151,6 +164,9 @@ class CaseState:
             member=Member(family=case.family, variant=case.variant, mode=case.mode)
             if case.leader or case.variant
             else None,
+            statement=Statement(
+                text=case.stmt.source.strip()[:_LONGEST_STATEMENT], definitions=as_named(case.file)
+            ),
             **self.counts,
         )
 

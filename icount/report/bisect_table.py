@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from icount.errors import plural
 from icount.metrics import METRICS
 from icount.report import wording
-from icount.report.columns import VERDICT_STYLES, Cell, Page
+from icount.report.columns import VERDICT_STYLES, Cell, Page, cause_rows
 from icount.workflows.commits.bisection import Bisection, Finding, Move
 
 _MOST_ROWS = 10
@@ -64,5 +64,4 @@ def _rows(move: Move) -> Iterator[list[Cell] | Cell]:
     counts = [Cell(wording.figure(move.metric, count)) for count in (move.old, move.new)]
     change = Cell(wording.percent(move.change, move.metric), style)
     yield [Cell(move.id), *counts, change, Cell(move.verdict, style)]
-    if move.causes:
-        yield Cell(f"    from {wording.causes(move.causes)}", "dim")
+    yield from cause_rows(move.causes)

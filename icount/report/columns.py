@@ -7,7 +7,8 @@ from rich.cells import cell_len
 from rich.color import ColorSystem
 from rich.style import Style
 
-from icount.report.wording import printable
+from icount.compare.causes import Cause
+from icount.report.wording import cause_lines, printable, without_commands
 
 WIDEST_COLUMN = 72  # a longer cell pushes its own row out, and leaves the others alone
 VERDICT_STYLES = {
@@ -23,6 +24,12 @@ class Cell(NamedTuple):
     style: str = ""
 
 
+def cause_rows(causes: Sequence[Cause]) -> list[Cell]:
+    """Under a case's row. A line to look at is not dimmed."""
+    style = "" if any(cause.function for cause in causes) else "dim"
+    return [Cell(f"    {line}", style) for line in cause_lines(causes)]
+
+
 class Page:
     """Lines of text, with footnotes that are numbered as they are met."""
 
@@ -32,7 +39,7 @@ class Page:
         self._footnotes: dict[str, int] = {}
 
     def __str__(self) -> str:
-        return "\n".join(self._lines).strip("\n") + "\n"
+        return without_commands("\n".join(self._lines).strip("\n")) + "\n"
 
     def line(self, text: str, style: str = "") -> None:
         self._lines.append(self._styled(printable(text), style))

@@ -42,7 +42,9 @@ def _test(suite: Element, name: str) -> Element:
 
 def _add_case(suite: Element, case: CaseComparison) -> None:
     test = _test(suite, case.id)
-    message = wording.printable(f"{findings.verdict(case)}: {last_line(case.reason)}")
+    where = [f"from {place.heading}" for place in wording.places(case.causes[:1]) if place.heading]
+    said = [f"{findings.verdict(case)}: {last_line(case.reason)}", *where]
+    message = wording.printable(", ".join(said))
     text = lines_of("\n".join(_detail_lines(case)))
     if case.fails:
         tag = "failure" if case.comparable and case.verdict != "failed" else "error"
@@ -64,6 +66,5 @@ def _detail_lines(case: CaseComparison) -> Iterator[str]:
             "(unsettled, and may be noise)" * may_be_noise(metric, change),
         ]
         yield " ".join(filter(None, parts))
-    if case.causes:
-        yield f"from {wording.causes(case.causes)}"
+    yield from wording.cause_lines(case.causes)
     yield from (remark for remark in findings.remarks(case) if remark != case.reason)

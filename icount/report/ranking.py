@@ -1,6 +1,6 @@
 """A ranking of operators for the terminal, a pull request or a spreadsheet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, fields
 
 from icount.compare.operators import Ranked, Ranking, Total
@@ -9,6 +9,7 @@ from icount.metrics import METRICS
 from icount.report import findings, markdown, spreadsheet, wording
 from icount.report.columns import Cell, Page
 from icount.report.tables import conclude
+from icount.workflows.baselines.check import Advice
 
 _HEADINGS = ("calls", "old {}", "new {}", "difference", "change", "interval", "cases regressed")
 _MOST_LEFT_OUT = 10
@@ -40,11 +41,12 @@ def ranking_table(ranking: Ranking, *, color: bool = False, full: bool = False) 
     return str(page)
 
 
-def ranking_markdown(ranking: Ranking) -> str:
+def ranking_markdown(ranking: Ranking, steps: Sequence[Advice] | None = None) -> str:
     blocks = markdown.head(ranking.comparison, _cautions(ranking))
     tables = _shown(ranking)
     for metric, ranked in tables.items():
         blocks += _markdown_table(ranked, metric, max(2, len(tables)))
+    blocks += markdown.advice(ranking.comparison, steps)
     return "\n\n".join(blocks) + "\n"
 
 

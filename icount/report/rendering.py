@@ -36,6 +36,7 @@ from icount.report.ranking import ranking_csv, ranking_markdown, ranking_table
 from icount.report.spreadsheet import comparison_csv
 from icount.report.tables import comparison_table, pass_table, run_table
 from icount.report.update_table import update_table
+from icount.report.wording import without_commands
 from icount.results.run import Run
 from icount.suite.case import Case
 from icount.workflows.baselines.update import Update
@@ -114,10 +115,10 @@ def render(
         raise InputError(f"render takes what icount returns, not a {type(subject).__name__}")
     writers = _WRITERS[kind]
     if format == "table":
-        return writers.table(subject, color=color, full=full)
+        return without_commands(writers.table(subject, color=color, full=full))
     if format not in writers.others:
         raise InputError(f"format must be one of {', '.join(['table', *writers.others])}")
-    return writers.others[format](subject)
+    return without_commands(writers.others[format](subject), format)
 
 
 def write_report(

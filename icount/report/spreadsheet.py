@@ -40,7 +40,7 @@ def _row(case: CaseComparison) -> Row:
         "verdict": case.verdict,
         "fails": str(case.fails).lower(),
         "reason": last_line(case.reason),
-        "causes": wording.causes(case.causes),
+        "causes": wording.causes(case.causes, source=True),
         "notes": "; ".join(note for note in findings.remarks(case) if note != case.reason),
     }
     for metric in METRICS:

@@ -5,7 +5,7 @@ from collections import Counter
 from icount.compare.model import CaseComparison, Change, Comparison
 from icount.metrics import METRICS
 from icount.report import findings, wording
-from icount.report.columns import VERDICT_STYLES, Cell, Page
+from icount.report.columns import VERDICT_STYLES, Cell, Page, cause_rows
 from icount.results.run import Count, Result, Run, Timing
 from icount.workflows.measuring import WatchPass
 
@@ -99,10 +99,9 @@ def comparison_table(comparison: Comparison, *, color: bool = False, full: bool 
                 Cell(verdict, VERDICT_STYLES.get(case.verdict, "")),
             ]
         )
-        if case.causes:
-            rows.append(Cell(f"    from {wording.causes(case.causes)}", "dim"))
         for metric, moved in findings.further(case).items():
             rows.append(Cell(f"    {metric} {findings.movement(metric, moved)}", _style(moved)))
+        rows += cause_rows(case.causes)
     page.table([*headings, "verdict"], rows)
     if folded:
         page.line(f"{quiet:,} unchanged cases are not shown; --all lists them.", "dim")

@@ -27,6 +27,8 @@ class Git(Record):
 
     commit: str
     dirty: bool = False
+    url: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    """The web page of its remote `origin`, for links to its files."""
 
 
 class Origin(Record):
@@ -59,6 +61,8 @@ class Loaded(Record):
     """Every `path` of the definitions, those of other shards too."""
     built: str | None = None
     """For a commit in a worktree, a digest of its id and of the command that built it."""
+    command: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    """That command, with secrets masked."""
 
 
 class Environment(Record):

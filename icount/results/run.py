@@ -159,6 +159,14 @@ class Member(Record):
     mode: str = "eager"
 
 
+class Statement(Record):
+    """What a case runs, for a reader who lacks its definition."""
+
+    text: str
+    definitions: str
+    """The file or built-in suite that holds it, as a command would name it."""
+
+
 class Result(Record):
     """One case of a run. Only a case whose status is `ok` has figures.
 
@@ -182,6 +190,7 @@ class Result(Record):
     seconds: NonNegative | None = _optional()
     """How long measuring it took, by which `--shard` balances a later run."""
     member: Member | None = _optional()
+    statement: Statement | None = _optional()
 
     @model_validator(mode="before")
     @classmethod

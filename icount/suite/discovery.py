@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 from icount.errors import InputError
@@ -25,6 +26,13 @@ def find_files(definitions: Iterable[str | os.PathLike[str]]) -> list[Path]:
             f"({', '.join(_built_in_suites())})"
         )
     return list(files.values())
+
+
+@lru_cache(maxsize=256)
+def as_named(file: Path) -> str:
+    """The name of its built-in suite, which holds on any machine, or else its path."""
+    suites = _built_in_suites().items()
+    return next((name for name, place in suites if file.is_relative_to(place)), str(file))
 
 
 def _locate(name: str) -> Path:

@@ -48,6 +48,8 @@ class CheckResult(Comparison):
 
     advice: tuple[Advice, ...] = ()
     """How to accept what failed, and to refresh what is out of date."""
+    baseline: str = ""
+    """Its path."""
 
     @property
     def run(self) -> Run:
@@ -117,7 +119,8 @@ def check(
             left_out = f"{plural(scope.unselected, 'case')} of the baseline"
             warning = f"not checked: {left_out} that -k, --tag or --shard left out"
             found = replace(found, warnings=(*found.warnings, warning))
-        return CheckResult(**{field.name: getattr(found, field.name) for field in fields(found)})
+        compared = {field.name: getattr(found, field.name) for field in fields(found)}
+        return CheckResult(**compared, baseline=path)
 
     try:
         new = run(

@@ -16,6 +16,7 @@ from icount.measure import code
 from icount.measure.build import Build
 from icount.measure.code import WORKTREE_NAME, LoadedCode
 from icount.measure.counting.valgrind import find_valgrind
+from icount.measure.host import command_without_secrets, web_page
 from icount.measure.options import Options, Progress, Step
 from icount.measure.processes.server import Server
 from icount.measure.processes.worker import WorkerFailed
@@ -38,6 +39,8 @@ _MISSING = re.compile(r"^ModuleNotFoundError: No module named '(\w+)'", re.MULTI
 @dataclass(frozen=True, kw_only=True)
 class CommitSide(Side):
     commit: Commit
+    url: str | None
+    """The repository's web page."""
     worktree: Path
     command: str | None
     """The one that built it."""
@@ -47,7 +50,7 @@ class CommitSide(Side):
     def take_over(self, earlier: Run) -> Run:
         """An earlier run of this commit, with its worktree's paths turned into this one's."""
         git = earlier.environment.git
-        if git != Git(commit=self.commit.id):
+        if not git or git.dirty or git.commit != self.commit.id:
             then = git.commit[:12] if git else "unknown"
             raise refusal(self.name, [Difference(f"it was {then}, and is {self.commit}", True)])
         text = WORKTREE_NAME.sub(self.worktree.name, earlier.environment.model_dump_json())
@@ -61,8 +64,9 @@ class CommitSide(Side):
             for name, own in self.packages.items()
         }
         built = hashlib.sha256(repr((self.commit.id, self.command)).encode()).hexdigest()[:16]
-        loaded = known.loaded and known.loaded.model_copy(update={"built": built})
-        git = Git(commit=self.commit.id)
+        how = {"built": built, "command": self.command and command_without_secrets(self.command)}
+        loaded = known.loaded and known.loaded.model_copy(update=how)
+        git = Git(commit=self.commit.id, url=self.url)
         return known.model_copy(update={"git": git, "imports": imports, "loaded": loaded})
 
 
@@ -173,6 +177,7 @@ class Stage:
         return CommitSide(
             **vars(Side.of(build, placed, name)),
             commit=commit,
+            url=web_page(self._repository.root),
             worktree=copy.folder,
             command=self._command,
             packages=_packages(own),

@@ -82,10 +82,17 @@ def test_an_operator_benchmark_csv_is_checked_and_accepted(replay, paste):
     assert check("--threshold", "1.3x", baseline="b.csv").code == 0
 
 
-@pytest.mark.parametrize("format", ["json", "junit", "csv", "markdown"])
+@pytest.mark.parametrize("format", ["json", "junit", "csv"])
 def test_other_formats_keep_stdout_to_themselves(base, replay, paste, format):
     outcome = check("--format", format, "-o", "run.json")
     assert outcome.out == cli("compare", base, "run.json", "--format", format).out
+    paste(outcome.err, ACCEPT)
+
+
+def test_the_comment_holds_the_command_that_accepts_it(base, replay, paste):
+    outcome = check("--format", "markdown", "-o", "run.json")
+    command = next(line for line in outcome.err.splitlines() if "--only regressed" in line)
+    assert f"```sh\n{command.strip()}\n```" in outcome.out
     paste(outcome.err, ACCEPT)
 
 

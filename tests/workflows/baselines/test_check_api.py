@@ -13,9 +13,11 @@ SUITE = RECORDED / "suite.yaml"
 
 @pytest.mark.parametrize("format", ["json", "markdown", "junit", "csv"])
 def test_it_renders_as_the_command_prints(base, replay, format):
-    found = icount.check(SUITE, base, patterns="scale", threshold="2%", fail_on="added")
+    found = icount.check(
+        SUITE, base, patterns="scale", threshold="2%", fail_on="added", output="r.json"
+    )
     options = ["-k", "scale", "--threshold", "2%", "--fail-on", "added", "--format", format]
-    outcome = cli("check", SUITE, "--baseline", base, *options)
+    outcome = cli("check", SUITE, "--baseline", base, "-o", "r.json", *options)
     assert (found.exit_code, icount.render(found, format)) == (1, outcome.out)
     assert outcome.code == 1
 

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from harness import ICOUNT, cli
+from icount.measure.host import web_page
 from icount.measure.processes.procfs import has_ended
 from icount.workflows.commits.repository import Repository, worktree
 from live import until
@@ -164,3 +165,19 @@ def test_a_folder_outside_git_is_refused(repo, tmp_path, monkeypatch):
     outcome = cli("bisect", "suite.yaml", "--good", "v1")
     assert outcome.code == 2
     assert "is in no git checkout" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("remote", "page"),
+    [
+        ("https://x-access-token:secret@example.com/team/net.git", "https://example.com/team/net"),
+        ("http://example.com:8080/a/b/net/", "http://example.com:8080/a/b/net"),
+        ("git@example.com:team/my.net.git", "https://example.com/team/my.net"),
+        ("ssh://git@example.com:2222/team/net", "https://example.com/team/net"),
+        ("../other/net.git", None),
+        ("/srv/git/net.git", None),
+    ],
+)
+def test_a_remote_gives_a_web_page_without_credentials(repo, remote, page):
+    repo.git("remote", "add", "origin", remote)
+    assert web_page(repo.root) == page
