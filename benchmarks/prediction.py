@@ -20,7 +20,7 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from saved_runs import count_sides, describe, folder_for, parser_for
+from saved_runs import count_sides, describe, folder_for, install_releases, parser_for
 
 import icount
 
@@ -44,15 +44,6 @@ BANDS: dict[str, Callable[[float], bool]] = {
     "Within 3%": lambda ratio: 0.97 <= ratio <= 1.03,
     "Faster": lambda ratio: ratio < 0.97,
 }
-
-
-def install(target: Path, index: int) -> None:
-    if not target.exists():
-        wanted = [f"{name}=={versions[index]}" for name, versions in RELEASES.items()]
-        pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--upgrade", "--target"]
-        unfinished = target.with_suffix(".partial")
-        subprocess.run([*pip, str(unfinished), *wanted, *DEPENDENCIES], check=True)
-        unfinished.rename(target)
 
 
 @contextlib.contextmanager
@@ -160,8 +151,7 @@ def main() -> int:
     folder = folder_for(cases, args.o)
     envs = [{"SIDE": side, "PYTHONPATH": str(folder.parent / side)} for side in ("old", "new")]
     if any(case.file.stem == "releases" for case in cases):
-        for index, env in enumerate(envs):
-            install(Path(env["PYTHONPATH"]), index)
+        install_releases(folder.parent, RELEASES, DEPENDENCIES)
     ratios = {} if args.only == "counts" else truth(cases, envs, folder, args.seconds)
     if args.only == "truth":
         return 0

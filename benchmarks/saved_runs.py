@@ -1,7 +1,10 @@
-"""The options of the benchmarks that count for minutes, and the folder that keeps their runs."""
+"""The options of the benchmarks that count for minutes, and the folder that keeps their runs
+and the packages that they measure."""
 
 import argparse
 import hashlib
+import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -32,6 +35,23 @@ def folder_for(cases: Sequence[icount.Case], output: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     print(f"The runs of these {len(cases)} cases are in {folder}", flush=True)
     return folder
+
+
+def install(target: Path, requirements: Sequence[str]) -> None:
+    if not target.exists():
+        pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--upgrade", "--target"]
+        unfinished = target.with_suffix(".partial")
+        subprocess.run([*pip, str(unfinished), *requirements], check=True)
+        unfinished.rename(target)
+
+
+def install_releases(
+    folder: Path, releases: Mapping[str, tuple[str, str]], dependencies: Sequence[str]
+) -> None:
+    """Each package's first version goes into `old` in the folder, and its second into `new`."""
+    for index, side in enumerate(("old", "new")):
+        wanted = [f"{name}=={versions[index]}" for name, versions in releases.items()]
+        install(folder / side, [*wanted, *dependencies])
 
 
 def is_finished(path: Path) -> bool:
