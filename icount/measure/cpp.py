@@ -156,7 +156,7 @@ def _compile(
         source = "".join([empty, *map(functions.__getitem__, symbols)])
         try:
             os.makedirs(cache, exist_ok=True)
-            with cleanup.scratch(cache) as scratch, server.bare_child() as child:
+            with cleanup.scratch(cache) as scratch, server.bare_child(torch=True) as child:
                 answer = child.ask(
                     "modes.toolchain.build", source=source, cache=cache, scratch=str(scratch)
                 )

@@ -1,7 +1,7 @@
 """`same_output`: each case of a family is checked against the first one that works."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from icount.measure.options import Options, Progress, Step
 from icount.measure.processes import cleanup
@@ -36,6 +36,9 @@ def _checked(
     def ask(state: CaseState, do: str) -> Message:
         assert state.rehearsal
         case, program = state.rehearsal.case, state.rehearsal.program
+        if not server.has_torch():
+            raise WorkerFailed("`same_output` compares with torch: install torch in this build")
+        case = replace(case, library="torch")
         assert case.same_output
         with server.child(case).allow(case.timeout or options.timeout) as child:
             answer = child.ask(do, program=program, file=file, **asdict(case.same_output))

@@ -18,8 +18,8 @@ from icount.measure.processes.server import LAZY_MODULES, Server, again
 from icount.measure.processes.worker import Lost, Message, Worker, WorkerFailed
 from icount.measure.python.recording import is_traced_natively, trace_natively
 from icount.measure.side import BuildFacts, CaseState, Rehearsal, Side, Skipped
-from icount.measure.source import compiler, for_worker
-from icount.results.environment import Environment
+from icount.measure.source import compiler, for_worker, uses_torch
+from icount.results.environment import NO_DISPATCH, Environment
 from icount.results.notes import make_note
 from icount.results.run import Note, last_line
 from icount.suite.case import Case, Snippet
@@ -33,13 +33,20 @@ _NO_CUDA = re.compile(
     "not compiled with CUDA|No CUDA GPUs|no NVIDIA driver|no CUDA-capable device"
     "|support for cuda devices|without ATen_cuda|with arguments from the 'CUDA' backend"
 )
+_NO_TORCH = "ModuleNotFoundError: No module named 'torch'"
+# As from an extension that is linked against torch, and leaves importing that to its user.
+_TAKES_TORCH_FOR_GRANTED = re.compile(r"lib(torch|c10)|undefined symbol|KeyError: 'torch'")
+_OF_TORCH = re.compile(r"cuda$|torch\b")
 
 _Unmet = Callable[[tuple[Path, ...], tuple[str, ...]], str | None]
 """Given `path` and `requires`, why this build does not meet them."""
 
 
 class _Trial(NamedTuple):
-    outcome: Rehearsal | WorkerFailed | Skipped
+    case: Case
+    """With what it has turned out to need."""
+    outcome: Rehearsal | WorkerFailed | Skipped | None
+    """None where it must be tried again with that."""
     places: Sequence[str] = ()
     """The code that the case loaded, even if it failed: the mend may be an edit of that code."""
 
@@ -52,20 +59,32 @@ def native_server(build: Build, counts: bool) -> Server:
     return Server(build.worker(), build.environment({"PYTHONHASHSEED": "0"}), modules)
 
 
-def await_torch(build: Build, server: Server) -> Message:
-    """What the build says of itself once torch is loaded."""
+def await_root(build: Build, server: Server, torch: bool) -> None:
+    """A root that does not start is the build's fault, and no case's."""
     try:
-        with server.bare_child() as child:
-            return child.ask("describe.build")
+        server.wait(torch)
     except WorkerFailed as failure:
-        if "No module named 'torch'" in str(failure):
-            raise InputError(f"{build.label} has no torch: install torch there") from None
-        raise MeasurementError(f"{build.label} cannot import torch:\n{failure}") from None
+        if _NO_TORCH in str(failure):
+            raise _no_torch(build) from None
+        what = "cannot import torch" if torch else "does not start"
+        raise MeasurementError(f"{build.label} {what}:\n{failure}") from None
 
 
-def describe(build: Build, server: Server, options: Options, cases: Sequence[Case]) -> BuildFacts:
-    said = await_torch(build, server)
-    dispatch = said.pop("dispatch")
+def _no_torch(build: Build) -> InputError:
+    return InputError(f"{build.label} has no torch: install torch there")
+
+
+def describe(
+    build: Build, server: Server, options: Options, cases: Sequence[Case], torch: bool
+) -> BuildFacts:
+    """What the root with torch, or the one without, says of the build."""
+    await_root(build, server, torch)
+    with server.bare_child(torch) as child:
+        said = child.ask("describe.build")
+        dispatch = child.ask("describe.dispatch")["dispatch"] if torch else NO_DISPATCH
+    hopeless = cases and all(uses_torch(case) and not case.requires for case in cases)
+    if (hopeless or (options.counts and options.engine == "torch")) and not server.has_torch():
+        raise _no_torch(build)
     environment = Environment(
         **said,
         cpu=host.cpu(),
@@ -85,7 +104,11 @@ def describe(build: Build, server: Server, options: Options, cases: Sequence[Cas
 def rehearse(side: Side, server: Server, options: Options, progress: Progress) -> Iterator[Side]:
     """The side, again whenever more is known of it. In the last, each working case is rehearsed."""
     unmet = cache(partial(_unmet, server, options))
-    side = side.with_states(s.after(partial(_required, unmet)) for s in side.states.values())
+    if server.expects_torch() and server.has_torch():
+        await_root(side.build, server, torch=True)
+    side = side.with_states(
+        s.after(partial(_required, unmet, server)) for s in side.states.values()
+    )
     yield side
     library = cpp.build(side, server, progress)
     side = side.with_states(side.states[id].failed(why) for id, why in library.failures.items())
@@ -95,16 +118,18 @@ def rehearse(side: Side, server: Server, options: Options, progress: Progress) -
     for done, state in enumerate(working):
         case, started = state.case, time.monotonic()
         progress(Step(side.stage("trying cases"), done, len(working), case.id))
-        try:
-            if not side.facts.environment.imports.keys() >= set(case.imports):
-                side = side.with_facts(_imports(case, server, options))
-            trial = again(partial(_trial, case, server, options, library.cases.get(case.id), unmet))
-        except WorkerFailed as failure:
-            trial = _Trial(failure)
+        built = library.cases.get(case.id)
+        trial = _with_what_it_needs(side.build, server.placed(case), server, options, built, unmet)
+        if not side.facts.environment.imports.keys() >= set(case.imports):
+            with contextlib.suppress(WorkerFailed):  # the trial has failed in the same way
+                side = side.with_facts(_imports(trial.case, case.imports, server, options))
         side = side.with_facts(code.digests(side.build, trial.places, side.facts.code))
         state = state.charged(time.monotonic() - started)
-        side = side.with_states([state.after(partial(_tried, trial.outcome, unmet, options))])
+        side = side.with_states([state.after(partial(_tried, trial, unmet, options))])
         yield side
+    faults = [state.reason or "" for state in side.states.values() if state.status == "failed"]
+    if faults and not side.working() and all(_NO_TORCH in f for f in faults):
+        raise _no_torch(side.build)
     for family in check_outputs(side, server, options, progress):
         side = side.with_states(family)
         yield side
@@ -115,27 +140,30 @@ def _unmet(
 ) -> str | None:
     if not requires:
         return None
-    with server.bare_child().allow(options.timeout) as child:
+    wanted = server.expects_torch() or any(map(_OF_TORCH.match, requires))
+    with server.bare_child(wanted and server.has_torch()).allow(options.timeout) as child:
         answer = child.ask("loading.unmet", path=list(map(str, path)), requires=requires)
     reason: str | None = answer["reason"]
     return reason
 
 
-def _required(unmet: _Unmet, state: CaseState) -> CaseState:
+def _required(unmet: _Unmet, server: Server, state: CaseState) -> CaseState:
     case = state.case
     compiles = case.mode == "cpp" or compiler(case) == "inductor"
     reason = unmet(case.path, (*case.requires, *[_COMPILER] * compiles))
-    return state.skipped(reason) if reason else state
+    if reason:
+        return state.skipped(reason)
+    return state.failed(_NO_TORCH) if uses_torch(case) and not server.has_torch() else state
 
 
-def _imports(case: Case, server: Server, options: Options) -> BuildFacts:
+def _imports(case: Case, names: Sequence[str], server: Server, options: Options) -> BuildFacts:
     with server.child(case).allow(options.timeout) as child:
-        return BuildFacts(Environment(imports=child.ask("describe.imports", imports=case.imports)))
+        return BuildFacts(Environment(imports=child.ask("describe.imports", imports=names)))
 
 
-def _tried(
-    outcome: Rehearsal | WorkerFailed | Skipped, unmet: _Unmet, options: Options, state: CaseState
-) -> CaseState:
+def _tried(trial: _Trial, unmet: _Unmet, options: Options, state: CaseState) -> CaseState:
+    outcome = trial.outcome
+    assert outcome is not None
     if isinstance(outcome, Skipped):
         return state.skipped(str(outcome))
     if isinstance(outcome, WorkerFailed):
@@ -150,6 +178,40 @@ def _tried(
     return state
 
 
+def _with_what_it_needs(
+    build: Build,
+    case: Case,
+    server: Server,
+    options: Options,
+    built: cpp.Built | None,
+    unmet: _Unmet,
+) -> _Trial:
+    """Each trial that shows a need is followed by one in a parent that meets it."""
+    places: list[str] = []
+    while True:
+        if uses_torch(case):
+            await_root(build, server, torch=True)
+        try:
+            trial = again(partial(_trial, case, server, options, built, unmet))
+        except WorkerFailed as failure:
+            trial = _Trial(case, failure)
+        places += trial.places
+        if trial.outcome is None:
+            case = trial.case
+        elif isinstance(trial.outcome, WorkerFailed) and lacked_torch(case, server, trial.outcome):
+            case = replace(case, library="torch")
+        else:
+            return trial._replace(places=places)
+
+
+def lacked_torch(case: Case, server: Server, failure: object) -> bool:
+    """Whether the case has failed as one does that needs torch loaded, and never imports it."""
+    said = last_line(str(failure))
+    return (
+        not uses_torch(case) and bool(_TAKES_TORCH_FOR_GRANTED.search(said)) and server.has_torch()
+    )
+
+
 def _trial(
     case: Case, server: Server, options: Options, built: cpp.Built | None, unmet: _Unmet
 ) -> _Trial:
@@ -162,20 +224,20 @@ def _trial(
         except WorkerFailed as failure:
             if child.alive:
                 with contextlib.suppress(WorkerFailed):
-                    return _Trial(failure, code.loaded(child.allow(_LISTING_SECONDS), since).places)
-            return _Trial(failure)
+                    places = code.loaded(child.allow(_LISTING_SECONDS), since).places
+                    return _Trial(case, failure, places)
+            return _Trial(case, failure)
         places = code.loaded(child, since).places
         try:
             # One that was cut short has not made all that its teardown expects.
             child.finish() if isinstance(found, Rehearsal) else child.close()
         except WorkerFailed as failure:
-            return _Trial(failure, places)
+            return _Trial(case, failure, places)
     if isinstance(found, Rehearsal):
-        return _Trial(_probed(found, server, options), places)
+        return _Trial(case, _probed(found, server, options), places)
     if found.compiles and (reason := unmet((), (_COMPILER,))):
-        return _Trial(Skipped(reason), places)
-    second = _trial(found, server, options, built, unmet)
-    return _Trial(second.outcome, [*places, *second.places])
+        return _Trial(case, Skipped(reason), places)
+    return _Trial(found, None, places)
 
 
 def _run(
@@ -192,7 +254,7 @@ def _run(
         "program": program,
         "cold": case.cold,
         "counted": options.counts,
-        "lazy": () if case.cold else LAZY_MODULES,
+        "lazy": (() if case.cold else LAZY_MODULES) if uses_torch(case) else ("numpy",),
         "compiler": case.compiles or case.mode == "compile",
         "variant": case.variant,
     }
@@ -227,12 +289,16 @@ def _run(
 
 
 def _prepared(case: Case, needs: Message) -> Case:
-    """A parent loads a lazy module or the compiler once for all of its cases."""
+    """A parent loads a library, a lazy module or the compiler once for all of its cases."""
     given = [name for name in case.imports if name not in LAZY_MODULES]
+    if "torch" in needs:
+        return replace(case, library="torch")
+    if "numpy" in needs:  # also so that its generator is seeded before the set-up
+        return replace(case, library="numpy")
     if "compiler" in needs:
         return replace(case, compiles=True, imports=tuple(given))
-    if "module" in needs:  # the one that is found second, dynamo, imports the other
-        return replace(case, imports=(*given, needs["module"]))
+    if lazy := next((name for name in LAZY_MODULES if name in needs), None):
+        return replace(case, imports=(*given, lazy))  # the first, dynamo, imports the other
     return replace(case, awaited=True)
 
 

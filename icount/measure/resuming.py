@@ -42,9 +42,11 @@ class Resumption:
         if earlier := self.environments.get(side.name):
             now = side.environment()
             found = fingerprint.differences(earlier, now)
-            places = [each.torch and each.torch.file for each in (earlier, now)]
+            by_torch = earlier.torch and now.torch
+            what, key = ("torch", "torch.file") if by_torch else ("Python", "python.executable")
+            places = [each.flattened().get(key) for each in (earlier, now)]
             if places[0] != places[1]:  # another Python, whose other packages are unknown
-                found.append(fingerprint.Difference(f"torch is {places[0]} and {places[1]}", True))
+                found.append(fingerprint.Difference(f"{what} is {places[0]} and {places[1]}", True))
             if found:
                 raise refusal(side.name, found)
 

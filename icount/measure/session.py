@@ -20,6 +20,7 @@ from icount.measure.options import Options, Progress, Step
 from icount.measure.processes.server import Server
 from icount.measure.resuming import Resumption
 from icount.measure.side import BuildFacts, CaseState, Side
+from icount.measure.source import uses_torch
 from icount.measure.state import RunState
 from icount.measure.timing.rounds import time_cases
 from icount.measure.timing.stopping import StoppingRule
@@ -40,10 +41,13 @@ class _RunningBuild:
     """Those that no case has a part in."""
     symbols: Mapping[str, str] = field(default_factory=dict)
     """The operator behind each C++ name."""
+    described: set[bool] = field(default_factory=set)
+    counting: set[bool] = field(default_factory=set)
+    """The roots that the facts take in, without and under Valgrind, by whether they hold torch."""
 
 
 class Session:
-    """Warm copies of torch. Sides that hold one and the same `Build` object share theirs."""
+    """Warm builds. Sides that hold one and the same `Build` object share theirs."""
 
     def __init__(
         self,
@@ -68,7 +72,7 @@ class Session:
         self._processes.close()
 
     def holds(self, places: Collection[str]) -> bool:
-        """Whether torch itself has loaded any of this code, which `unload` therefore keeps."""
+        """Whether a root has loaded any of this code, which `unload` therefore keeps."""
         return any(place in each.facts.code for each in self._running.values() for place in places)
 
     def unload(self, *, only_failed: bool = False) -> None:
@@ -83,15 +87,26 @@ class Session:
         self._state, since = state, time.time()
         for side in state.sides:
             self._launch(side.build, counting or bool(side.uncounted()))
+        if any(uses_torch(case) for side in state.sides for case in side.cases):
+            self._expect_torch()
         for side in state.sides:
-            self._check(state.put(side.with_facts(self._described(side, since))))
+            self._check(state.put(side.with_facts(self._described(side, since, torch=False))))
         for side in state.sides:
-            server = self._running[id(side.build)].server
-            for tried in rehearsal.rehearse(side, server, self._options, self._progress):
-                state.put(tried)
-            self._check(tried)
+            self._check(state.put(self._rehearsed(side, since)))
         for side in state.sides if counting and self._valgrind else ():
-            state.put(side.with_facts(self._await_engine(side.build)))
+            state.put(side.with_facts(self._await_engine(side.build, side.working())))
+
+    def _rehearsed(self, side: Side, since: float) -> Side:
+        running, waiting = self._running[id(side.build)], [s.case.id for s in side.uncounted()]
+        for tried in rehearsal.rehearse(side, running.server, self._options, self._progress):
+            self._state.put(tried)
+            while waiting and ((first := tried.states[waiting[0]]).rehearsal or not first.ok):
+                del waiting[0]
+                if running.engine and first.rehearsal:
+                    running.engine.expect(uses_torch(first.rehearsal.case))
+        if running.server.expects_torch() and running.server.has_torch():
+            return tried.with_facts(self._described(tried, since, torch=True))
+        return tried
 
     def count(self, state: RunState) -> None:
         """Rehearse the sides, and count what has no counts yet if the options ask for counts."""
@@ -100,7 +115,8 @@ class Session:
             return
         for side in state.sides:
             if side.uncounted():
-                self._check(state.put(side.with_facts(self._await_engine(side.build))))
+                facts = self._await_engine(side.build, side.uncounted())
+                self._check(state.put(side.with_facts(facts)))
         pool = ThreadPoolExecutor(self._options.jobs)
         try:
             names = {
@@ -119,38 +135,57 @@ class Session:
     def _launch(self, build: Build, counting: bool) -> None:
         options = self._options
         if id(build) not in self._running:
-            self._progress(Step("loading torch"))
+            self._progress(Step("starting Python"))
             server = self._processes.enter_context(rehearsal.native_server(build, options.counts))
             server.cap, server.before_restart = options.memory_cap, self._restarting
+            server.on_torch = self._expect_torch
+            server.expect(torch=False)
             self._running[id(build)] = _RunningBuild(build, server)
         running = self._running[id(build)]
         if self._valgrind and counting and not running.engine:
-            # Its slow import goes on behind the rehearsal.
             running.engine = (
                 ForkEngine(build, self._valgrind, options, self._restarting)
                 if options.engine == "fork"
                 else TorchEngine(build, self._valgrind, options)
             )
             self._processes.callback(running.engine.close)
+            if running.server.expects_torch():
+                running.engine.expect(torch=True)
 
-    def _described(self, side: Side, since: float) -> BuildFacts:
+    def _expect_torch(self) -> None:
+        """On every side at once. Its slow import under Valgrind goes on behind the rehearsal."""
+        for running in self._running.values():
+            if not running.server.expects_torch():
+                running.server.expect(torch=True)
+            if running.engine:
+                running.engine.expect(torch=True)
+        self._progress(Step("loading torch"))
+
+    def _described(self, side: Side, since: float, torch: bool) -> BuildFacts:
         running = self._running[id(side.build)]
-        if not running.facts.environment.torch:
-            facts = rehearsal.describe(side.build, running.server, self._options, side.cases)
-            with running.server.bare_child() as child:
+        if torch not in running.described:
+            facts = rehearsal.describe(side.build, running.server, self._options, side.cases, torch)
+            with running.server.bare_child(torch) as child:
                 places = code.loaded(child, since).places
-                if self._valgrind:
+                if self._valgrind and torch:
                     running.symbols = child.ask("describe.operators")["symbols"]
-                    facts = facts.joined(BuildFacts(Environment(valgrind=self._valgrind.version)))
-            running.facts = facts.joined(code.digests(side.build, places))
+            if self._valgrind:
+                facts = facts.joined(BuildFacts(Environment(valgrind=self._valgrind.version)))
+            known = running.facts.joined(code.digests(side.build, places, running.facts.code))
+            running.facts = facts.joined(known)
+            running.described.add(torch)
         return running.facts
 
-    def _await_engine(self, build: Build) -> BuildFacts:
+    def _await_engine(self, build: Build, states: Sequence[CaseState]) -> BuildFacts:
         running = self._running[id(build)]
         assert running.engine is not None
-        if not running.facts.environment.counting:
-            self._progress(Step("loading torch under Valgrind"))
-            running.facts = running.facts.joined(running.engine.start(running.symbols))
+        wanted = {uses_torch(state.rehearsal.case) for state in states if state.rehearsal}
+        for torch in sorted((wanted or {False}) - running.counting):
+            self._progress(
+                Step(f"{'loading torch' if torch else 'starting Python'} under Valgrind")
+            )
+            running.facts = running.facts.joined(running.engine.start(running.symbols, torch))
+            running.counting.add(torch)
         return running.facts
 
     def _counted(self, build: Build, state: CaseState) -> CaseState:

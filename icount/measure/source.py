@@ -3,14 +3,21 @@
 The worker never learns the YAML file's name or line numbers, so moving a file moves no count.
 """
 
+import ast
 import re
 from dataclasses import replace
+from functools import lru_cache
 from typing import Literal
 
 from icount.measure.processes.worker import Message
 from icount.suite.case import Case, Snippet
 
 _PLACE = re.compile(r'File "<case>", line (\d+)')
+_MAY_NOT_RUN = (
+    *(ast.If, ast.For, ast.AsyncFor, ast.While, ast.Try, ast.Match, ast.IfExp, ast.BoolOp),
+    *(ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.With, ast.AsyncWith, ast.Assert),
+    *(ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp),
+)
 
 
 def compiler(case: Case) -> Literal["script", "inductor"] | None:
@@ -22,9 +29,41 @@ def compiler(case: Case) -> Literal["script", "inductor"] | None:
     return "script" if case.mode == "script" else None
 
 
+def uses_torch(case: Case) -> bool:
+    """Whether that is known: its rehearsal has shown it, or no run of its code could avoid it."""
+    if case.library == "torch" or case.mode != "eager" or case.backward or case.compiles:
+        return True
+    code = [snippet.source for snippet in _snippets(case)]
+    return any(map(_is_torchs, case.imports)) or any(map(_always_reaches_torch, code))
+
+
+def _is_torchs(module: str) -> bool:
+    return module.partition(".")[0] == "torch"
+
+
+@lru_cache(maxsize=4096)
+def _always_reaches_torch(source: str) -> bool:
+    try:
+        pending: list[ast.AST] = [ast.parse(source)]
+    except (SyntaxError, ValueError):  # the build's Python may be newer
+        return False
+    while pending:
+        match node := pending.pop():
+            case ast.Attribute(ast.Name("torch")):
+                return True
+            case ast.Import(names) if any(_is_torchs(each.name) for each in names):
+                return True
+            case ast.ImportFrom(str(module)) if _is_torchs(module):
+                return True
+        if not isinstance(node, _MAY_NOT_RUN):
+            pending += ast.iter_child_nodes(node)
+    return False
+
+
 def with_only(case: Case, *setup: Snippet) -> Case:
     """The case in eager Python, with this set-up in place of all its code."""
     nothing = Snippet("pass", case.stmt.line)
+    case = replace(case, library="torch") if uses_torch(case) else case
     return replace(case, mode="eager", setup=setup, teardown=(), stmt=nothing, before_each=None)
 
 

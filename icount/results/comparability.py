@@ -132,14 +132,21 @@ def cautions(old: Environment, new: Environment, *, timed: bool) -> list[str]:
 
 def same_code(old: Environment, new: Environment) -> str | None:
     """A warning where both sides of an A/B loaded the very same files."""
-    if not old.torch or old.torch != new.torch or old.imports.keys() != new.imports.keys():
+    if not ((old.loaded and new.loaded and old.python == new.python) or old.torch):
+        return None
+    if old.torch != new.torch or old.imports.keys() != new.imports.keys():
+        return None
+    # Not every package that a case loads is among its `imports`.
+    if not old.torch and old.loaded and new.loaded and old.loaded.code != new.loaded.code:
         return None
     if any(origin.digest != new.imports[name].digest for name, origin in old.imports.items()):
         return None
     loaded = "".join(f", {name} from {origin.file}" for name, origin in new.imports.items())
     variables = sorted({name for name, _ in old.env.items() ^ new.env.items()})
     rest = f" Only {', '.join(variables)} differs." if variables else ""
-    return f"both sides run the very same code: torch from {old.torch.file}{loaded}.{rest}"
+    facts = old.flattened()
+    base = f"torch from {facts.get('torch.file')}" if old.torch else facts.get("python.executable")
+    return f"both sides run the very same code: {base}{loaded}.{rest}"
 
 
 def _differences(

@@ -2,6 +2,9 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
+NO_DISPATCH = "none"
+"""The CPU level of torch's kernels where no case used torch. It matches any other."""
+
 
 class Record(BaseModel):
     """Base of everything stored. Unknown keys are kept, so a copy of a file loses nothing."""
@@ -44,8 +47,8 @@ class Counting(Record):
     engine: str
     pricing: str
     """The version of the price list, or `none`."""
-    dispatch: str
-    """The CPU level of the kernels that were counted."""
+    dispatch: str = NO_DISPATCH
+    """The CPU level of the kernels that were counted, or `none` without torch."""
     fixed_addresses: bool = True
     allocator: str = "pymalloc"
 
@@ -78,7 +81,7 @@ class Environment(Record):
     """The variables that the user gave, with secrets masked."""
     counting: Counting | None = None
     timing_dispatch: str | None = None
-    """The CPU level of the kernels that were timed."""
+    """The CPU level of the kernels that were timed, or `none` without torch."""
     loaded: Loaded | None = Field(default=None, exclude_if=lambda value: value is None, repr=False)
 
     @property
@@ -88,7 +91,11 @@ class Environment(Record):
 
     def flattened(self) -> dict[str, str]:
         """Every known fact under a dotted name, such as `torch.version`, but for `loaded`."""
-        return _flatten("", self.model_dump(exclude_none=True, exclude={"loaded"}))
+        facts = _flatten("", self.model_dump(exclude_none=True, exclude={"loaded"}))
+        for key in ("counting.dispatch", "timing_dispatch"):
+            if facts.get(key) == NO_DISPATCH:
+                del facts[key]
+        return facts
 
 
 def _flatten(prefix: str, value: object) -> dict[str, str]:

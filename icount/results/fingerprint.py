@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from icount.metrics import METRICS
-from icount.results.environment import Environment, Loaded
+from icount.results.environment import NO_DISPATCH, Environment, Loaded
 
 _BUILD = ("torch.version", "torch.commit", "torch.cuda", "python.version", "python.compiler")
 _OF_THE_MACHINE = re.compile(
@@ -52,6 +52,10 @@ def joined(one: Environment, other: Environment) -> Environment:
     """All that either knows. Where they disagree, the first stands."""
     known = {name: fact for name, fact in other if fact and not getattr(one, name, None)}
     known["imports"] = other.imports | one.imports
+    if one.timing_dispatch == NO_DISPATCH and other.timing_dispatch:
+        known["timing_dispatch"] = other.timing_dispatch
+    if one.counting and other.counting and one.counting.dispatch == NO_DISPATCH:
+        known["counting"] = one.counting.model_copy(update={"dispatch": other.counting.dispatch})
     if one.loaded and other.loaded:
         code = other.loaded.code | one.loaded.code
         folders = sorted({*one.loaded.folders, *other.loaded.folders})

@@ -66,6 +66,8 @@ class Case:
     leader: str | None = None
     """The id of the first of the cases that are timed together with this one, if there are any."""
 
+    library: Literal["numpy", "torch"] | None = None
+    """What it has turned out to import, and is loaded before it. torch brings NumPy along."""
     compiles: bool = False
     """It calls torch.compile itself. Only its rehearsal can tell, as with the next."""
     awaited: bool = False

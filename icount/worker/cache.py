@@ -8,20 +8,21 @@ import shutil
 import time
 from pathlib import Path
 
-import torch
-
 from .channel import Channel, Message
 
-HOME = Path(torch.__file__).resolve().parent
 _KEPT_SECONDS = 14 * 24 * 3600
 _NAME = re.compile("(torch|tvm)-[0-9a-f]{16}")
+
+
+def home() -> Path:
+    return Path(str(__import__("torch").__file__)).resolve().parent
 
 
 def folder(root: str) -> Path:
     """A rebuilt torch gets a new one, so that no kernel outlives the headers that it came from."""
     digest = hashlib.sha256()
     for top in ("include", "lib"):
-        for parent, _, names in sorted(os.walk(HOME / top, followlinks=True)):
+        for parent, _, names in sorted(os.walk(home() / top, followlinks=True)):
             for path in (f"{parent}/{name}" for name in sorted(names)):
                 with contextlib.suppress(OSError):
                     state = os.stat(path)

@@ -4,15 +4,15 @@ import hashlib
 import os
 import platform
 import re
+import runpy
 import sys
 import types
 from pathlib import Path
 
-import torch
-
 from . import clocks
 from .channel import Channel, Message
 from .loading import version_of
+from .needs import TORCH
 
 _CODE_SUFFIXES = (".py", ".so")
 _LIBRARY = re.compile(r" (/.*\.so(?:\.\d+)*)$", re.MULTILINE)
@@ -21,12 +21,7 @@ _STANDARD = re.compile(re.escape(os.path.dirname(os.__file__)) + "/(?!(site|dist
 
 def build(request: Message, channel: Channel) -> Message:
     return {
-        "torch": {
-            "version": str(torch.__version__),
-            "commit": torch.version.git_version,
-            "file": torch.__file__,
-            "cuda": torch.version.cuda,
-        },
+        "torch": _torch(),
         "python": {
             "version": platform.python_version(),
             "executable": sys.executable,
@@ -34,18 +29,36 @@ def build(request: Message, channel: Channel) -> Message:
         },
         "libc": " ".join(platform.libc_ver()).strip() or None,
         "arch": platform.machine(),
-        **dispatch(request, channel),
     }
 
 
+def has_torch(request: Message, channel: Channel) -> Message:
+    return {"found": TORCH is not None}
+
+
+def _torch() -> Message | None:
+    """Where it is not loaded, from the file that holds nothing but these facts."""
+    if not (TORCH and TORCH.origin):
+        return None
+    try:
+        loaded = sys.modules.get("torch.version")
+        said = vars(loaded) if loaded else runpy.run_path(f"{Path(TORCH.origin).parent}/version.py")
+        facts = {"commit": said.get("git_version"), "cuda": said.get("cuda")}
+        return {"version": str(said["__version__"]), "file": TORCH.origin, **facts}
+    except Exception:  # a broken torch is no concern of a case that never uses it
+        return None
+
+
 def dispatch(request: Message, channel: Channel) -> Message:
-    capability = getattr(getattr(torch.backends, "cpu", None), "get_cpu_capability", None)
+    backend = getattr(sys.modules["torch"].backends, "cpu", None)
+    capability = getattr(backend, "get_cpu_capability", None)
     return {"dispatch": capability() if capability else "unknown"}
 
 
 def operators(request: Message, channel: Channel) -> Message:
     """The operator behind each C++ name: `add_Tensor` is `aten::add`."""
-    names = (name for name in torch._C._dispatch_get_all_op_names() if name.startswith("aten::"))
+    every = sys.modules["torch"]._C._dispatch_get_all_op_names()
+    names = (name for name in every if name.startswith("aten::"))
     return {
         "symbols": {
             name.removeprefix("aten::").replace(".", "_"): name.partition(".")[0] for name in names

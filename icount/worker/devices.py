@@ -19,12 +19,12 @@ def release() -> None:
 
 
 def available() -> bool:
-    return bool(sys.modules["torch"].cuda.is_available())
+    return bool(__import__("torch").cuda.is_available())
 
 
 def in_use() -> bool:
     """Being started is not enough: dynamo starts CUDA even for work on the CPU."""
-    devices = (getattr(sys.modules["torch"], name, None) for name in ("cuda", "xpu"))
+    devices = (getattr(sys.modules.get("torch"), name, None) for name in ("cuda", "xpu"))
     return any(
         device.max_memory_allocated(index)
         for device in devices

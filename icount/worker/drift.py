@@ -2,11 +2,10 @@
 
 import itertools
 import math
+import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
-
-import torch
 
 _MOST_VALUES = 200
 _MOST_ELEMENTS = 10_000_000
@@ -78,9 +77,10 @@ def _histories(snapshots: list[Snapshot]) -> Iterator[tuple[str, list[State]]]:
 
 def _states(name: str, value: object, depth: int) -> Iterator[tuple[str, State]]:
     parts: Iterable[tuple[str, object]] = ()
-    if isinstance(value, torch.Tensor):
+    torch = sys.modules.get("torch")
+    if torch and isinstance(value, torch.Tensor):
         yield name, _tensor_state(value)
-    elif isinstance(value, torch.nn.Module):
+    elif torch and isinstance(value, torch.nn.Module):
         tensors = itertools.chain(value.named_parameters(), value.named_buffers())
         parts = ((f"{name}.{key}", tensor) for key, tensor in tensors)
     elif isinstance(value, (list, tuple, dict, set, deque, str, bytes, bytearray)):
@@ -99,7 +99,7 @@ def _tensor_state(tensor: Any) -> State:
         state = State(tensor.dim() + tensor.numel(), _graph_size(tensor.grad_fn))
         if tensor.is_floating_point() and 0 < tensor.numel() <= _MOST_ELEMENTS:
             magnitude = float(tensor.detach().abs().max())
-            in_range = torch.finfo(tensor.dtype).tiny <= magnitude < math.inf
+            in_range = sys.modules["torch"].finfo(tensor.dtype).tiny <= magnitude < math.inf
             return state._replace(magnitude=magnitude, in_range=in_range)
     except Exception:  # sparse, meta and subclassed tensors refuse some of this
         pass

@@ -1,9 +1,8 @@
-"""Loads torch, and then a definition file's `path` and `imports`."""
+"""Loads torch if it is wanted, and then a definition file's `path` and `imports`."""
 
 import ctypes
 import importlib
 import importlib.machinery
-import importlib.metadata
 import importlib.util
 import operator
 import os
@@ -14,10 +13,9 @@ import sys
 import threading
 from typing import Any
 
-import torch
-
-from . import blas, clocks, ending
+from . import blas, clocks, devices, ending
 from .channel import Channel, Message
+from .needs import TORCH, Needs
 
 _GET_ONE = "install g++, or name one with --env CXX=PATH"
 _OMP_PAUSE_HARD = 2
@@ -50,15 +48,29 @@ class _UnlistedFinder(importlib.machinery.FileFinder):
 
 
 def start(request: Message, channel: Channel) -> None:
-    # OpenMP threads must never start before a fork: the child would wait for them for ever.
-    torch.set_num_threads(1)
-    if "numpy" in sys.modules:
-        importlib.import_module("numpy.random")  # loaded lazily, and every case seeds it
-    for module in request["modules"]:
+    modules = request["modules"]
+    if request["torch"]:
+        # OpenMP threads must never start before a fork: the child would wait for them for ever.
+        __import__("torch").set_num_threads(1)
+        modules = ["modes.libtorch", "modes.statement", *modules]
+    _load_numpys_generator()
+    for module in modules:
         importlib.import_module(f".{module}", __package__)
 
 
-def load(request: Message, channel: Channel) -> None:
+def load(request: Message, channel: Channel) -> Message:
+    """`needs_torch` says that it was cut short, and must start again from a root with torch."""
+    with Needs() as needs:
+        _load(request)
+    return {"needs_torch": bool(needs.found)}
+
+
+def _load_numpys_generator() -> None:
+    if "numpy" in sys.modules:
+        importlib.import_module("numpy.random")  # loaded lazily, and every case seeds it
+
+
+def _load(request: Message) -> None:
     machinery = importlib.machinery
     for folder in request["path"]:
         sys.path_importer_cache[folder] = _UnlistedFinder(
@@ -71,19 +83,20 @@ def load(request: Message, channel: Channel) -> None:
     known = len(sys.modules)
     for name in request["imports"]:
         __import__(name)
+    _load_numpys_generator()
     ending.namespaces += _of_the_user(list(sys.modules.items())[known:], request["imports"])
 
 
 def load_in_child(request: Message, channel: Channel) -> None:
     """For `imports` that do not survive a fork. They run in the folder that a parent is in."""
     ending.stop_counting()
-    load(request, channel)
+    _load(request)
     os.chdir(request["folder"])
 
 
 def _of_the_user(modules: list[tuple[str, Any]], imports: list[str]) -> list[dict[str, object]]:
     """The globals of those that are neither torch, nor Python's, nor an installed dependency."""
-    named = {name.partition(".")[0] for name in imports}
+    named = {name.partition(".")[0] for name in imports} - {"numpy"}
     found = []
     for name, module in modules:
         top = name.partition(".")[0]
@@ -97,7 +110,8 @@ def _of_the_user(modules: list[tuple[str, Any]], imports: list[str]) -> list[dic
 def loses_threads(request: Message, channel: Channel) -> Message:
     """Whether a fork lacks any of `threads`, beyond those that their library starts again."""
     blas.end_pools()
-    if pause := getattr(ctypes.CDLL(torch._C.__file__), "omp_pause_resource_all", None):
+    core = getattr(sys.modules.get("torch._C"), "__file__", None)
+    if pause := getattr(ctypes.CDLL(core), "omp_pause_resource_all", None):
         pause(_OMP_PAUSE_HARD)
     if not (trial := os.fork()):
         os._exit(min(255, len(os.listdir("/proc/self/task")) - 1))
@@ -129,15 +143,19 @@ def version_of(name: str) -> str | None:
     version = getattr(sys.modules.get(top), "__version__", None)
     if version is not None:
         return str(version)
+    from importlib import metadata  # a second under Valgrind, where it is never needed
+
     try:
-        return importlib.metadata.version(top)
-    except importlib.metadata.PackageNotFoundError:
+        return metadata.version(top)
+    except metadata.PackageNotFoundError:
         return None
 
 
 def _shortfall(requirement: str) -> str | None:
     if requirement == "cuda":
-        return None if torch.cuda.is_available() else "requires cuda, and there is no CUDA device"
+        if not TORCH:
+            return "requires cuda, and there is no torch to find a device"
+        return None if devices.available() else "requires cuda, and there is no CUDA device"
     if requirement == "c++":
         found_one = shutil.which(cxx()[0])
         return (

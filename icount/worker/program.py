@@ -14,11 +14,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import torch
-
 from . import blas, compiling, devices, ending
 from .compiling import FILENAME
-from .modes import libtorch, statement
+from .needs import torch_by_name
 
 _MODULE = "__icount_case__"
 _FIRST_CALLS = 4  # TorchScript profiles a graph, optimises it, and then does so for its backward
@@ -38,23 +36,27 @@ class Program:
         """Those that the statement uses."""
         self.awaits = False
         self._case = case
-        self._library: libtorch.Loaded | None = None
+        self._library: object = None
         # TorchScript and tracebacks read a function's source from here.
         linecache.cache[FILENAME] = (len(case["lines"]), None, case["lines"], FILENAME)
         module = sys.modules[_MODULE] = types.ModuleType(_MODULE)
         self.namespace = vars(module)
         self.namespace["__builtins__"] = vars(builtins)
-        for name in ["torch", *case["imports"]]:
+        self.namespace["torch"] = torch_by_name()
+        for name in case["imports"]:
             top = name.partition(".")[0]
             self.namespace[top] = sys.modules[top]
         self.namespace.update({key: case[key] for key in ("mode", "backward", "threads")})
         self.namespace.update(case["params"])
-        torch.set_num_threads(case["threads"])
+        if torch := sys.modules.get("torch"):
+            torch.set_num_threads(case["threads"])
         if case["threads"] > 1:
             blas.use_threads(case["threads"])
         devices.release()
         seed()
         if self.loops_natively:
+            from .modes import libtorch
+
             self._library = libtorch.Loaded(case)
             return
         self._loops = case["loops"]
@@ -76,6 +78,11 @@ class Program:
             self._rewrite(case)
         if case["compiler"] and not case["cold"]:
             self.loop("both")(_FIRST_CALLS)
+
+    def threads(self) -> int:
+        """The case's, unless its code has told torch otherwise."""
+        torch = sys.modules.get("torch")
+        return int(torch.get_num_threads() if torch else self._case["threads"])
 
     def evaluate(self, code: types.CodeType) -> Any:
         """In the case's namespace, and on its event loop if the code awaits."""
@@ -105,6 +112,8 @@ class Program:
         return (lambda calls: self._complete(function(calls))) if _awaits(code) else function
 
     def _rewrite(self, case: dict[str, Any]) -> None:
+        from .modes import statement
+
         if case["mode"] != "eager":
             self.loop("before_each")(1)  # it may define what the statement takes
         before, stmt = (compiling.parse(case, case[key]) for key in ("before_each", "stmt"))
@@ -143,6 +152,7 @@ def _awaits(code: types.CodeType) -> bool:
 def seed() -> None:
     """Give every case the same random numbers, since data decides what some kernels do."""
     random.seed(0)
-    torch.default_generator.manual_seed(0)
+    if "torch" in sys.modules:
+        sys.modules["torch"].default_generator.manual_seed(0)
     if "numpy" in sys.modules:
         sys.modules["numpy"].random.seed(0)

@@ -10,12 +10,11 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 
-import torch
-
 from . import blas, clocks, devices, drift
 from .callgrind import op_stubs
 from .channel import Channel, Message
 from .modes import inductor
+from .needs import Needs
 from .program import Loop, Program
 
 _MOST_PARTS = 16
@@ -25,46 +24,13 @@ _STRETCH_SECONDS = 0.005
 _SLOW_SECONDS = 0.5
 
 
-class _Unprepared(BaseException):
-    """Ends a rehearsal that has to start again in another parent."""
-
-
-class _Needs:
-    """Notices, however deep in the user's code, what its parent should have loaded."""
-
-    def __init__(self, lazy: list[str], has_compiler: bool) -> None:
-        self.found: Message = {}
-        self._lazy, self._compile = lazy, getattr(torch, "compile", None)
-        sys.meta_path.insert(0, self)
-        if not has_compiler:
-            torch.compile = lambda *_, **__: self._stop(compiler=True)
-
-    def find_spec(self, name: str, *_: object, **__: object) -> None:
-        if name in self._lazy:
-            self._stop(module=name)
-
-    def withdraw(self) -> None:
-        """A teardown may load what it likes."""
-        self._lazy, torch.compile = [], self._compile
-
-    def _stop(self, **need: object) -> None:
-        self.found |= need
-        raise _Unprepared
-
-
 def rehearse(request: Message, channel: Channel) -> Message:
     """What the case is like, or under `needs` what must change before that can be told."""
     faulthandler.enable()
     has_compiler = request.get("compiler", True)
-    needs = _Needs(request.get("lazy", []), has_compiler)
     found: Message = {}
-    try:
+    with Needs(request.get("lazy", []), has_compiler) as needs:
         found = _rehearse(request)
-    except BaseException:
-        if not needs.found:
-            raise
-    finally:
-        needs.withdraw()
     if not has_compiler and inductor.has_run():  # its `imports` hold a compiled function
         needs.found["compiler"] = True
     return {"needs": needs.found} if needs.found else found
@@ -97,7 +63,7 @@ def _rehearse(request: Message) -> Message:
         drifts, later_seconds = _drift(loop, partial(drift.snapshot, program.namespace, inputs))
         if request["counted"]:
             ops = op_stubs.called_by(partial(loop, 1))
-    threads = torch.get_num_threads()
+    threads = program.threads()
     if threads > 1:
         blas.end_pools()
     pools = 2 if request.get("variant") else 1  # another library has one beside torch's

@@ -1,20 +1,21 @@
-"""Times a case with torch's Timer, one block at a time, as the supervisor orders."""
+"""Times a case, one block at a time, as the supervisor orders. torch's Timer times torch's."""
 
 import gc
 import itertools
 import math
 import os
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
-
-import torch
-from torch.utils import benchmark
 
 from . import devices, pinning
 from .channel import Channel, Message
 from .clocks import perf_counter
 from .program import Program, collecting
+
+if _WITH_TORCH := "torch" in sys.modules:
+    from torch.utils import benchmark
 
 # Short, so that adjacent blocks see the same machine and most escape a competing process.
 _BLOCK_SECONDS = 0.0003
@@ -60,25 +61,32 @@ class _Stopwatch:
         return self._clock() - start
 
 
-class _Timer(benchmark.Timer):  # type: ignore[misc]
-    _timer_cls = _Stopwatch
-
+class _Timer:
     def __init__(self, program: Program, collects: bool) -> None:
         # On a CUDA build torch's own clock looks for a device at every reading, which is slow
         # beside a small case. It is needed only where a device is at work.
         self.clock = _after_the_device if devices.in_use() else perf_counter
-        threads = torch.get_num_threads()
         given = {"program": program, "collects": collects}
-        super().__init__(timer=self.clock, globals=given, num_threads=threads)
+        self._torchs = None
+        if _WITH_TORCH:
+            kind = type("Timer", (benchmark.Timer,), {"_timer_cls": _Stopwatch})
+            self._torchs = kind(timer=self.clock, globals=given, num_threads=program.threads())
+        self._stopwatch = self._torchs._timer if self._torchs else _Stopwatch(given, self.clock)
         self._last = math.inf
 
     def per_call(self, calls: int) -> float:
         if calls >= _MANY_CALLS:
-            return float(self.timeit(calls).raw_times[0] / calls)
+            if self._torchs:
+                return float(self._torchs.timeit(calls).raw_times[0] / calls)
+            self._seconds(max(calls // 100, 2))  # as Timer does, since the other side may use that
+            return self._seconds(calls) / calls
         if self._last < _FEELS_COLD_CACHES:
-            self._timeit(1)
-        self._last = float(self._timeit(calls) / calls)
+            self._seconds(1)
+        self._last = self._seconds(calls) / calls
         return self._last
+
+    def _seconds(self, calls: int) -> float:
+        return max(self._stopwatch.timeit(calls), _NATIVE_LOOP_SECONDS)
 
 
 def _after_the_device() -> float:
@@ -95,7 +103,7 @@ def measure(request: Message, channel: Channel) -> None:
         os.sched_setaffinity(0, cores[: request["threads"]])
     program = Program(request["program"])
     if pinned:
-        os.sched_setaffinity(0, cores[: torch.get_num_threads()])  # the set-up may have changed it
+        os.sched_setaffinity(0, cores[: program.threads()])  # the set-up may have changed it
     if not request["cold"]:
         program.loop("both")(1)
     if not request["collects_all"]:

@@ -27,6 +27,10 @@ _OLD_VALGRIND_COST = (
     "3.27, and cannot read clang's DWARF 5.\n"
     f"{INSTALL_NEWEST}."
 )
+_SETUP = """\
+import importlib.util
+x = torch.ones(4, 4) if importlib.util.find_spec("torch") else [1.0] * 16
+"""
 _BUSY_LOAD = 0.5  # of the cores
 
 
@@ -52,7 +56,7 @@ def doctor(
     machine = [_valgrind(valgrind), _addresses(), _load()]
     counts = not quick and machine[0].status != "failed"
     options = Options(measure="both" if counts else "time", valgrind=valgrind, max_pairs=1)
-    setup = (Snippet("x = torch.ones(4, 4)", 1),)
+    setup = (Snippet(_SETUP, 1),)
     cases = [Case(name, Path("/doctor"), Snippet("x + x", 2), "", setup=setup) for name in "ab"]
     try:
         found = run(cases, python=python, env=env, options=options, progress=progress)
@@ -92,13 +96,16 @@ def _load() -> Check:
 
 def _build(found: Run, hides_pymalloc: bool) -> Iterator[Check]:
     facts = found.environment.flattened()
-    yield Check("torch", "ok", f"{facts['torch.version']} at {facts['torch.file']}")
+    if found.environment.torch:
+        yield Check("torch", "ok", f"{facts['torch.version']} at {facts['torch.file']}")
+    else:
+        yield Check("torch", "ok", "not installed, so only cases that do not use it can run")
     python = f"{facts['python.version']} at {facts['python.executable']}"
     if hides_pymalloc:
         python += "\nIts allocator has no symbols, so it is counted with PYTHONMALLOC=malloc."
     yield Check("Python", "ok", python)
-    timed, counted = facts["timing_dispatch"], facts.get("counting.dispatch")
-    kernels = f"{facts['cpu']}, with {timed} kernels"
+    timed, counted = facts.get("timing_dispatch"), facts.get("counting.dispatch")
+    kernels = f"{facts['cpu']}, with {timed} kernels" if timed else facts["cpu"]
     if counted and counted != timed:
         kernels += f"\nValgrind cannot run those, so counts are of the {counted} ones."
     yield Check("CPU", "ok", kernels)

@@ -55,7 +55,7 @@ def test_bad_usage_exits_2_before_measuring(suite, options, message):
     outcome = cli(options[0], suite, *options[1:])
     assert (outcome.code, outcome.out) == (2, "")
     assert message in outcome.err
-    assert "loading torch" not in outcome.err
+    assert "starting Python" not in outcome.err
 
 
 def test_counts_without_valgrind_name_the_ways_out(suite, monkeypatch):

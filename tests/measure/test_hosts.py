@@ -107,5 +107,5 @@ def test_a_worker_uses_no_bytecode_of_its_own_and_never_lists_its_folder(tmp_pat
     )
     env = {"PYTHONPATH": str(tmp_path)}
     with Server([sys.executable, str(worker / "main.py")], env, ["describe"]) as server:
-        server.wait()
+        server.wait(torch=False)
     assert list(worker.rglob("*.pyc")) == [Path(stale)]

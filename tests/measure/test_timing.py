@@ -141,9 +141,10 @@ def test_an_interrupted_ab_keeps_its_data_and_claims_nothing(folder, tmp_path, n
     assert comparison.exit_code == 3
 
 
-def test_a_side_without_torch_is_named_before_any_measuring(folder, tmp_path):
+def test_a_side_without_torch_is_named_before_any_measuring(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
-    outcome = cli("ab", folder / "suite.yaml", "--b", tmp_path / "bare/bin/python")
+    (tmp_path / "suite.yaml").write_text("benchmarks: {a: {stmt: torch.ones(1)}}")
+    outcome = cli("ab", tmp_path / "suite.yaml", "--b", tmp_path / "bare/bin/python")
     assert outcome.code == 2
     assert f"side B ({tmp_path}/bare/bin/python) has no torch" in outcome.err
     assert "trying cases" not in outcome.err

@@ -60,7 +60,7 @@ def measure_on_cluster(
             state.put(replace(side, facts=facts))
         state.put(state.sides[-1].with_warnings(pool.warnings))
 
-    progress(Step("loading torch on the cluster"))
+    progress(Step("starting the builds on the cluster"))
     with connected(options.scheduler) as client:
         reference = Reference(known) if known else None
         pool = WorkerPool(client, job, survey(bool(earlier.uncounted)), reference)

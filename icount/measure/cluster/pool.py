@@ -16,6 +16,7 @@ from icount.measure import code
 from icount.measure.cluster import agent
 from icount.measure.cluster.agent import Job, Survey
 from icount.measure.resuming import refusal
+from icount.measure.source import uses_torch
 from icount.results import fingerprint
 from icount.results.environment import Environment
 from icount.results.fingerprint import Difference
@@ -37,10 +38,16 @@ _MOST_LOSSES = 3
 
 def probes(cases: Sequence[Case]) -> list[Case]:
     """An empty case for each set of things that a host must have."""
-    needs = {(case.path, case.imports, case.requires): case for case in cases}
+    needs = {(case.path, case.imports, case.requires, uses_torch(case)): case for case in cases}
     return [
-        Case(case.id, case.file, Snippet("pass", 1), "", imports=imports, path=path, requires=wants)
-        for (path, imports, wants), case in needs.items()
+        Case(
+            *(case.id, case.file, Snippet("pass", 1), ""),
+            imports=imports,
+            path=path,
+            requires=wants,
+            library="torch" if torch else None,
+        )
+        for (path, imports, wants, torch), case in needs.items()
     ]
 
 

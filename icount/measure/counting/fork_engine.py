@@ -1,4 +1,4 @@
-"""The fast engine: torch is imported under Callgrind once, and each case gets a fork."""
+"""The fast engine: a build is loaded under Callgrind once, and each case gets a fork."""
 
 import contextlib
 import math
@@ -34,13 +34,13 @@ from icount.measure.processes.worker import Lost, Worker, WorkerFailed
 from icount.measure.python.assembly import with_python
 from icount.measure.python.recording import HITS, Recording, dispensable, plans, record
 from icount.measure.side import BuildFacts, Counted, Rehearsal
-from icount.measure.source import compiler, for_worker
+from icount.measure.source import compiler, for_worker, uses_torch
 from icount.metrics import INSTRUCTIONS
 from icount.profile import codec, pricing
 from icount.profile.callgrind import read_callgrind
 from icount.profile.frames import Namer, Stack
 from icount.profile.pricing import miss_routines
-from icount.results.environment import Counting, Environment
+from icount.results.environment import NO_DISPATCH, Counting, Environment
 from icount.results.notes import make_note
 from icount.results.run import Adjustment, Count, Note
 from icount.suite.case import Case, Snippet
@@ -79,7 +79,6 @@ class ForkEngine:
     def __init__(
         self, build: Build, valgrind: Valgrind, options: Options, before_restart: Callable[[], None]
     ) -> None:
-        """Start the import, without waiting for it."""
         self._before_restart = before_restart
         self._build = build
         self._symbols: Mapping[str, str] = {}
@@ -87,7 +86,8 @@ class ForkEngine:
         self._resources = contextlib.ExitStack()
         self._scratch = self._resources.enter_context(cleanup.scratch())
         self._environ = counting_environment(build)
-        self._unpriced: dict[str, int] = {}
+        self._unpriced: dict[bool, dict[str, int]] = {False: {}, True: {}}
+        """By whether torch is loaded."""
         self._harnesses: dict[tuple[object, ...], _Windows] = {}
         self._empty_program = ""
         self._counters = 0
@@ -128,25 +128,30 @@ class ForkEngine:
         for server in self._servers.values():
             server.unload(only_failed)
 
-    def start(self, symbols: Mapping[str, str]) -> BuildFacts:
-        """Wait for the import. `symbols` gives the operator behind each C++ name."""
+    def expect(self, torch: bool) -> None:
+        """Start the root with torch, or the one without, and do not wait for it."""
+        self._server.expect(torch)
+
+    def start(self, symbols: Mapping[str, str], torch: bool) -> BuildFacts:
+        """Wait for that root. `symbols` gives the operator behind each C++ name."""
         self._symbols, warnings = symbols, []
         try:
-            with self._server.bare_child() as child:
-                dispatch = child.ask("describe.dispatch")["dispatch"]
+            with self._server.bare_child(torch) as child:
+                dispatch = child.ask("describe.dispatch")["dispatch"] if torch else NO_DISPATCH
                 answer = child.ask("compiling.compile_case", case=for_worker(_EMPTY))
                 self._empty_program = answer["program"]
                 self._counters = child.ask("callgrind.counting.find_counters")["pointer"]
                 if self._build.hides_pymalloc:
                     child.ask("callgrind.counting.miss_type_cache")
-                    self._unpriced = miss_routines(read_callgrind(self._scratch / f"{child.pid}.1"))
+                    graph = read_callgrind(self._scratch / f"{child.pid}.1")
+                    self._unpriced[torch] = miss_routines(graph)
         except (WorkerFailed, InputError) as failure:
             check_scratch(self._scratch)
-            said = explained(str(failure), self._log(self._server.pid))
+            said = explained(str(failure), self._log(self._server.pid(torch)))
             raise MeasurementError(
                 f"{self._build.label} does not start under Valgrind:\n{said}"
             ) from None
-        if self._build.hides_pymalloc and not self._unpriced:
+        if self._build.hides_pymalloc and not self._unpriced[torch]:
             warnings.append(
                 "this Python's type cache could not be priced, so the counts of two copies of "
                 "one build can differ by up to 3%. Prefer a Python with symbols"
@@ -235,6 +240,7 @@ class ForkEngine:
         heavy = unmeasured > _HEAVY_SETUP_SECONDS or compiler(case) == "inductor"
         compiling = compiler(case) == "inductor" and (case.cold or rehearsal.recompiles)
         server = self._launch(short_chains=compiling)
+        unpriced = self._unpriced[uses_torch(case)]
         with self._child(server, case) as child, Windows.of(child, self._scratch) as windows:
             try:
                 ready = child.allow((case.timeout or self._options.timeout) + allowance).ask(
@@ -257,7 +263,7 @@ class ForkEngine:
                 namer = Namer(self._symbols, dict(ready["stubs"]))
 
                 def read(sample: Sequence[Path], each: int) -> Window:
-                    window = read_window(sample, each * len(sample), namer, self._unpriced)
+                    window = read_window(sample, each * len(sample), namer, unpriced)
                     return window.without_spinning() if windows.threaded else window
 
                 later = [read(sample, dumps.calls) for sample in dumps.samples]
@@ -270,7 +276,7 @@ class ForkEngine:
                 if first and not case.cold and windows.threaded:
                     opening = read([first], 1).profile.total
                 elif first and not case.cold:
-                    opening = read_total(first, self._unpriced)
+                    opening = read_total(first, unpriced)
             except Lost:
                 raise
             except WorkerFailed as failure:

@@ -5,6 +5,7 @@ import math
 import os
 import shlex
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from icount.errors import MeasurementError
@@ -56,6 +57,9 @@ class TorchEngine:
         )
         self._server.cap = options.memory_cap
 
+    def expect(self, torch: bool) -> None:
+        self._server.expect(torch=True)
+
     def close(self) -> None:
         self._server.close()
         self._resources.close()
@@ -63,8 +67,8 @@ class TorchEngine:
     def unload(self, only_failed: bool) -> None:
         self._server.unload(only_failed)
 
-    def start(self, symbols: Mapping[str, str]) -> BuildFacts:
-        with self._server.bare_child() as child:
+    def start(self, symbols: Mapping[str, str], torch: bool) -> BuildFacts:
+        with self._server.bare_child(torch=True) as child:
             dispatch = child.ask("describe.dispatch")["dispatch"]
         allocator = self._environ.get("PYTHONMALLOC", "pymalloc")
         counting = Counting(
@@ -77,7 +81,7 @@ class TorchEngine:
         return BuildFacts(Environment(counting=counting))
 
     def count(self, rehearsal: Rehearsal) -> Counted:
-        case = rehearsal.case
+        case = replace(rehearsal.case, library="torch")
         if case.cold or case.before_each or case.backward or case.mode != "eager":
             raise Skipped("--engine torch cannot count `cold`, `before_each`, `backward` or a mode")
         if rehearsal.empty_program:

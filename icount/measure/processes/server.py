@@ -1,6 +1,6 @@
-"""A build with torch loaded once, from which every case gets a fresh process.
+"""A build that is loaded once, from which every case gets a fresh process.
 
-    root (torch) -> a parent for each set of `path` and `imports` -> a child for each case
+    a root with torch, or one without -> a parent for each `path` and `imports` -> a child a case
 
 A parent holds only what its own cases asked for, so selecting other cases moves no count.
 Where `imports` start what a fork would lose, such as a thread, each child imports them itself.
@@ -9,13 +9,14 @@ Where `imports` start what a fork would lose, such as a thread, each child impor
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from icount.measure import host
 from icount.measure.processes.holdings import Holdings
 from icount.measure.processes.worker import GRACE_SECONDS, Lost, Worker, WorkerFailed
-from icount.measure.source import compiler
+from icount.measure.source import compiler, uses_torch
 from icount.suite.case import Case
 
 T = TypeVar("T")
@@ -34,6 +35,7 @@ class Preload(NamedTuple):
     cold: bool
     compiler: str | None
     backward: bool
+    library: str | None
 
     @classmethod
     def of(cls, case: Case) -> "Preload":
@@ -41,7 +43,18 @@ class Preload(NamedTuple):
         backward = bool(case.backward) and not case.cold and compiler(case) != "inductor"
         if backward and _DYNAMO not in imports:
             imports = tuple(dict.fromkeys([*imports, _SHAPES]))
-        return cls(tuple(map(str, case.path)), imports, case.cold, compiler(case), backward)
+        path, library = tuple(map(str, case.path)), "torch" if uses_torch(case) else case.library
+        return cls(path, imports, case.cold, compiler(case), backward, library)
+
+
+@dataclass
+class _Root:
+    worker: Worker
+    started: bool = False
+
+
+class _NeedsTorch(WorkerFailed):
+    """The `imports` of a parent without torch have asked for it."""
 
 
 class NotLoaded(WorkerFailed):
@@ -65,28 +78,55 @@ class Server:
         launching: Callable[[], AbstractContextManager[object]] = nullcontext,
         grace: float = GRACE_SECONDS,
     ) -> None:
-        """Start importing torch and the worker's `modules`, without waiting for it."""
+        """Each root imports the worker's `modules`, once it is expected or needed."""
         self._command, self._environ, self._modules = command, environ, modules
         self._prepare, self._launching = prepare, launching
         self._grace = grace
         self._unforkable: set[Preload] = set()
         self._parents: dict[Preload, Worker | WorkerFailed] = {}
-        self._lock = threading.RLock()
+        self._roots: dict[bool, _Root] = {}
+        """By whether it holds torch."""
+        self._has_torch: bool | None = None
+        self._lock, self._launch_lock = threading.RLock(), threading.Lock()
         self._closed = False
         self.cap = 0
         """The bytes that a case may take; 0 is no limit."""
         self.cores: Sequence[int] | None = None
         """Those that its launcher chose, if it did."""
         self.before_restart: Callable[[], None] = lambda: None
-        self._launch()
+        self.on_torch: Callable[[], None] = lambda: None
+        """Called when torch is first expected."""
 
-    def _launch(self) -> None:
+    def expect(self, torch: bool) -> None:
+        """Start the root with torch, or the one without, and do not wait for it."""
+        with self._launch_lock:
+            if torch in self._roots:
+                return
+            self._launch(torch)
+        if torch:
+            self.on_torch()
+
+    def expects_torch(self) -> bool:
+        return True in self._roots
+
+    def pid(self, torch: bool) -> int:
+        return self._roots[torch].worker.pid
+
+    def has_torch(self) -> bool:
+        """Whether the build has one, which is not imported to tell."""
+        if self._has_torch is None:
+            with self.bare_child(torch=False) as child:
+                self._has_torch = bool(child.ask("describe.has_torch")["found"])
+        return self._has_torch
+
+    def _launch(self, torch: bool) -> None:
         with self._launching():
-            self._root = Worker.launch(self._command, self._environ).allow(_IMPORT_SECONDS)
-        self._root.grace = self._grace
-        self._root.tell("loading.start", modules=self._modules)
-        self.pid = self._root.pid
-        self._started = False
+            worker = Worker.launch(self._command, self._environ).allow(_IMPORT_SECONDS)
+        worker.grace = self._grace
+        worker.tell("loading.start", modules=self._modules, torch=torch)
+        self._roots[torch] = _Root(worker)
+        if self._closed:  # by another thread, meanwhile
+            worker.close()
 
     def __enter__(self) -> "Server":
         return self
@@ -96,7 +136,8 @@ class Server:
 
     def close(self) -> None:
         self._closed = True
-        self._root.close()
+        for root in list(self._roots.values()):
+            root.worker.close()
 
     def unload(self, only_failed: bool) -> None:
         """Forget the `imports`, and keep torch."""
@@ -109,25 +150,24 @@ class Server:
                 del self._parents[preload]
                 self._unforkable.discard(preload)
 
-    def wait(self) -> None:
-        """Wait until torch is loaded."""
+    def wait(self, torch: bool) -> None:
+        """Wait until that root is loaded."""
+        self.expect(torch)
         with self._lock:
-            again(self._start)
+            again(lambda: self._start(torch))
 
-    def _start(self) -> None:
-        if self._started and not self._root.alive:
-            self._restarting(self._root)
-            self._launch()
-            if self._closed:  # by another thread, meanwhile
-                self._root.close()
-        if not self._started:
+    def _start(self, torch: bool) -> None:
+        if (root := self._roots[torch]).started and not root.worker.alive:
+            self._restarting(root.worker)
+            self._launch(torch)
+        if not (root := self._roots[torch]).started:
             try:
-                self._root.answer()
-                self._root.become_parent()
+                root.worker.allow(_IMPORT_SECONDS).answer()
+                root.worker.become_parent()
             except WorkerFailed as failure:
-                self._started = self._root.killed
-                raise Lost(*failure.args) if self._root.killed else failure from None
-            self._started = True
+                root.started = root.worker.killed
+                raise Lost(*failure.args) if root.worker.killed else failure from None
+            root.started = True
 
     def _restarting(self, dead: Worker) -> None:
         if self._closed:
@@ -135,14 +175,25 @@ class Server:
         dead.close()
         self.before_restart()
 
-    def bare_child(self) -> Worker:
-        """A process with torch and nothing of the user's."""
+    def bare_child(self, torch: bool) -> Worker:
+        """A process with nothing of the user's."""
 
         def fork() -> Worker:
-            self.wait()
-            return self._root.fork(Path("/"))
+            self.wait(torch)
+            return self._roots[torch].worker.fork(Path("/"))
 
         return again(fork).allow(_IMPORT_SECONDS)
+
+    def placed(self, case: Case) -> Case:
+        """The case with torch as its `library`, if its `imports` turn out to load that."""
+        if not uses_torch(case):
+            try:
+                self.parent(case)
+            except _NeedsTorch:
+                return replace(case, library="torch")
+            except WorkerFailed:
+                pass  # it is raised again for whoever wants a child
+        return case
 
     def child(self, case: Case) -> Worker:
         """A process that is ready for the case's set-up, in the folder of its definition."""
@@ -188,7 +239,7 @@ class Server:
         return parent
 
     def _load(self, preload: Preload) -> Worker:
-        parent = self.bare_child()
+        parent = self.bare_child(preload.library == "torch")
         with _loading(parent, "the compiler"):
             if preload.compiler == "script":
                 parent.ask("modes.statement.load_torchscript")
@@ -199,11 +250,14 @@ class Server:
                 parent.ask("cache.announce", cache=host.cache_root())
         with _loading(parent, "`imports`"):
             before = Holdings.of(parent.pid)
+            numpy = ["numpy"] if preload.library == "numpy" else []
             if preload in self._unforkable:
                 lazy = [name for name in preload.imports if name in LAZY_MODULES]
-                parent.ask("loading.load", path=[], imports=lazy)
+                parent.ask("loading.load", path=[], imports=[*numpy, *lazy])
             else:
-                parent.ask("loading.load", path=preload.path, imports=preload.imports)
+                imports = [*numpy, *preload.imports]
+                if parent.ask("loading.load", path=preload.path, imports=imports)["needs_torch"]:
+                    raise _NeedsTorch("they import torch only now and then: add it to them")
             gained = Holdings.of(parent.pid).since(before)
             if preload in self._unforkable or _survives_a_fork(parent, gained):
                 if self._prepare:
@@ -229,6 +283,8 @@ def _loading(worker: Worker, stage: str) -> Iterator[None]:
     except WorkerFailed as failure:
         worker.close()
         text = f"while loading {stage}:\n{failure}"
+        if isinstance(failure, _NeedsTorch):
+            raise _NeedsTorch(text) from None
         lost = worker.killed or isinstance(failure, Lost)
         raise Lost(text) if lost else NotLoaded(text, worker.pid) from None
 

@@ -19,7 +19,7 @@ from icount.measure.processes import procfs
 from icount.measure.processes.server import Server
 from icount.measure.processes.worker import WorkerFailed
 from icount.measure.side import CaseState, Rehearsal, Side
-from icount.measure.source import compiler
+from icount.measure.source import compiler, uses_torch
 from icount.measure.timing.stopping import StoppingRule
 from icount.measure.timing.turns import Timed, take_turns
 from icount.results.notes import make_note
@@ -59,7 +59,7 @@ def time_cases(
     while pending and (not rounds or time.monotonic() < deadline):
         rounds += 1
         with contextlib.ExitStack() as stack:
-            servers = _ready_servers(sides, stack, options.memory_cap)
+            servers = _ready_servers(sides, pending.values(), stack, options.memory_cap)
             pending = {key: _preloaded(group, servers) for key, group in pending.items()}
             cores = procfs.cores_by_preference()
             for key in random.sample(list(pending), len(pending)):
@@ -156,20 +156,24 @@ def _preloaded(group: Group, servers: Mapping[str, Server]) -> Group:
 
 
 def _ready_servers(
-    sides: Sequence[Side], stack: contextlib.ExitStack, cap: int
+    sides: Sequence[Side], groups: Collection[Group], stack: contextlib.ExitStack, cap: int
 ) -> dict[str, Server]:
-    started = [(side, stack.enter_context(server)) for side, server in _fresh_servers(sides)]
-    for side, server in started:
+    wanted = {(name, uses_torch(_rehearsal(s).case)) for g in groups for name, s in g if s.ok}
+    servers = [(side, stack.enter_context(server)) for side, server in _fresh_servers(sides)]
+    roots = [(*each, t) for each in servers for t in (True, False) if (each[0].name, t) in wanted]
+    for side, server, torch in roots:
         server.cap, server.cores = cap, side.build.cores
+        server.expect(torch)
+    for side, server, torch in roots:
         try:
-            server.wait()
+            server.wait(torch)
         except WorkerFailed as failure:
             raise MeasurementError(f"{side.build.label} did not start again:\n{failure}") from None
-    return {side.name: server for side, server in started}
+    return {side.name: server for side, server in servers}
 
 
 def _fresh_servers(sides: Sequence[Side]) -> Iterator[tuple[Side, Server]]:
-    """In random order. A fork keeps its parent's layout, so each imports torch anew."""
+    """In random order. A fork keeps its parent's layout, so each starts anew."""
     shared = can_share(sides)
     seed = str(random.getrandbits(32))
     pinned = {"PYTHONHASHSEED": seed, "ICOUNT_LAYOUT": seed} if shared else {}
@@ -181,9 +185,7 @@ def _fresh_servers(sides: Sequence[Side]) -> Iterator[tuple[Side, Server]]:
             yield side, Server(side.build.worker(), environ, _MODULES)
             continue
         environ["ICOUNT_PADDING"] = "." * (size - _size(environ))  # the stack starts below it
-        with fixed_addresses():
-            server = Server(side.build.worker(), environ, _MODULES)
-        yield side, server
+        yield side, Server(side.build.worker(), environ, _MODULES, launching=fixed_addresses)
 
 
 def _size(environ: dict[str, str]) -> int:

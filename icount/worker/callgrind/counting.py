@@ -6,10 +6,9 @@ import gc
 import json
 import os
 import socket
+import sys
 from collections.abc import Callable
 from functools import partial
-
-import torch
 
 from .. import clocks, ending
 from ..channel import Channel, Message
@@ -30,6 +29,7 @@ _PLAIN_CASE = {"heavy_setup": 0, "first_calls": 1, "ops": [], "collects": 0, "st
 _WARM_UP_CALLS = 10  # past the point where CPython specialises bytecode
 _SETTLING_WINDOWS = 300
 _TYPE_CACHE_SLOTS = 4096
+_METH_O = 8
 _NAME_LENGTHS = (*range(2, 101, 4),) * 2  # eight for each size of block that the type cache takes
 
 _Action = Callable[[], object]
@@ -38,7 +38,8 @@ _ballast: list[str] = []
 
 def warm_up(request: Message, channel: Channel) -> None:
     """The parent's last step. The parent of `cold` cases runs no operator."""
-    lines = ["pass\n", "pass\n"] if request["cold"] else [_WARM_UP_SETUP, _WARM_UP_STMT]
+    idle = request["cold"] or "torch" not in sys.modules
+    lines = ["pass\n", "pass\n"] if idle else [_WARM_UP_SETUP, _WARM_UP_STMT]
     if request["scripted"] or request["backward"]:
         lines = [f"{_WARM_UP_SETUP[:-1]}; y.requires_grad_({request['backward']})\n", _ONE_OUTPUT]
     case = {"lines": lines, "setup": [[0, 1]], "stmt": [1, 2], "threads": 1, "params": {}}
@@ -64,22 +65,37 @@ def warm_up(request: Message, channel: Channel) -> None:
 def miss_type_cache(request: Message, channel: Channel) -> None:
     """Dump a profile in which `_PyType_Lookup` misses its cache, and evicts names from it.
 
-    A pybind11 class calls it by name; Callgrind would not see a call through ctypes as one.
+    A pybind11 class calls it by name, and without torch a function that is made for that.
     An instance takes the path where it is most often inlined.
     """
     instance = type("Plain", (), {"__slots__": (), "nodes": None})()
     # The cache knows a name by its address. Aligned addresses reach only half of its slots, so
     # half of these evict another, wherever they lie. Names made one by one could share one address.
     names = ["NODES".lower() for _ in range(2 * _TYPE_CACHE_SLOTS)]
+    torch = sys.modules.get("torch")
+    by_name = partial(getattr, torch._C.Graph) if torch else _type_lookup(type(instance))
     valgrind.start_instrumentation()
-    for owner in (torch._C.Graph, instance):
+    for look_up in (by_name, partial(getattr, instance)):
         for _ in range(_TYPE_CACHE_SLOTS):
-            getattr(owner, names.pop())
+            look_up(names.pop())
     valgrind.dump()
 
 
 def find_counters(request: Message, channel: Channel) -> Message:
     return {"pointer": valgrind.find_counters()}
+
+
+def _type_lookup(owner: type) -> Callable[[str], object]:
+    """`_PyType_Lookup` as a built-in method: Callgrind sees no call that goes through ctypes."""
+    api = ctypes.pythonapi
+    name = ctypes.create_string_buffer(b"lookup")
+    address = ctypes.cast(api._PyType_Lookup, ctypes.c_void_p)
+    definition = (ctypes.c_void_p * 4)(ctypes.addressof(name), address, _METH_O, None)
+    # These must outlive it, and each call gives away a reference to the None that it finds.
+    api.Py_IncRef(ctypes.py_object([name, definition, *[None] * _TYPE_CACHE_SLOTS]))
+    api.PyCFunction_NewEx.restype = ctypes.py_object
+    made: Callable[[str], object] = api.PyCFunction_NewEx(definition, ctypes.py_object(owner), None)
+    return made
 
 
 def count(request: Message, channel: Channel) -> None:

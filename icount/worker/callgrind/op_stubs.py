@@ -14,8 +14,6 @@ from collections.abc import Callable, Iterator
 from types import BuiltinFunctionType
 from typing import Any
 
-import torch
-
 # Call the eight-byte address that goes between the two parts, with the arguments untouched.
 _STUB = {
     # push rax; movabs rax,ADDRESS; call rax; pop rcx; ret
@@ -46,7 +44,7 @@ def install(paths: list[str], executable: Callable[[bytes], int]) -> list[tuple[
     before, after = map(bytes.fromhex, _STUB[platform.machine()])
     for path in paths:
         with contextlib.suppress(AttributeError):  # the statement itself may define the operator
-            function = functools.reduce(getattr, path.split("."), torch.ops)._op
+            function = functools.reduce(getattr, path.split("."), sys.modules["torch"].ops)._op
             if isinstance(function, BuiltinFunctionType):
                 # PyCFunctionObject.m_ml, then PyMethodDef.ml_meth
                 definition = ctypes.c_size_t.from_address(id(function) + object.__basicsize__)
@@ -58,6 +56,8 @@ def install(paths: list[str], executable: Callable[[bytes], int]) -> list[tuple[
 
 def _entries() -> Iterator[tuple[str, Any]]:
     """The operators that Python has looked up so far."""
+    if not (torch := sys.modules.get("torch")):
+        return
     for space, namespace in _members(torch.ops, torch._ops._OpNamespace):
         for name, packet in _members(namespace, torch._ops.OpOverloadPacket):
             yield f"{space}.{name}", packet

@@ -8,8 +8,6 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-import torch
-
 from .. import cache, devices
 from ..channel import Channel, Message
 
@@ -19,6 +17,8 @@ _usual: dict[str, object] = {}
 
 
 def load(request: Message, channel: Channel) -> None:
+    import torch
+
     os.environ.setdefault(
         "TORCHINDUCTOR_CACHE_DIR", str(cache.folder(request["cache"]) / "kernels")
     )
@@ -48,12 +48,12 @@ def aim(request: Message, channel: Channel) -> None:
 
 def graphs() -> int:
     """How many graphs dynamo has compiled in this process."""
-    return int(torch._dynamo.utils.counters["stats"]["unique_graphs"])
+    return int(_dynamo().utils.counters["stats"]["unique_graphs"])
 
 
 def has_run() -> bool:
     """Whether dynamo has been given a function in this process."""
-    return "torch._dynamo" in sys.modules and bool(torch._dynamo.utils.counters["frames"])
+    return "torch._dynamo" in sys.modules and bool(_dynamo().utils.counters["frames"])
 
 
 def keeps_compiling(loop: Callable[[int], object]) -> bool:
@@ -63,7 +63,7 @@ def keeps_compiling(loop: Callable[[int], object]) -> bool:
         loop(1)
         if graphs() == before:
             return False
-        if not torch._dynamo.utils.guard_failures:
+        if not _dynamo().utils.guard_failures:
             break
     return True
 
@@ -79,6 +79,10 @@ class Fallbacks(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if "hit config." in (text := record.getMessage()) and not self.first:
             self.first = text.partition("\nTo ")[0]
+
+
+def _dynamo() -> Any:
+    return sys.modules["torch"]._dynamo
 
 
 def _config(package: str) -> Any:

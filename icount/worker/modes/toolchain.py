@@ -24,14 +24,14 @@ def build(request: Message, channel: Channel) -> Message:
     `scratch` is a folder inside the cache.
     """
     source = f'#line 1 "harness.h"\n{_HARNESS.read_text()}{request["source"]}'
-    include = cache.HOME / "include"
+    include = cache.home() / "include"
     command = [
         *cxx(),
         *("-std=c++20", "-O2", "-w", "-shared", "-fPIC", "-fvisibility=hidden"),
         f"-D_GLIBCXX_USE_CXX11_ABI={int(torch._C._GLIBCXX_USE_CXX11_ABI)}",
         *("-isystem", str(include), "-isystem", str(include / "torch/csrc/api/include")),
         "cases.cpp",
-        *(f"-L{cache.HOME / 'lib'}", "-ltorch", "-ltorch_cpu", "-lc10", "-Wl,--no-undefined"),
+        *(f"-L{cache.home() / 'lib'}", "-ltorch", "-ltorch_cpu", "-lc10", "-Wl,--no-undefined"),
         *("-MD", "-MF", "cases.d", "-o", "cases.so"),
     ]
     version = subprocess.run([*cxx(), "--version"], capture_output=True).stdout

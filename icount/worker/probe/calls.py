@@ -5,6 +5,7 @@ These are observations. icount.measure.probing draws the conclusions.
 
 import array
 import contextlib
+import ctypes
 import dis
 import gc
 import os
@@ -18,9 +19,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-import torch
-
-from .. import blas, clocks
+from .. import blas, clocks, needs
 from ..channel import Channel, Message
 from ..clocks import elapsed, thread_time_ns
 from ..compiling import FILENAME
@@ -41,12 +40,15 @@ _SMALLEST_NORMAL = sys.float_info.min
 
 class _Probe:
     def __init__(self, compiled: str) -> None:
+        self.had_torch = "torch" in sys.modules
         self.program = program = Program(compiled)
         self.before_each, self.stmt = program.loop("before_each"), program.loop("stmt")
         self._traceable = not (program.compiles or program.loops_natively)
         self._lines = self._frames = 0
-        if torch.get_num_threads() > 1 and not program.compiles:
-            torch.set_num_threads(1)  # how often a pool waits depends on the machine's load
+        # How often a pool waits depends on the machine's load.
+        if program.threads() > 1 and not program.compiles:
+            if torch := sys.modules.get("torch"):
+                torch.set_num_threads(1)
             blas.use_threads(1)
         memory.reuse_all_that_glibc_can()
         gc.freeze()
@@ -177,6 +179,7 @@ def survey(request: Message, channel: Channel) -> Message:
         done += 1
         gc.collect(0)
         ended = "room" if probe.is_full() else None
+    needs.check_not_late(probe.had_torch)
     if done:
         probe.seconds = (elapsed() - start) / done
         probe.growth = max(probe.growth, (_footprint() - size) / done)
@@ -307,9 +310,11 @@ def _gives_the_collector_work(probe: _Probe, calls: int) -> bool:
 
 def _unflushed(probe: _Probe, calls: int) -> list[int]:
     """The lines of some calls without flush-to-zero, which Valgrind ignores."""
-    torch.set_flush_denormal(False)
+    libm, modes = ctypes.CDLL("libm.so.6"), ctypes.create_string_buffer(64)
+    libm.fegetenv(modes)
+    libm.fesetenv(ctypes.c_void_p(-1))  # FE_DFL_ENV
     lines = [probe.traced()[0] for _ in range(calls)]
-    torch.set_flush_denormal(True)
+    libm.fesetenv(modes)
     return lines
 
 

@@ -6,11 +6,10 @@ import operator
 import os
 import queue
 import stat
+import sys
 import types
 from collections.abc import Iterator
 from typing import Any
-
-import torch
 
 from ..clocks import elapsed
 from ..program import Loop, Program
@@ -86,8 +85,9 @@ def made_easier(first: Namespace, namespace: Namespace, stmt: Loop) -> str | Non
         return None
 
     def seconds(state: Namespace) -> float:
+        torch = sys.modules.get("torch")
         for name in changed:
-            with torch.no_grad():
+            with torch.no_grad() if torch else contextlib.nullcontext():
                 namespace[name][:] = state[name]
         start = elapsed()
         stmt(1)
@@ -99,7 +99,7 @@ def made_easier(first: Namespace, namespace: Namespace, stmt: Loop) -> str | Non
 
 
 def _is_data(value: Any) -> bool:
-    if type(value) is torch.Tensor:
+    if (torch := sys.modules.get("torch")) and type(value) is torch.Tensor:
         plain = value.layout == torch.strided and value.is_cpu and not value.is_nested
         plain = plain and not (value.requires_grad or value.is_quantized or value.is_inference())
         return plain and value.dim() > 0 and value.numel() <= _MOST_ELEMENTS
@@ -109,7 +109,7 @@ def _is_data(value: Any) -> bool:
 
 
 def _copy(value: Any) -> Any:
-    return value.clone() if isinstance(value, torch.Tensor) else value.copy()
+    return value.clone() if hasattr(value, "clone") else value.copy()
 
 
 def _rewritten(then: Any, now: Any) -> bool:

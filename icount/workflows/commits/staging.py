@@ -20,11 +20,11 @@ from icount.measure.host import command_without_secrets, web_page
 from icount.measure.options import Options, Progress, Step
 from icount.measure.processes.server import Server
 from icount.measure.processes.worker import WorkerFailed
-from icount.measure.rehearsal import await_torch
+from icount.measure.rehearsal import await_root, lacked_torch
 from icount.measure.resuming import refusal
 from icount.measure.running import checked
 from icount.measure.side import Side
-from icount.measure.source import for_worker, with_only
+from icount.measure.source import for_worker, uses_torch, with_only
 from icount.results.environment import Environment, Git, Origin
 from icount.results.fingerprint import Difference
 from icount.results.run import Run
@@ -86,19 +86,27 @@ class _Probe:
         self.server = Server(build.worker(), environ, ["describe"])
 
     def run(self, case: Case) -> _Probed:
-        failure = None
         if case.mode == "cpp":  # all its Python is in `imports`
             case = with_only(case)
+        case = self.server.placed(case)
+        if uses_torch(case) and not self.server.has_torch():
+            return _Probed(LoadedCode({}), "ModuleNotFoundError: No module named 'torch'")
+        await_root(self.build, self.server, uses_torch(case))
+        failure, needs = None, {}
         try:
             with self.server.child(case).allow(case.timeout or self._timeout) as child:
                 try:
                     program = child.ask("compiling.compile_case", case=for_worker(case))["program"]
-                    child.ask("rehearsal.rehearse", program=program, cold=True, counted=False)
+                    request = {"program": program, "cold": True, "counted": False}
+                    needs = child.ask("rehearsal.rehearse", **request).get("needs", {})
                 except WorkerFailed as error:
                     failure = str(error)
-                return _Probed(code.loaded(child.allow(self._timeout), time.time()), failure)
+                found = _Probed(code.loaded(child.allow(self._timeout), time.time()), failure)
         except WorkerFailed as error:
-            return _Probed(LoadedCode({}), failure or str(error))
+            found = _Probed(LoadedCode({}), failure or str(error))
+        if "torch" in needs or (found.failure and lacked_torch(case, self.server, found.failure)):
+            return self.run(replace(case, library="torch"))
+        return found
 
 
 class Stage:
@@ -187,7 +195,7 @@ class Stage:
         if self._probe is None or self._probe.build is not build:
             self.close()
             self._probe = _Probe(build, self._options)
-            await_torch(build, self._probe.server)
+            await_root(build, self._probe.server, torch=False)
         return [self._probe.run(case) for case in cases]
 
 

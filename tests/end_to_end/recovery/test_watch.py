@@ -60,7 +60,7 @@ def test_an_edit_is_counted_as_a_cold_run_would_count_it(counted, folder):
 
 
 @pytest.mark.slow
-def test_a_change_of_the_build_loads_torch_again(folder):
+def test_a_change_of_the_build_starts_it_again(folder):
     (folder / "suite.yaml").write_text("""
 benchmarks:
   a: {setup: import sitecustomize as build, stmt: assert build.FIXED}
@@ -71,7 +71,7 @@ benchmarks:
     with Live(folder, "run", "suite.yaml", "--watch", *options) as live:
         live.until(lambda: "Watching" in live.said)
         assert icount.load_run(folder / "run.json")["a"].status == "failed"
-        assert "loading torch" in after(live, build, "FIXED = True")
+        assert "starting Python" in after(live, build, "FIXED = True")
         assert icount.load_run(folder / "run.json")["a"].status == "ok"
 
 
