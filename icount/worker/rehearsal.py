@@ -14,7 +14,7 @@ from . import blas, clocks, devices, drift
 from .callgrind import op_stubs
 from .channel import Channel, Message
 from .modes import inductor
-from .needs import Needs
+from .needs import TORCH, Needs
 from .program import Loop, Program
 
 _MOST_PARTS = 16
@@ -44,13 +44,16 @@ def _rehearse(request: Message) -> Message:
     inputs = [name for name in program.namespace if not name.startswith(("__", "_icount_"))]
     loop = program.loop("both")
 
-    others = _other_processes()
+    others, modules = _other_processes(), len(sys.modules)
     with warnings.catch_warnings(record=True) as warned:
         warnings.filterwarnings("always", "coroutine .* was never awaited")
         result = program.result()
         call_seconds = clocks.process_time() - started - setup_seconds
         if inspect.isawaitable(result) and not _is_an_input(result, program.namespace, inputs):
             return {"needs": {"await": True}}
+        # What an import costs depends on what is loaded, which must be alike on both sides.
+        if request["cold"] and len(sys.modules) > modules and TORCH and "torch" not in sys.modules:
+            return {"needs": {"torch": True}}
         unstarted = _unstarted(result, program.namespace, inputs)
         del result
     if any("never awaited" in str(each.message) for each in warned):

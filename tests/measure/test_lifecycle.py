@@ -204,7 +204,7 @@ def test_a_sleep_is_timed_behind_a_mocked_clock_and_an_await(timed, name):
 @pytest.mark.parametrize("name", IMPORTS)
 def test_only_imports_that_a_fork_would_break_run_in_each_child(server, tmp_path, name):
     source, own = IMPORTS[name]
-    case = case_of(tmp_path, name, source)
+    case = server.placed(case_of(tmp_path, name, source))
     with server.child(case) as child:
         assert server.imports_in_child(case) == own
         assert name in child.ask("describe.imports", imports=[name])

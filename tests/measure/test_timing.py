@@ -185,6 +185,7 @@ benchmarks:
   saboteur:
     setup: |
       import os
+      import torch
       if "PYTHONHASHSEED" not in os.environ:  # past the rehearsal and the probe
           open("torch.py", "w").write("raise ImportError('being rebuilt')")
     stmt: sum(range(100))

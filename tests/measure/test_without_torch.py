@@ -50,6 +50,7 @@ benchmarks:
   forgiving: {stmt: lib.forgiving()}
   threaded: {setup: lib.threaded(), stmt: pass}
   late: {stmt: lib.late()}
+  cold_import: {cold: true, stmt: import colorsys}
 """,
     "model.yaml": "{path: ., imports: [model], benchmarks: {imported: {stmt: pass}}}",
     "linked.yaml": "{path: ., imports: [linked], benchmarks: {linked: {stmt: pass}}}",
@@ -141,6 +142,6 @@ def test_the_dispatch_level_of_a_run_without_torch_matches_any_other():
 
     plain, loaded = counted(NO_DISPATCH, 1000), counted("AVX2", 2000)
     comparison = icount.compare_runs(plain, loaded)
-    assert (comparison["a"].verdict, comparison.warnings) == ("regressed", [])
+    assert (comparison["a"].verdict, comparison.warnings) == ("regressed", ())
     assert fingerprint.differences(plain.environment, loaded.environment) == []
     assert fingerprint.joined(plain.environment, loaded.environment) == loaded.environment

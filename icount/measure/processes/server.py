@@ -197,7 +197,7 @@ class Server:
 
     def child(self, case: Case) -> Worker:
         """A process that is ready for the case's set-up, in the folder of its definition."""
-        child = again(lambda: self._fork(case))
+        child = again(lambda: self._fork(self.placed(case)))
         child.tears_down = bool(case.teardown or case.context)
         return child.cap(self.cap)
 
@@ -257,7 +257,7 @@ class Server:
             else:
                 imports = [*numpy, *preload.imports]
                 if parent.ask("loading.load", path=preload.path, imports=imports)["needs_torch"]:
-                    raise _NeedsTorch("they import torch only now and then: add it to them")
+                    raise _NeedsTorch("they import torch only now and then: name it among them")
             gained = Holdings.of(parent.pid).since(before)
             if preload in self._unforkable or _survives_a_fork(parent, gained):
                 if self._prepare:
