@@ -17,7 +17,7 @@ from icount.cli.options import (
     variables,
 )
 
-_STARTING = ("loading", "building", "a warm")
+_STARTING = ("starting", "loading", "building", "a warm")
 """The stages that are slow enough to be shown between edits."""
 
 

@@ -88,7 +88,8 @@ class Session:
         for side in state.sides:
             self._launch(side.build, counting or bool(side.uncounted()))
         if any(uses_torch(case) for side in state.sides for case in side.cases):
-            self._expect_torch()
+            for running in self._running.values():
+                running.server.expect(torch=True)
         for side in state.sides:
             self._check(state.put(side.with_facts(self._described(side, since, torch=False))))
         for side in state.sides:
@@ -155,8 +156,7 @@ class Session:
     def _expect_torch(self) -> None:
         """On every side at once. Its slow import under Valgrind goes on behind the rehearsal."""
         for running in self._running.values():
-            if not running.server.expects_torch():
-                running.server.expect(torch=True)
+            running.server.expect(torch=True)
             if running.engine:
                 running.engine.expect(torch=True)
         self._progress(Step("loading torch"))
