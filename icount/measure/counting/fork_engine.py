@@ -303,7 +303,8 @@ class ForkEngine:
             return Recording(rehearsal.traces)
 
         def read(dumps: Sequence[Path], named: Iterable[tuple[int, str]]) -> dict[Stack, list[int]]:
-            return read_stacks(dumps, Namer(self._symbols, ops, named=named), self._unpriced)
+            namer = Namer(self._symbols, ops, named=named)
+            return read_stacks(dumps, namer, self._unpriced[uses_torch(case)])
 
         instructions, cycles = window.profile.total / window.calls, window.cycles / window.calls
         wanted = plans(hits, instructions, cycles, len(case.stmt.source.strip().splitlines()))
