@@ -162,6 +162,34 @@ PAGE_FAULTS = Metric(
     native=True,
     must_match=("arch",),
 )
+SLEEP_NS = Metric(
+    name="sleep_ns",
+    unit="ns",
+    exact=True,
+    threshold=Threshold(25, "%"),
+    price=4,
+    native=True,
+    must_match=("arch",),
+)
+IO_CALLS = Metric(
+    name="io_calls",
+    unit="calls",
+    exact=True,
+    threshold=Threshold(25, "%"),
+    price=1_000,
+    native=True,
+    must_match=("arch",),
+)
+IO_BYTES = Metric(
+    name="io_bytes",
+    unit="bytes",
+    exact=True,
+    threshold=Threshold(25, "%"),
+    floor=1024,  # a path, a date or a process's number in a line of a log
+    price=0.5,
+    native=True,
+    must_match=("arch",),
+)
 METRICS = {
     metric.name: metric
     for metric in (
@@ -173,6 +201,9 @@ METRICS = {
         KEPT_BYTES,
         WAITS,
         PAGE_FAULTS,
+        SLEEP_NS,
+        IO_CALLS,
+        IO_BYTES,
     )
 }
 """In the order in which they are shown. Read it when it is needed: tests add rows to it."""

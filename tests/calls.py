@@ -14,6 +14,9 @@ STEADY = {
     "kept_bytes": 0,
     "waits": 0,
     "page_faults": 0,
+    "sleep_ns": 0,
+    "io_calls": 0,
+    "io_bytes": 0,
 }
 _DETAILS = {"input": "`g`", "what": "a generator", "drift": "`log` grows"}
 

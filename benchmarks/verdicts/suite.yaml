@@ -171,6 +171,22 @@ benchmarks:
       advice = side(mmap.MADV_NORMAL, mmap.MADV_DONTNEED)
       view = numpy.frombuffer(pages, "f4")
     stmt: view.fill(1); pages.madvise(advice)
+  larger_write:
+    tags: regressed
+    setup: file, data = tempfile.TemporaryFile(), bytes(side(4096, 4 << 20))
+    stmt: os.pwrite(file.fileno(), data, 0)
+  unbuffered_writes:
+    tags: regressed
+    setup: file, lines = open(os.devnull, "wb", side(8192, 0)), [b"a line"] * 100
+    stmt: file.writelines(lines)
+  same_fsync:
+    tags: [unchanged, inconclusive]
+    setup: file = tempfile.TemporaryFile()
+    stmt: os.pwrite(file.fileno(), b"x", 0); os.fsync(file.fileno())
+  leak_until_the_input_ends:
+    tags: regressed
+    setup: items, kept = iter(range(900)), collections.deque(maxlen=side(1, None))
+    stmt: next(items); kept.append(torch.empty(1024)); work(3000)
   slower_helper_thread:
     tags: regressed
     setup: |

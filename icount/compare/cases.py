@@ -19,10 +19,10 @@ from icount.compare.times import (
     judge_separate,
     shape_notes,
 )
-from icount.compare.weighing import is_settled, weigh
+from icount.compare.weighing import is_settled, qualified, tolerated, weigh
 from icount.metrics import CYCLES, INSTRUCTIONS, KEPT_BYTES, METRICS, TIME, Thresholds
 from icount.results.comparability import OUTDATED, is_outdated, own_threshold, why_not_comparable
-from icount.results.notes import blinding_notes, note_kind
+from icount.results.notes import blinding_notes, note_kind, why_not_judged
 from icount.results.run import Pairing, Result, last_line
 
 _AGREEING = 0.02  # how far outside a time's interval a count's change may lie without a remark
@@ -86,7 +86,7 @@ def _compare(old: list[Result], new: list[Result], context: Context) -> CaseComp
     changes = {
         name: _refused(change, barred[name])
         if name in barred
-        else _qualified(name, change, before, after)
+        else qualified(name, change, before.notes, after.notes)
         for name, change in alone.items()
     }
     # A doubtful rise still gates: the other metrics cannot clear the case of it.
@@ -94,7 +94,7 @@ def _compare(old: list[Result], new: list[Result], context: Context) -> CaseComp
         name
         for name, change in alone.items()
         if name not in barred and change.verdict != "regressed"
-        if _doubt(name, change, before, after)
+        if why_not_judged(name, before.notes, after.notes, rose=False)
     ]
     gating = _gating(changes, blind, context)
     time = alone.get(TIME.name)
@@ -104,6 +104,7 @@ def _compare(old: list[Result], new: list[Result], context: Context) -> CaseComp
             changes[TIME.name] = _gross(time, before, after, context) or changes[TIME.name]
         gating.append(TIME.name)
     changes |= {name: replace(changes[name], gates=True) for name in gating}
+    changes |= tolerated({name: changes[name] for name in gating})
     for name, change in changes.items():
         if change.reason and METRICS[name].exact:
             changes[name] = replace(change, reason=_advised(change.reason, changes, context))
@@ -171,26 +172,6 @@ def _gross(time: Change, before: Result, after: Result, context: Context) -> Cha
 def _refused(change: Change, why: str) -> Change:
     reason = f"not comparable: {why}"
     return Change(change.old, change.new, "inconclusive", "not judged", reason=reason)
-
-
-def _qualified(metric: str, change: Change, before: Result, after: Result) -> Change:
-    """The change as the notes of its two sides leave it."""
-    if doubt := _doubt(metric, change, before, after):
-        return replace(change, verdict="inconclusive", method="not judged", reason=doubt)
-    for note in after.notes if change.verdict == "improved" else ():
-        if (reason := note_kind(note.code).doubts_improvement) and not before.noted(note.code):
-            return replace(change, verdict="inconclusive", reason=reason)
-    return change
-
-
-def _doubt(metric: str, change: Change, before: Result, after: Result) -> str | None:
-    """The first note that keeps it from being judged."""
-    opposite = {"new": before, "old": after}
-    for note in (*blinding_notes(after, metric), *blinding_notes(before, metric)):
-        side = note_kind(note.code).rise_stands_on
-        if not (change.verdict == "regressed" and side and not opposite[side].noted(note.code)):
-            return note.text
-    return None
 
 
 def _gating(changes: _Changes, blind: Collection[str], context: Context) -> list[str]:

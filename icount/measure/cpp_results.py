@@ -1,7 +1,7 @@
 """Marks the results of a C++ statement as used, so that the compiler cannot delete its work.
 
 No flag of GCC does that without also changing the code of work that is used. So this finds where
-the outermost statements begin, and leaves types to the compiler: see `Keep` in harness.h.
+statements begin, and leaves types to the compiler: see `Keep` in harness.h.
 """
 
 import re
@@ -28,45 +28,90 @@ _DECLARATION = re.compile(
 )
 _DECLARED = re.compile(r"(\w+)\s*(?:\[\s*\]\s*)*(?:\(\s*\)|\{\s*\})?\s*$")
 _BINDINGS = re.compile(r"(?:const\s+)?auto[\s&]*\[([^\]]*)\]")
+# What comes before the body of a block, branch or loop. A `switch` has labels, and is left alone.
+_HEAD = re.compile(
+    r"(?:(?:if(?:\s+constexpr)?|for|while|catch)\s*\(\s*\)\s*|(?:else|do|try)\b\s*)+|(?=\{)"
+)
+_STORES = re.compile(r"(?<![=!<>])=(?!=)|\+\+|--|<<|>>")
+_REFERS = re.compile(r"[^=({\[]*[*&]")
+_ASSIGNED = r"(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--"
 
 
 def keeping_results(code: str) -> str:
-    """With the same lines. What stays inside a block or a loop is the optimiser's."""
+    """With the same lines. What stays inside a lambda or a `switch` is the optimiser's."""
     bare = _DIRECTIVE.sub(_blank, NOT_CODE.sub(_blank, code))
-    starts: list[int] = []
+    for place, mark in sorted(_marks(bare, 0, len(bare), nested=False), reverse=True):
+        code = f"{code[:place]}{mark}{code[place:]}"
+    return code
+
+
+def _marks(bare: str, first: int, last: int, *, nested: bool) -> Iterator[tuple[int, str]]:
+    """What to insert where in one block.
+
+    A mark in a loop can stop it from being vectorised, so a nested block gets one only for a value
+    that is neither stored nor read.
+    """
     names: list[str] = []
-    for start, outline in _statements(bare):
+    for start, outline in _statements(bare, first, last):
+        end = start + len(outline)
+        if head := _HEAD.match(outline):
+            body = start + head.end()
+            braced = bare.startswith("{", body)
+            yield from _marks(bare, body + braced, end - braced, nested=True)
+            continue
         while _TEMPLATE_ARGUMENTS.search(outline):
             outline = _TEMPLATE_ARGUMENTS.sub(" ", outline)
         if _NO_VALUE.match(outline):
             continue
         if bindings := _BINDINGS.match(bare, start):
-            names += map(str.strip, bindings[1].split(","))
+            declared = list(map(str.strip, bindings[1].split(",")))
         elif _DECLARATION.match(outline):
             declarators = (_DECLARED.search(part.split("=")[0]) for part in outline.split(","))
-            names += (found[1] for found in declarators if found)
+            declared = [found[1] for found in declarators if found]
         else:
-            starts.append(start)
-    for start in reversed(starts):
-        code = f"{code[:start]}{KEEP}{code[start:]}"
-    return f"{code}\n;{KEEP}{','.join(names)}" if names else code
+            if not (nested and _STORES.search(outline)):
+                yield start, KEEP
+            continue
+        onwards = bare[start:last]
+        names += (n for n in declared if not (nested and _is_used(n, outline, onwards)))
+    closed = not nested or bare.startswith("}", last)  # else the variables are out of scope there
+    if names and closed:
+        yield last, f";{KEEP}{','.join(names)};" if nested else f"\n;{KEEP}{','.join(names)}"
+
+
+def _is_used(name: str, declaration: str, onwards: str) -> bool:
+    """Whether its block reads the variable once declared, or may write something through it."""
+    target = rf"\s*(?:{_ASSIGNED})"
+    if _REFERS.match(declaration):
+        target = "(?!)"
+    elif not re.search(r"\bauto\b", declaration):  # which may be a pointer too
+        target += r"|\s*[.\[]"
+    updates = rf"(?:(?<=[;{{}})])|(?<=\belse))\s*(?:(?:\+\+|--){name}\b|{name}(?:{target}))[^;]*"
+    return len(re.findall(rf"\b{name}\b", re.sub(updates, "", onwards))) > 1
 
 
 def _blank(found: re.Match[str]) -> str:
     return re.sub(".", " ", found[0])
 
 
-def _statements(bare: str) -> Iterator[tuple[int, str]]:
-    """Where each outermost one starts, and its text with nothing between its brackets."""
+def _statements(bare: str, first: int, last: int) -> Iterator[tuple[int, str]]:
+    """Where each one of a block starts, and its text with blanks between its brackets."""
     depth, start, outline = 0, 0, ""
-    for index, character in enumerate(f"{bare};"):
+    for index, character in enumerate(f"{bare[first:last]};", first):
         depth -= character in ")]}"
         if not outline:
             start = index
-        if depth == 0 and character != ";":
-            outline = (outline + character).lstrip()
-        ends = character == ";" or (character == "}" and _ENDS_WITH_BLOCK.match(outline))
+        if depth or character != ";":
+            outline = (outline + (" " if depth else character)).lstrip()
+        ends = character == ";" or (character == "}" and _ends_with_block(outline))
         if depth == 0 and ends and outline:
             yield start, outline
             outline = ""
         depth += character in "([{"
+
+
+def _ends_with_block(outline: str) -> bool:
+    """`if (a) x = T{1}` does not."""
+    if head := _HEAD.match(outline):
+        outline = outline[head.end() :]
+    return bool(_ENDS_WITH_BLOCK.match(outline))

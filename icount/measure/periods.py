@@ -75,5 +75,10 @@ def _uneven_share(series: NDArray[np.int64], period: int, factor: float) -> floa
     return float(np.abs(unusual - typical).sum() / max(1, phases.sum()))
 
 
+def warm_calls(calls: int) -> int:
+    """How many of so many calls say something of the later ones."""
+    return calls - min(WARM_UP, calls // 4)
+
+
 def _warm(figures: Sequence[int]) -> NDArray[np.int64]:
-    return np.asarray(figures[min(WARM_UP, len(figures) // 4) :], dtype=np.int64)
+    return np.asarray(figures[len(figures) - warm_calls(len(figures)) :], dtype=np.int64)

@@ -28,6 +28,8 @@ _SUSPECT_SHARE = 0.1
 _LASTING = 0.8  # each further process takes more than the rest from spikes that are noise
 _UNEVEN_SECONDS = 0.1
 _MOST_PROCESSES = 3
+# An input that runs out is shared among so many stretches, of which these follow a cache's filling.
+_STRETCHES, _LAST_STRETCHES = 32, 13
 _STILL_CLOCK_SECONDS = 20  # beyond the case's own time; one that waits for the clock never ends
 
 
@@ -131,6 +133,8 @@ class _Prober:
     program: str
     counted: bool
     still_clock: bool = False
+    supply: int = 0
+    """Where the input runs out, how many calls it is known to last."""
 
     def behaviour(self) -> Behaviour:
         with self.start() as child:
@@ -147,17 +151,45 @@ class _Prober:
             )
             if first["spent"]:
                 found = found.noting("spent_input", input=first["spent"])
-            if survey.ended == "input":  # of which a count needs less
-                return found
             try:
-                return self._completed(child, survey, found)
+                if survey.ended != "input":
+                    return self._completed(child, survey, found)
             except WorkerFailed as failure:
                 if not (child.alive and raised_by_case(str(failure))):
                     raise
-                return found
+        if not self.counted:
+            return found
+        return replace(self, supply=len(survey.lines))._sparingly(survey, found)
+
+    def _sparingly(self, survey: _Survey, found: Behaviour) -> Behaviour:
+        """The rest of the probe in a new process, within the calls that its input lasts."""
+        try:
+            with self.start() as child:
+                self._begin(child)
+                if _Survey().extended(child, self._longest_stretch, _BRIEF[1]).lines:
+                    return self._completed(child, survey, found)
+        except Lost:
+            raise
+        except WorkerFailed:
+            pass  # a count needs fewer calls, and may yet succeed
+        return found.noting("runs_out")
+
+    @property
+    def _longest_stretch(self) -> int:
+        """In calls. 0 is no limit."""
+        return self.supply and max(1, self.supply // _STRETCHES)
+
+    def _whole(self, found: Behaviour) -> int:
+        calls = min(found.whole, self._longest_stretch or found.whole)
+        return max(1, calls // found.period) * found.period
 
     def _begin(self, child: Worker) -> Message:
-        return child.ask("probe.calls.begin", program=self.program, still_clock=self.still_clock)
+        return child.ask(
+            "probe.calls.begin",
+            program=self.program,
+            still_clock=self.still_clock,
+            longest_stretch=self._longest_stretch,
+        )
 
     def _survey(self, child: Worker) -> _Survey:
         survey = _Survey().extended(child, *_QUICK).extended(child, *_BRIEF)
@@ -211,10 +243,15 @@ class _Prober:
         return Behaviour(period=period)
 
     def _completed(self, child: Worker, survey: _Survey, found: Behaviour) -> Behaviour:
-        habits = child.ask("probe.calls.habits", period=found.whole)
+        habits = child.ask("probe.calls.habits", period=self._whole(found))
         found = replace(found, collects=habits["collects"] and not found.collects_all)
         if habits["spent"]:
             found = found.noting("spent_input", input=habits["spent"])
+        if survey.branches and len(survey.lines) < _ONE and not self.supply:
+            announced = child.ask("probe.calls.counted_periods")["periods"]
+            seen = periods.warm_calls(len(survey.lines))
+            if unseen := [p for p in announced if seen < p <= periods.LONGEST and found.period % p]:
+                found = found.noting("rare_branch", calls=max(unseen))
         if not self.counted:
             return found
         if habits["needs_flushing"]:
@@ -226,13 +263,23 @@ class _Prober:
                 found = self._by_the_clock(survey, found, min(slowed) < min(survey.lines))
         if not found.countable:
             found = found.noting("long_period", calls=found.period)
-        stretches = child.ask("probe.calls.stretches", period=found.whole)
+        return replace(found, used=self._usage(child, found))
+
+    def _usage(self, child: Worker, found: Behaviour) -> usage.Usage:
+        whole = self._whole(found)
+        stretches = child.ask("probe.calls.stretches", period=whole)
         if usage.kept(stretches).per_call > KEPT_BYTES.floor:
             calls, seconds = _CACHE_FILLING
+            if self.supply:
+                calls = min(
+                    calls, self.supply - _LAST_STRETCHES * max(whole, self._longest_stretch)
+                )
             child.ask("probe.calls.advance", calls=calls, seconds=seconds)
-            stretches = child.ask("probe.calls.stretches", period=found.whole)
-        peaks = child.ask("probe.calls.peaks", period=found.whole if found.uneven else found.period)
-        return replace(found, used=usage.of_later_calls(stretches, peaks))
+            stretches = child.ask("probe.calls.stretches", period=whole)
+        waits = min(stretches["waits"][1:])
+        sleeps = child.ask("probe.calls.sleeps", period=whole) if waits else None
+        peaks = child.ask("probe.calls.peaks", period=whole if found.uneven else found.period)
+        return usage.of_later_calls(stretches, sleeps, peaks)
 
     def _by_the_clock(self, survey: _Survey, found: Behaviour, waits_for_it: bool) -> Behaviour:
         """Work that the clock sets off stops when the clock does. Waiting for it never ends."""

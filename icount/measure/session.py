@@ -193,7 +193,7 @@ class Session:
         assert engine is not None
         assert state.rehearsal is not None
         counted = engine.count(state.rehearsal)
-        used = state.rehearsal.behaviour.used.beside(counted.counts[INSTRUCTIONS.name].per_call)
+        used = state.rehearsal.used.beside(counted.counts[INSTRUCTIONS.name].per_call)
         counts = {**counted.counts, **used}
         return replace(state, counts=counts).with_notes(*counted.notes)
 

@@ -9,8 +9,10 @@ from icount.measure.build import Build
 from icount.measure.probing import Behaviour
 from icount.measure.processes.worker import Message, WorkerFailed
 from icount.measure.source import in_users_terms
+from icount.measure.usage import Usage
 from icount.results import fingerprint
 from icount.results.environment import Environment
+from icount.results.notes import beside_before_each
 from icount.results.run import (
     Count,
     Member,
@@ -58,6 +60,14 @@ class Rehearsal:
 
     def noted(self, *codes: str) -> bool:
         return any(note.code in codes for note in self.notes)
+
+    @property
+    def used(self) -> Usage:
+        """What the probe measured, with the spread that the notes call for."""
+        used = self.behaviour.used
+        if self.noted("clock"):
+            return used.paced_by_the_clock()
+        return used.paced_by_others() if self.noted("child_process") else used
 
 
 @dataclass(frozen=True)
@@ -126,6 +136,8 @@ class CaseState:
 
     def with_notes(self, *notes: Note) -> "CaseState":
         """Each replaces an earlier one with its code."""
+        if self.case.before_each:
+            notes = tuple(map(beside_before_each, notes))
         return replace(self, notes=tuple({n.code: n for n in (*self.notes, *notes)}.values()))
 
     def without_notes(self, *codes: str) -> "CaseState":

@@ -1,12 +1,12 @@
-"""Memory, waits and page faults, from what the probe saw without Valgrind."""
+"""Memory, waits, page faults and I/O, from what the probe saw without Valgrind."""
 
 import itertools
 import statistics
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from icount.measure.processes.worker import Message
-from icount.metrics import KEPT_BYTES, PAGE_FAULTS, PEAK_BYTES, WAITS
+from icount.metrics import IO_BYTES, IO_CALLS, KEPT_BYTES, PAGE_FAULTS, PEAK_BYTES, SLEEP_NS, WAITS
 from icount.results.run import Count
 
 _PAGE = 4096
@@ -15,6 +15,10 @@ _ARENAS = 2 << 20  # pymalloc maps and unmaps these as the layout of its heap ha
 _KEPT_ERROR = 1024  # bytes in a stretch, from tables that grow now and then
 # Time on the processor moves with the machine's load. Instructions at a fixed rate do not.
 _INSTRUCTIONS_A_SECOND = 4e9
+_LATE_NS = 150_000  # how long after its timer a thread may wake
+_PACED_ERROR = 0.6  # such a figure must then rise about fivefold
+_IO = (IO_CALLS.name, IO_BYTES.name)
+_POLLING = (SLEEP_NS.name, IO_CALLS.name)
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,25 @@ class Usage:
             counts[WAITS.name] = waits.model_copy(update={"blocked": float(f"{share:.2g}")})
         return counts
 
+    def paced_by_the_clock(self) -> "Usage":
+        """A faster machine gets more done before a deadline, and so uses more of everything."""
+        return self._paced(self.counts)
 
-def of_later_calls(stretches: Message, peaks: Message) -> Usage:
+    def paced_by_others(self) -> "Usage":
+        """How long it polls a thread or a process, and in how many pieces it reads from one."""
+        return self._paced(_POLLING)
+
+    def _paced(self, metrics: Iterable[str]) -> "Usage":
+        counts = dict(self.counts)
+        for name in counts.keys() & metrics:
+            spread = max(counts[name].spread, round(_PACED_ERROR * counts[name].per_call, 4))
+            counts[name] = counts[name].model_copy(update={"spread": spread})
+        return replace(self, counts=counts)
+
+
+def of_later_calls(stretches: Message, sleeps: Message | None, peaks: Message) -> Usage:
+    """A case that never waits has no `sleeps`."""
+
     def a_call(name: str) -> list[float]:
         return [total / stretches["calls"] for total in stretches[name][1:]]
 
@@ -45,13 +66,17 @@ def of_later_calls(stretches: Message, peaks: Message) -> Usage:
         KEPT_BYTES.name: kept(stretches),
         WAITS.name: _events(waits, races),
         PAGE_FAULTS.name: _events(a_call("faults"), remapped),
+        SLEEP_NS.name: _slept(sleeps) if sleeps else Count(per_call=0.0),
+        **{name: _events(a_call(name), 0.0) for name in _IO if stretches["counts_io"]},
     }
-    return Usage(counts, min(a_call("blocked")))
+    found = Usage(counts, min(a_call("blocked")))
+    return found.paced_by_others() if stretches["races"] else found
 
 
 def of_a_first_call(found: Message) -> Usage:
     """A single call may well wait once by chance."""
     counts = {PEAK_BYTES.name: _peak(found), WAITS.name: _events([found["waits"]], 0.5)}
+    counts |= {name: _events([found[name]], 0.0) for name in _IO if found["counts_io"]}
     return Usage(counts, found["blocked"])
 
 
@@ -79,6 +104,15 @@ def _events(rates: Sequence[float], error: float) -> Count:
         return Count(per_call=0.0)
     spread = error + statistics.median(rates) - least
     return Count(per_call=round(least, 4), spread=round(spread, 4))
+
+
+def _slept(found: Message) -> Count:
+    """The spread takes in all stretches but one, since a sleep may be drawn at random."""
+    lengths = sorted(1e9 * seconds for seconds in found["seconds"])
+    if not lengths[0]:
+        return Count(per_call=0.0)
+    spread = lengths[-2] - lengths[0] + _LATE_NS * min(found["number"])
+    return Count(per_call=float(f"{lengths[0]:.3g}"), spread=float(f"{spread:.2g}"))
 
 
 def _peak(found: Message) -> Count:

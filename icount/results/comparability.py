@@ -13,6 +13,7 @@ OUTDATED = "an earlier icount counted one side, and missed part of what this one
 _PRICING = "counting.pricing"
 # The second changed only the counts that it marks as `adjusted`.
 _FIRST_PRICING, _SECOND_PRICING = "1", "2"
+_UNPRICED = "none"  # --engine torch names no version, so its old side may always be of the first
 _ABSOLUTE_PATH = re.compile(r"(?:^|(?<=[:=,\s]))/(?!/)[^:,]*?([^:,/]+\.so[.\d]*)?(?=[:,]|$)")
 
 # How messages call the facts that metrics depend on. Any other goes by its key.
@@ -55,7 +56,7 @@ def why_environments_differ(old: Environment, new: Environment, metric: str) -> 
 def side_of_first_pricing(old: Environment, new: Environment) -> str | None:
     """`old` or `new`, where the other has the second. Then `is_outdated` decides for each case."""
     versions = tuple(side.counting and side.counting.pricing for side in (old, new))
-    if versions == (_FIRST_PRICING, _SECOND_PRICING):
+    if versions in ((_FIRST_PRICING, _SECOND_PRICING), (_UNPRICED, _UNPRICED)):
         return "old"
     return "new" if versions == (_SECOND_PRICING, _FIRST_PRICING) else None
 

@@ -6,21 +6,22 @@ import json
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from types import MappingProxyType
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import ConfigDict, Field, Json, TypeAdapter, ValidationError
 
 from icount.errors import InputError
 from icount.files import MAX_UNPACKED_BYTES, TooLarge, inflated
-from icount.metrics import METRICS
+from icount.metrics import INSTRUCTIONS, METRICS
 from icount.results.database import damaged, transaction
 from icount.results.environment import Environment
-from icount.results.notes import blinding_notes, note_kind
+from icount.results.notes import blinding_notes, is_decisive, note_kind
 from icount.results.reading import as_run, is_run, parse_json
-from icount.results.run import LARGEST, Count, Result, Run, Timing, in_utc, is_measurable, now
+from icount.results.run import LARGEST, Count, Note, Result, Run, Timing, in_utc, is_measurable, now
 
 MAX_PACKING = 20
 """Beyond MAX_UNPACKED_BYTES, how many times its stored size a run may be. Real ones reach 5."""
@@ -64,6 +65,10 @@ class Figures(NamedTuple):
     """Each metric's figure and spread."""
     measurements: str
     """As JSON. Holding them all as objects would double the time and memory of a long history."""
+    notes: Sequence[Note] = ()
+    """Those that can change a verdict on its counts."""
+    doubted: Mapping[str, tuple[float, float]] = MappingProxyType({})
+    """Like `values`, for the counts that a note leaves good only for showing a rise."""
 
     @classmethod
     def of(cls, case: Result) -> "Figures":
@@ -71,13 +76,16 @@ class Figures(NamedTuple):
         counts = {name: c for name, c in case.counts.items() if not blinding_notes(case, name)}
         idle = any(note_kind(note.code).blinds in ("repeated", "all") for note in case.notes)
         timings = {} if idle else case.timings
-        brief = {
-            name: count.model_dump(exclude={"profile", "simulated"}, exclude_defaults=True)
-            for name, count in counts.items()
-        } | {name: timing.model_dump(include={"median_ns"}) for name, timing in timings.items()}
+        notes = [note for note in case.notes if is_decisive(note.code, INSTRUCTIONS.name)]
+        doubted = {name: count for name, count in case.counts.items() if name not in counts}
+        brief: dict[str, object] = {**_brief(counts | timings)}
+        if notes:
+            brief |= {"notes": [note.model_dump() for note in notes], "doubted": _brief(doubted)}
         values = {name: _value(found) for name, found in (counts | timings).items()}
         facts = case.id, case.status, case.definition, case.threshold, case.aliases
-        return cls(*facts, values, json.dumps(brief))
+        return cls(
+            *facts, values, json.dumps(brief), notes, {n: _value(c) for n, c in doubted.items()}
+        )
 
     @property
     def counts(self) -> dict[str, Count]:
@@ -85,7 +93,8 @@ class Figures(NamedTuple):
 
     def count_of(self, metric: str) -> Count:
         """Whole, but for its profile and simulated events."""
-        return Count.model_validate(json.loads(self.measurements)[metric])
+        brief = json.loads(self.measurements)
+        return Count.model_validate((brief if metric in self.values else brief["doubted"])[metric])
 
 
 class StoredRun(NamedTuple):
@@ -154,10 +163,7 @@ class History:
         rows = self._database.execute(query, (stored.id,)).fetchall()
         try:
             rows = _reader(list[_FiguresRow]).validate_python(rows)
-            return [
-                Figures(id, status, definition, threshold, aliases or (), _values(text), text)
-                for id, status, definition, threshold, aliases, text in rows
-            ]
+            return list(map(_from_row, rows))
         except ValueError:
             raise damaged(self._source, f"a figure of run {stored.id} cannot be read") from None
 
@@ -195,9 +201,29 @@ def _as_row(case: Figures) -> tuple[str | None, ...]:
     return case.id, case.status, case.definition, case.threshold, aliases, case.measurements
 
 
-def _values(measurements: str) -> dict[str, tuple[float, float]]:
-    """Raises ValueError where they are damaged. A metric of a later icount is passed over."""
-    brief = _reader(dict[str, Any]).validate_json(measurements)
+def _from_row(row: _FiguresRow) -> Figures:
+    """Raises ValueError where it is damaged."""
+    id, status, definition, threshold, aliases, text = row
+    brief = _reader(dict[str, Any]).validate_json(text)
+    figures = Figures(id, status, definition, threshold, aliases or (), _values(brief), text)
+    if "notes" not in brief:
+        return figures
+    notes = map(Note.model_validate, _reader(list[Any]).validate_python(brief["notes"]))
+    doubted = _reader(dict[str, Any]).validate_python(brief.get("doubted"))
+    return figures._replace(notes=tuple(notes), doubted=_values(doubted))
+
+
+def _brief(measurements: Mapping[str, Count | Timing]) -> dict[str, dict[str, Any]]:
+    return {
+        name: found.model_dump(exclude={"profile", "simulated"}, exclude_defaults=True)
+        if isinstance(found, Count)
+        else found.model_dump(include={"median_ns"})
+        for name, found in measurements.items()
+    }
+
+
+def _values(brief: Mapping[str, Any]) -> dict[str, tuple[float, float]]:
+    """A metric of a later icount is passed over."""
     values = {}
     for name in METRICS.keys() & brief.keys():
         found = (Count if METRICS[name].exact else Timing).model_validate(brief[name])

@@ -3,6 +3,7 @@
 To add a note, add a row to NOTES and call `make_note` where it is found.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,13 +17,18 @@ class NoteKind:
     text: str
     """A template for `str.format`, as is `way_out`."""
     way_out: str = ""
+    way_out_beside_before_each: str = ""
+    """In its place, for a case that has a `before_each` already."""
     blinds: Literal["counted", "sampled", "repeated", "all", None] = None
     """The metrics that cannot be trusted, under it, to show that nothing got worse.
 
     `counted`: those from Valgrind. `repeated`: all but the first call.
     """
-    rise_stands_on: Literal["old", "new", None] = None
-    """Where it is on this side alone, it can only hide a rise, so a regression still counts."""
+    rise_stands_on: Literal["old", "new", "any", None] = None
+    """Where it is on this side alone, it can only hide a rise, so a regression still counts.
+
+    `any`: also where it is on both.
+    """
     doubts_improvement: str | None = None
     """Why an improvement is inconclusive, where only the new side has the note."""
     blinds_across: bool = False
@@ -86,15 +92,34 @@ _KINDS = (
         blinds="counted",
     ),
     NoteKind(
+        code="rare_branch",
+        text="it takes another branch every {calls:,} calls, and is too slow to be run that far",
+        way_out="Make the period shorter or the calls smaller",
+        blinds="repeated",
+        rise_stands_on="any",
+    ),
+    NoteKind(
         code="spent_input",
         text="its early calls use up {input}, so the repeated ones do less than it seems",
         way_out="Restore the input in `before_each`, or measure the first call with `cold: true`",
+        way_out_beside_before_each="Its `before_each` does not restore that: extend it, or measure "
+        "the first call with `cold: true`",
         blinds="repeated",
+    ),
+    NoteKind(
+        code="runs_out",
+        text="its input runs out before its memory, waits and I/O can be measured",
+        way_out="Give it more input, or restore that in `before_each`",
+        way_out_beside_before_each="Give it more input",
+        blinds="repeated",
+        rise_stands_on="any",
     ),
     NoteKind(
         code="memoised",
         text="its first call does the work, and the repeated ones only fetch the result",
         way_out="Clear the cache in `before_each`, or measure the first call with `cold: true`",
+        way_out_beside_before_each="Its `before_each` does not clear that cache: extend it, or "
+        "measure the first call with `cold: true`",
         blinds="repeated",
         rise_stands_on="old",
     ),
@@ -114,6 +139,7 @@ _KINDS = (
         code="unsteady",
         text="its calls differ in cost with no period, so the count is their mean, with its spread",
         way_out="Give each call the same input with `before_each`",
+        way_out_beside_before_each="Look for what differs after its `before_each`, such as a seed",
     ),
     NoteKind(
         code="main_thread_only",
@@ -135,6 +161,7 @@ _KINDS = (
         code="drift",
         text="the statement drifts as it repeats: {drift}",
         way_out="Restore its input in `before_each`",
+        way_out_beside_before_each="Its `before_each` does not undo that: extend it",
         blinds="sampled",
     ),
     NoteKind(
@@ -178,11 +205,16 @@ _KINDS = (
         text="it changes `{name}`, which the others only read, so its later calls get other data "
         "than theirs",
         way_out="Restore the input in `before_each`",
+        way_out_beside_before_each="Its `before_each` does not undo that: extend it",
         blinds_across=True,
     ),
-    # The worker words these two and their ways out, from what it finds in a TVM module.
+    # The worker words these two from what it finds in a TVM module, and the first's way out.
     NoteKind(code="tvm_as_written", text="{text}"),
-    NoteKind(code="tvm_assumed", text="{text}"),
+    NoteKind(
+        code="tvm_assumed",
+        text="{text}",
+        way_out="Where that is wrong, edit the case's `setup` or `weight` in the suite",
+    ),
 )
 NOTES = {kind.code: kind for kind in _KINDS}
 
@@ -197,6 +229,15 @@ def make_note(code: str, **details: object) -> Note:
     return Note(code=code, text=template.format(**details))
 
 
+def beside_before_each(note: Note) -> Note:
+    """The note for a case that has a `before_each`, and so must not be told to write one."""
+    kind = note_kind(note.code)
+    if not (kind.way_out_beside_before_each and note.text.endswith(kind.way_out)):
+        return note
+    text = note.text.removesuffix(kind.way_out) + kind.way_out_beside_before_each
+    return Note(code=note.code, text=text)
+
+
 def note_kind(code: str) -> NoteKind:
     """A file may hold a code that this icount does not know. Such a note is only shown."""
     return NOTES.get(code, _UNKNOWN)
@@ -205,6 +246,26 @@ def note_kind(code: str) -> NoteKind:
 def blinding_notes(result: Result, metric: str) -> list[Note]:
     """Those that keep this metric of the result from being judged."""
     return [note for note in result.notes if note_kind(note.code).blinds_metric(metric)]
+
+
+def why_not_judged(
+    metric: str, old: Sequence[Note], new: Sequence[Note], *, rose: bool
+) -> str | None:
+    """The first note of two sides that keeps the metric from being judged."""
+    opposite = {"new": old, "old": new, "any": ()}
+    for note in (*new, *old):
+        kind = note_kind(note.code)
+        side = kind.rise_stands_on
+        stands = rose and side and all(other.code != note.code for other in opposite[side])
+        if kind.blinds_metric(metric) and not stands:
+            return note.text
+    return None
+
+
+def why_not_improved(old: Sequence[Note], new: Sequence[Note]) -> str | None:
+    """Why a fall between two sides with these notes may be no gain."""
+    added = {note.code for note in new} - {note.code for note in old}
+    return next(filter(None, (note_kind(code).doubts_improvement for code in sorted(added))), None)
 
 
 def is_decisive(code: str, metric: str) -> bool:

@@ -21,6 +21,10 @@ def worth(metric, share):
     return {metric: share * WORK / METRICS[metric].price}
 
 
+def sleeping(ns, spread=160_000):
+    return {"waits": waiting(1, ns * 4 / WORK), "sleep_ns": {"per_call": ns, "spread": spread}}
+
+
 SLEEP = {"waits": waiting(1, 90)}
 LEAK = {"kept_bytes": 36_864}
 CHANGES = {
@@ -40,6 +44,14 @@ CHANGES = {
         {"instructions": WORK / 5, "waits": waiting(1, 450)},
         "improved",
     ),
+    "a longer sleep": (sleeping(160_000), sleeping(1_060_000), "regressed"),
+    "a shorter sleep": (sleeping(1_060_000), sleeping(160_000), "improved"),
+    "a sleep that woke late": (sleeping(160_000), sleeping(400_000), "inconclusive"),
+    "a larger write": ({"io_bytes": 4096}, {"io_bytes": 4 << 20}, "regressed"),
+    "a longer line of a log": ({"io_bytes": 80}, {"io_bytes": 800}, "unchanged"),
+    "unbuffered writes": ({"io_calls": 1}, CHEAPER | {"io_calls": 100}, "regressed"),
+    "cheap reads": ({}, worth("io_calls", 0.04), "unchanged"),
+    "a file in place of work": ({}, CHEAPER | worth("io_bytes", 0.1), "inconclusive"),
     "dear faults": ({}, worth("page_faults", 0.5), "regressed"),
     "cheap faults": ({}, worth("page_faults", 0.04), "unchanged"),
     "scattered reads": ({}, beyond("cycles"), "regressed"),
@@ -65,6 +77,23 @@ CHANGES = {
     "more work and no leak": (LEAK, DEARER, "regressed"),
     "a spent input": ({"note": "spent_input"}, {"note": "spent_input"}, "inconclusive"),
     "memoised": ({}, {"note": "memoised", "instructions": 90}, "inconclusive"),
+    "an input that runs out": ({}, {"note": "runs_out", "waits": None}, "inconclusive"),
+    "more work until it runs out": (
+        {"note": "runs_out"},
+        DEARER | {"note": "runs_out"},
+        "regressed",
+    ),
+    "less work until it runs out": ({}, CHEAPER | {"note": "runs_out"}, "inconclusive"),
+    "a removed cache": ({"note": "memoised", "instructions": 90}, {}, "regressed"),
+    "more work beside a new child": ({}, DEARER | {"note": "child_process"}, "regressed"),
+    "less work beside a new child": ({}, CHEAPER | {"note": "child_process"}, "inconclusive"),
+    "more work and no child": ({"note": "child_process"}, DEARER, "inconclusive"),
+    "less work beside a new thread": ({}, CHEAPER | {"note": "background_thread"}, "inconclusive"),
+    "less work beside an old thread": (
+        {"note": "background_thread"},
+        CHEAPER | {"note": "background_thread"},
+        "improved",
+    ),
     "a dearer spent input": ({}, {"note": "spent_input"} | beyond("first_call"), "regressed"),
     **{
         f"{note} and {what}": (old | {"note": note}, new | {"note": note}, verdict)
@@ -99,8 +128,34 @@ def test_a_statement_that_never_starts_is_inconclusive_whatever_moved():
     assert icount.compare_runs(*interleaved(old, new))["a"].verdict == "inconclusive"
 
 
-def test_a_cache_that_was_removed_is_a_regression():
-    assert judged(call(note="memoised", instructions=90), call()).verdict == "regressed"
+@pytest.mark.parametrize(
+    ("cycles", "threshold", "verdict"),
+    [(1.2, "30%", "unchanged"), (2, "30%", "regressed"), (1.2, "30%,cycles=5%", "regressed")],
+)
+def test_cycles_that_follow_instructions_share_a_wider_threshold(
+    tmp_path, cycles, threshold, verdict
+):
+    old, new = counted(call()), counted(call(**DEARER, cycles=STEADY["cycles"] * cycles))
+    assert icount.compare_runs(old, new, threshold=threshold)["a"].verdict == verdict
+    assert icount.compare_runs(old, new, threshold=threshold, gate="cycles").exit_code == 1
+    icount.add_to_history(tmp_path / "h", old, commit="v1")
+    assert icount.find_trends(tmp_path / "h", new, threshold=threshold)["a"].verdict == verdict
+
+
+def test_notes_bear_on_the_earlier_steps_of_a_history(tmp_path):
+    series = [
+        call(),
+        call(**CHEAPER, note="background_thread"),
+        call(**DEARER, note="child_process"),
+        call(instructions=10, note="child_process"),
+        call(),
+    ]
+    for number, case in enumerate(series):
+        icount.add_to_history(tmp_path / "h", counted(case), commit=f"v{number}")
+    trend = icount.find_trends(tmp_path / "h")["a"].instructions
+    assert trend.values == (WORK, WORK * 0.8, WORK * 1.2, None, WORK)
+    verdicts = [point.verdict for point in trend.change_points]
+    assert verdicts == ["inconclusive", "regressed", "inconclusive"]
 
 
 def test_native_metrics_alone_give_no_answer():
@@ -208,6 +263,14 @@ def test_the_first_pricing_version_still_gates_plain_cases(tmp_path):
     trends = icount.find_trends(tmp_path / "h", new)
     assert [len(trends[id].instructions.breaks) for id in "ab"] == [0, 1]
     assert trends["a"].verdict == "regressed"
+
+
+def test_a_released_count_of_the_torch_engine_is_outdated_where_its_window_grew():
+    old = counted(released(), released("b"), pricing="none")
+    new = counted(call(), call("b", instructions=adjusted(WORK * 2)), pricing="none")
+    comparison = icount.compare_runs(old, new)
+    assert (comparison["a"].verdict, comparison["b"].outdated) == ("unchanged", True)
+    assert icount.compare_runs(new, new)["b"].verdict == "unchanged"
 
 
 def test_a_new_period_is_judged_between_counts_of_the_second_version():

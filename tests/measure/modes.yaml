@@ -84,10 +84,17 @@ benchmarks:
       stmt: |
         auto k = t.numel(); float s = 0;
         for (int64_t i = 0; i < k; ++i) s += p[i] * p[i];
-  dead_in_a_block:
+  unused_in_a_block:
+    params: {n: [100, 10000]}
+    cpp:
+      setup: std::vector<float> v(n, 1.5f); int64_t calls = 0;
+      stmt: |
+        icount::keep(++calls);
+        if (calls) { float s = 0; for (size_t i = 0; i < v.size(); ++i) s += v[i]; }
+  dead_in_a_lambda:
     cpp:
       setup: std::vector<float> v(100, 1.5f);
-      stmt: "{ float s = 0; for (size_t i = 0; i < v.size(); ++i) s += v[i]; }"
+      stmt: "[&] { float s = 0; for (size_t i = 0; i < v.size(); ++i) s += v[i]; }();"
   kept_by_hand:
     cpp:
       setup: std::vector<float> v(100, 1.5f);

@@ -131,13 +131,13 @@ def test_cpp_sees_its_parameters_guards_and_before_each(counted):
     assert calls(counted, case.id)["aten::mul_"] == 1
 
 
-@pytest.mark.parametrize("name", ["unused_value", "unused_local", "kept_by_hand", "tiny"])
+@pytest.mark.parametrize("name", ["unused_", "kept_by_hand", "tiny"])
 def test_cpp_whose_work_is_there_is_measured(run, name):
     assert {(c.status, c.reason) for c in run.cases if c.id.startswith(name)} == {("ok", None)}
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("name", ["unused_value", "unused_local"])
+@pytest.mark.parametrize("name", ["unused_value", "unused_local", "unused_in_a_block"])
 @pytest.mark.parametrize("n", [100, 10000])
 def test_cpp_whose_result_is_unused_still_does_its_work(counted, name, n):
     assert n < count(counted, f"{name}[mode=cpp,n={n}]") < 10 * n
@@ -156,7 +156,7 @@ def test_cpp_on_two_threads_counts_both(counted):
         ("unscriptable[mode=script]", "Lambda"),
         ("unclosed[mode=cpp]", "do not pair up"),
         ("throws[mode=cpp]", "must match the size"),
-        ("dead_in_a_block[mode=cpp]", "Pass each result to `icount::keep(...)`"),
+        ("dead_in_a_lambda[mode=cpp]", "Pass each result to `icount::keep(...)`"),
         ("folded[mode=cpp]", "or did it while compiling"),
     ],
 )

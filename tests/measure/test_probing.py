@@ -48,6 +48,24 @@ benchmarks:
       if next(calls) % 100 == 0:
           time.sleep(0.001)
   sleep_before_each: {before_each: time.sleep(0.0001), stmt: x + x}
+  sleep: {stmt: time.sleep(0.002)}
+  sleep_on_event: {setup: never = threading.Event(), stmt: never.wait(0.002)}
+  sleep_on_lock:
+    setup: lock = threading.Lock(); lock.acquire()
+    stmt: lock.acquire(timeout=0.002)
+  sleep_awaited: {stmt: await asyncio.sleep(0.002)}
+  waits_for_a_thread:
+    setup: import concurrent.futures as futures; pool = futures.ThreadPoolExecutor(1)
+    stmt: pool.submit(time.sleep, 0.002).result(5)
+  syncs:
+    setup: import tempfile; file, data = tempfile.TemporaryFile(), bytes(5000)
+    stmt: os.pwrite(file.fileno(), data, 0); os.fsync(file.fileno()); os.pread(file.fileno(), 70, 0)
+  polls_until_a_deadline:
+    setup: file = os.open(os.devnull, os.O_WRONLY)
+    stmt: |
+      end = time.monotonic() + 0.0002
+      while time.monotonic() < end:
+          os.write(file, b"x")
   sizes:
     setup: lengths = itertools.cycle([10, 10, 10, 10, 3000])
     stmt: sum(range(next(lengths)))
@@ -128,6 +146,21 @@ benchmarks:
   runs_out:
     setup: items = iter(range(500))
     stmt: next(items)
+  runs_out_sleeping_and_leaking:
+    params: {calls: [300, 1500]}
+    setup: items = iter(range(calls))
+    stmt: next(items); time.sleep(0.0001); libc.malloc(10_000)
+  runs_out_of_periods:
+    setup: items = iter(range(400))
+    stmt: |
+      if next(items) % 100 == 0:
+          x + x
+  slow_and_rare:
+    setup: calls = itertools.count(1)
+    stmt: |
+      time.sleep(0.01)
+      if next(calls) % 1000 == 0:
+          x + x
   never_awaited:
     setup: "async def handler(): pass"
     stmt: "[handler() for _ in range(2)]"
@@ -194,8 +227,35 @@ def test_waits_are_those_of_the_statement_over_whole_periods(rehearsed, id, wait
     assert figure(rehearsed, id, "waits") == pytest.approx(waits, rel=0.5)
 
 
+@pytest.mark.parametrize("id", ["sleep", "sleep_on_event", "sleep_on_lock", "sleep_awaited"])
+def test_a_wait_that_its_own_timer_ends_is_a_sleep(rehearsed, id):
+    assert 1e6 < figure(rehearsed, id, "sleep_ns") < 1e7
+
+
+@pytest.mark.parametrize("id", ["plain", "syncs", "waits_for_a_thread", "sleep_before_each"])
+def test_no_other_wait_is_a_sleep(rehearsed, id):
+    assert figure(rehearsed, id, "sleep_ns") == 0
+
+
+@pytest.mark.parametrize(
+    ("id", "io"), [("plain", [0, 0]), ("peak_cold", [0, 0]), ("syncs", [2, 5070])]
+)
+def test_reads_and_writes_are_counted_exactly(rehearsed, id, io):
+    assert [figure(rehearsed, id, metric) for metric in ("io_calls", "io_bytes")] == io
+
+
+def test_what_a_deadline_decides_has_a_wide_spread(rehearsed):
+    count = rehearsed["polls_until_a_deadline"].used.counts["io_calls"]
+    assert count.spread > count.per_call / 2 > 0
+
+
 def test_a_period_inside_native_code_is_found_by_its_times(rehearsed):
     assert rehearsed["sizes"].behaviour.period == 5
+
+
+def test_a_period_beyond_the_probe_is_read_off_its_counter(rehearsed):
+    (note,) = rehearsed["slow_and_rare"].notes
+    assert (note.code, "every 1,000 calls" in note.text) == ("rare_branch", True)
 
 
 def test_a_period_that_valgrind_would_never_finish_is_not_counted():
@@ -219,7 +279,19 @@ def test_an_input_is_spent_only_where_later_calls_do_less(rehearsed, id, spent):
 
 @pytest.mark.parametrize("id", ["runs_out", "stalls"])
 def test_an_input_that_outlasts_a_count_does_not_fail_the_case(rehearsed, id):
-    assert rehearsed[id].behaviour.period == 1
+    assert (rehearsed[id].behaviour.period, figure(rehearsed, id, "waits")) == (1, 0)
+
+
+@pytest.mark.parametrize("calls", [300, 1500])
+def test_an_input_that_runs_out_hides_no_sleep_and_no_leak(rehearsed, calls):
+    id = f"runs_out_sleeping_and_leaking[calls={calls}]"
+    assert figure(rehearsed, id, "waits") == pytest.approx(1, rel=0.5)
+    assert figure(rehearsed, id, "kept_bytes") == pytest.approx(10_000, rel=0.1)
+    assert not rehearsed[id].notes
+
+
+def test_an_input_too_short_for_the_probe_is_noted(rehearsed):
+    assert rehearsed["runs_out_of_periods"].noted("runs_out")
 
 
 def test_a_set_up_that_cannot_run_twice_at_once_is_still_probed(rehearsed):

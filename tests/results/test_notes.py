@@ -1,13 +1,16 @@
+import re
 import string
 
 import pytest
 
+import icount
 from harness import result
+from icount.measure.side import CaseState
 from icount.results.notes import NOTES, blinding_notes, is_decisive, make_note
 from icount.results.run import Note
 
 UNCOUNTED = {"child_process", "busy_thread", "clock", "spinning", "flush_to_zero", "long_period"}
-EMPTY = {"spent_input", "memoised", "never_started"}
+EMPTY = {"spent_input", "memoised", "never_started", "runs_out", "rare_branch"}
 
 
 @pytest.mark.parametrize(
@@ -19,7 +22,7 @@ EMPTY = {"spent_input", "memoised", "never_started"}
             {"percent": 0.5, "limit": "--budget"},
             "its time did not settle to within 0.5%: raise --budget, or use a quieter machine",
         ),
-        ("tvm_assumed", {"text": "{n} is 4"}, "{n} is 4"),
+        ("tvm_as_written", {"text": "{n} is 4"}, "{n} is 4"),
     ],
 )
 def test_a_note_reads_as_its_text_and_then_the_way_out(code, details, text):
@@ -31,7 +34,21 @@ def test_every_template_can_be_filled(kind):
     fields = string.Formatter().parse(kind.text + kind.way_out)
     note = make_note(kind.code, **{name: 1 for _, name, _, _ in fields if name})
     assert "{" not in note.text
-    assert kind.way_out or kind.text == "{text}"
+    assert kind.way_out or kind.code == "tvm_as_written"
+
+
+@pytest.mark.parametrize("code", [c for c, kind in NOTES.items() if "before_each" in kind.way_out])
+def test_a_case_that_has_a_before_each_is_not_told_to_write_one(tmp_path, code):
+    (tmp_path / "s.yaml").write_text("benchmarks: {a: {stmt: x}, b: {stmt: x, before_each: y}}")
+    note = make_note(code, input="`x`", drift="`x` grows", name="x")
+    without, beside = (
+        CaseState(case).with_notes(note).notes[0] for case in icount.load_cases(tmp_path / "s.yaml")
+    )
+    assert without == note
+    assert beside.text == note.text.replace(
+        NOTES[code].way_out, NOTES[code].way_out_beside_before_each
+    )
+    assert not re.search("(in|with) `before_each`", beside.text)
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ from icount.measure.python.assembly import with_python
 from icount.measure.python.recording import HITS, Recording, dispensable, plans, record
 from icount.measure.side import BuildFacts, Counted, Rehearsal
 from icount.measure.source import compiler, for_worker, uses_torch
-from icount.metrics import INSTRUCTIONS
+from icount.metrics import CYCLES, INSTRUCTIONS
 from icount.profile import codec, pricing
 from icount.profile.callgrind import read_callgrind
 from icount.profile.frames import Namer, Stack
@@ -57,7 +57,11 @@ _SMALL_STATEMENT = 100_000  # instructions a call; beyond, that is under 0.1%
 _LONGEST_FIRST_CALL = 0.25  # seconds beyond a later one's; counting it would take minutes
 _LOOKUP = 2000  # instructions: less than any operator takes
 _REAL_WORK = 50_000
-_SAME_COUNT = 0.005
+# Half of what would change a verdict.
+_ALIKE = {
+    metric.name: {"rel_tol": metric.threshold.fraction / 2, "abs_tol": metric.floor / 2}
+    for metric in (INSTRUCTIONS, CYCLES)
+}
 _SPINNING_RANGE = 0.25
 _EMPTY = Case("", Path(), Snippet("pass", 1), "")
 
@@ -174,8 +178,10 @@ class ForkEngine:
             return whole
         steady = replace(behaviour, period=1, uneven=False, rarest=1)
         plain = self._count(replace(rehearsal, behaviour=steady))
-        figures = (each.counts[INSTRUCTIONS.name].per_call for each in (whole, plain))
-        alike = math.isclose(*figures, rel_tol=_SAME_COUNT)
+        alike = all(
+            math.isclose(whole.counts[name].per_call, plain.counts[name].per_call, **tolerance)
+            for name, tolerance in _ALIKE.items()
+        )
         covered = all(note.code != "long_period" for note in whole.notes)
         return plain if alike and covered and not plain.notes else whole
 

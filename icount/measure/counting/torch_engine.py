@@ -19,7 +19,7 @@ from icount.measure.source import for_worker
 from icount.metrics import INSTRUCTIONS
 from icount.results.environment import Counting, Environment
 from icount.results.notes import make_note
-from icount.results.run import Count
+from icount.results.run import Adjustment, Count
 
 _TOOLS = ("valgrind", "callgrind_control", "callgrind_annotate")
 _START_SECONDS = 1800  # torch is imported with instrumentation on
@@ -88,6 +88,7 @@ class TorchEngine:
             raise Skipped("--engine torch cannot count a statement that is awaited")
         calls = max(1, min(_CALLS, int(_WINDOW_SECONDS / max(rehearsal.call_seconds, 1e-9))))
         period = rehearsal.behaviour.period if rehearsal.behaviour.countable else 1
+        lengthened = calls % period > 0
         calls = math.ceil(calls / period) * period
         native = rehearsal.setup_seconds + 2 * calls * rehearsal.call_seconds
         limit = (case.timeout or self._options.timeout) + _START_SECONDS + _SLOWDOWN * native
@@ -97,6 +98,7 @@ class TorchEngine:
                 "callgrind.reference.count", case=for_worker(case), path=path, calls=calls
             )
         per_call = found["total"] / calls
-        count = Count(per_call=per_call, raw_per_call=per_call, calls=calls)
+        adjusted: list[Adjustment] | None = ["period"] if lengthened else None
+        count = Count(per_call=per_call, raw_per_call=per_call, calls=calls, adjusted=adjusted)
         notes = (make_note("main_thread_only"),) if case.threads > 1 else ()
         return Counted({INSTRUCTIONS.name: count}, notes)

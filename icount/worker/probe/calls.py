@@ -24,12 +24,12 @@ from ..channel import Channel, Message
 from ..clocks import elapsed, thread_time_ns
 from ..compiling import FILENAME
 from ..program import Program
-from . import inputs, memory
+from . import counters, inputs, kernel, memory
 
 _MOST_GROWTH = 192 << 20  # a case that keeps or writes its results must not fill the machine
 _STALL_SECONDS, _STALL_CALLS, _STALLED_NS = 5.0, 10, 20_000_000
-_STRETCHES = 3
-_COLUMNS = ("waits", "faults", "blocked", "allocated", "resident")
+_STRETCHES, _SLEEP_STRETCHES = 3, 5
+_COLUMNS = (*kernel.Usage._fields, *memory.Held._fields)
 _STRETCH_CALLS, _STRETCH_SECONDS = 256, 0.02
 _WATCHED_CALLS = 128  # a progress bar looks at the clock only every so many calls
 _PAUSE_SECONDS = 1.05  # progress bars and loggers act once a second, or more often
@@ -56,6 +56,7 @@ class _Probe:
         self._last_look = (0, 0)
         self.calls = self.size = 0
         self.reads_clock = False
+        self.longest_stretch = _STRETCH_CALLS
         self.restless = False
         """Its threads never come to rest."""
         self.seconds = self.growth = 0.0
@@ -68,14 +69,16 @@ class _Probe:
         self._frames += event == "call"
         return self._trace
 
-    def traced(self, profile: Callable[..., object] | None = None) -> tuple[int, int]:
+    def traced(
+        self, profile: Callable[..., object] | None = None, trace: counters.Tracer | None = None
+    ) -> tuple[int, int]:
         """One call's lines of Python, which no noise moves, and its processor time."""
         self.before_each(1)
         self.calls += 1
         self._lines, self._frames, start = 0, 0, thread_time_ns()
         if self._traceable:
             sys.setprofile(profile)
-            sys.settrace(self._trace)
+            sys.settrace(trace or self._trace)
         try:
             self.stmt(1)
         finally:
@@ -90,15 +93,16 @@ class _Probe:
             self.stmt(1)
 
     def usage(self, calls: int) -> list[float]:
-        """The statement's waits, page faults, and seconds blocked."""
+        """The statement's share of `kernel.usage`."""
         rounds, length = (calls, 1) if self.program.has_before_each else (1, calls)
         self.calls += calls
-        total = [0.0] * 3
+        total = [0.0] * len(kernel.Usage._fields)
         for _ in range(rounds):
             self.before_each(1)
-            before = _usage()
+            before = kernel.usage()
             self.stmt(length)
-            total = [sum_ + b - a for sum_, a, b in zip(total, before, _usage(), strict=True)]
+            after = kernel.usage()
+            total = [sum_ + b - a for sum_, a, b in zip(total, before, after, strict=True)]
         return total
 
     def notice(self, frame: FrameType, event: str, target: object) -> None:
@@ -109,11 +113,7 @@ class _Probe:
         """Whether the last traced call ran Python that could take another path next time."""
         code = getattr(self.stmt, "__code__", None)
         steps = dis.get_instructions(code) if code else ()
-        return (
-            self.program.compiles
-            or self._frames > 1
-            or any("JUMP" in s.opname and "IF" in s.opname for s in steps)
-        )
+        return self.program.compiles or self._frames > 1 or any(map(counters.is_branch, steps))
 
     def watch_for_stalls(self, seconds: float) -> None:
         """Make a call raise that blocks for this long, as on a queue that has run empty."""
@@ -149,6 +149,7 @@ def begin(request: Message, channel: Channel) -> Message:
     global _probe
     _probe = probe = _Probe(request["program"])
     namespace = probe.program.namespace
+    probe.longest_stretch = request["longest_stretch"] or _STRETCH_CALLS
     if request["still_clock"]:
         clocks.stand_still()
     probe.positions = inputs.positions(namespace, probe.program.names)
@@ -169,7 +170,7 @@ def survey(request: Message, channel: Channel) -> Message:
     probe, most = _probe, request["calls"]
     lines, times = array.array("q", [0]) * most, array.array("q", [0]) * most
     start, size, done, ended = elapsed(), _footprint(), 0, None
-    waits, full = _usage()[0], gc.get_stats()[-1]["collections"]
+    waits, full = kernel.usage().waits, gc.get_stats()[-1]["collections"]
     while done < most and not ended and (done < 2 or elapsed() - start < request["seconds"]):
         try:
             lines[done], times[done] = probe.traced()
@@ -187,7 +188,7 @@ def survey(request: Message, channel: Channel) -> Message:
         "lines": lines[:done].tolist(),
         "ns": times[:done].tolist(),
         "seconds": probe.seconds * done,
-        "waits": _usage()[0] - waits,
+        "waits": kernel.usage().waits - waits,
         "collects_all": gc.get_stats()[-1]["collections"] > full,
         "branches": probe.may_branch(),
         "ended": ended,
@@ -215,6 +216,11 @@ def habits(request: Message, channel: Channel) -> Message:
         "collects": _gives_the_collector_work(probe, _stretch(probe, period, 16)),
         "needs_flushing": flushing and sorted(_unflushed(probe, calls)) != sorted(lines),
     }
+
+
+def counted_periods(request: Message, channel: Channel) -> Message:
+    """Those that the calls' counters announce."""
+    return {"periods": counters.periods(lambda trace: _probe.traced(trace=trace))}
 
 
 def slowed(request: Message, channel: Channel) -> Message:
@@ -248,7 +254,23 @@ def stretches(request: Message, channel: Channel) -> Message:
     return {
         "calls": calls,
         "races": threaded and _time_of_other_threads() - elsewhere > _NO_WORK_SECONDS,
+        "counts_io": kernel.COUNTS_IO,
         **{name: table[width + column :: width].tolist() for column, name in enumerate(_COLUMNS)},
+    }
+
+
+def sleeps(request: Message, channel: Channel) -> Message:
+    """How often and how long a call waits for its own timers, in each of a few stretches."""
+    calls, found = _stretch(_probe, request["period"], _WATCHED_CALLS), []
+    for _ in range(_SLEEP_STRETCHES):
+        found.append(watch := kernel.Sleeps())
+        for _ in range(calls):
+            _probe.traced(watch)
+        if not found[0].number:
+            break
+    return {
+        "number": [each.number / calls for each in found],
+        "seconds": [each.seconds / calls for each in found],
     }
 
 
@@ -278,18 +300,18 @@ def first_call(request: Message, channel: Channel) -> Message:
     marks = []
 
     def call() -> None:
-        marks.append(_usage())
+        marks.append(kernel.usage())
         probe.stmt(1)
-        marks.append(_usage())
+        marks.append(kernel.usage())
 
     peak = memory.native_peak(call)
-    waits, _, blocked = (b - a for a, b in zip(*marks, strict=True))
-    return {"waits": waits, "blocked": blocked, "traced": 0, **peak._asdict()}
+    used = kernel.Usage(*(b - a for a, b in zip(*marks, strict=True)))
+    return {**used._asdict(), "counts_io": kernel.COUNTS_IO, "traced": 0, **peak._asdict()}
 
 
 def _stretch(probe: _Probe, period: int, most: int) -> int:
     affordable = min(_STRETCH_SECONDS / probe.seconds, _MOST_GROWTH / 32 / max(1, probe.growth))
-    return max(1, int(min(most, affordable)) // period) * period
+    return max(1, int(min(most, affordable, probe.longest_stretch)) // period) * period
 
 
 def _gives_the_collector_work(probe: _Probe, calls: int) -> bool:
@@ -333,18 +355,6 @@ def _other_threads_rest() -> bool:
 
 def _time_of_other_threads() -> float:
     return clocks.process_time() - thread_time_ns() / 1e9
-
-
-def _usage() -> tuple[float, ...]:
-    try:
-        with open("/proc/thread-self/schedstat", "rb", buffering=0) as file:
-            queued = int(file.read(100).split()[1]) / 1e9
-    except OSError:
-        queued = 0.0
-    busy = thread_time_ns() / 1e9
-    waits = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
-    faults = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
-    return waits, faults, elapsed() - busy - queued
 
 
 def _footprint() -> int:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import icount_stats as stats
 from icount.compare.counts import judge_counts, work_of
 from icount.compare.model import Change, Verdict
-from icount.compare.weighing import MOVED
+from icount.compare.weighing import MOVED, qualified
 from icount.metrics import Metric, Threshold
 from icount.results.comparability import cautions
 from icount.results.run import Count
@@ -61,12 +61,16 @@ class Levels:
         if not self.metric.exact:
             limit = _as_fraction(self.threshold, before.value)
             verdict: Verdict = stats.judge_exact(before.value, after.value, limit).verdict.value
-            return verdict
+            return self.doubting(verdict, before, after)
         verdict = self.compare(before, after).verdict
         if verdict != "inconclusive" or not self.metric.headline:
             return verdict
         first, second = (Count(per_call=point.value) for point in (before, after))
-        return judge_counts([first], [second], self.threshold).verdict
+        return self.doubting(judge_counts([first], [second], self.threshold).verdict, before, after)
+
+    def doubting(self, verdict: Verdict, old: Point, new: Point) -> Verdict:
+        """What the notes of two points leave of it."""
+        return self._qualified(Change(old.value, new.value, verdict, "exact"), old, new).verdict
 
     def judge_step(self, step: stats.Step) -> Verdict:
         old, new = self.points[step.index - 1 : step.index + 1]
@@ -74,7 +78,11 @@ class Levels:
 
     def compare(self, old: Point, new: Point) -> Change:
         work = work_of(old.instructions, new.instructions)
-        return judge_counts([old.as_count()], [new.as_count()], self.threshold, self.metric, work)
+        change = judge_counts([old.as_count()], [new.as_count()], self.threshold, self.metric, work)
+        return self._qualified(change, old, new)
+
+    def _qualified(self, change: Change, old: Point, new: Point) -> Change:
+        return qualified(self.metric.name, change, old.figures.notes, new.figures.notes)
 
 
 class _Split(NamedTuple):
@@ -269,6 +277,7 @@ def _split(levels: Levels, baseline: Point | None, newest: int, cases: int) -> _
         # Standing out from the level is not this commit's doing if the one before it did so too.
         if verdict in MOVED and levels.judge(before, [latest]) != verdict:
             verdict = "inconclusive"
+        verdict = levels.doubting(verdict, before[-1], latest)
     return _Split(
         statistics.median(values_of(origin)),
         statistics.median(values_of(before)),

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from icount.compare.model import Change, Verdict
 from icount.compare.times import is_gross
-from icount.compare.weighing import MOVED, follows_instructions, weigh
+from icount.compare.weighing import MOVED, follows_instructions, tolerated, weigh
 from icount.metrics import INSTRUCTIONS, METRICS, TIME, Threshold, by_metric
 from icount.results.history import Commit
 
@@ -117,7 +117,7 @@ def weigh_trends(trends: dict[str, Trend]) -> tuple[Verdict | None, str | None]:
             del changes[TIME.name]
     if not changes:
         return None, None
-    verdict, reason = weigh(changes)
+    verdict, reason = weigh(changes | tolerated(changes))
     if verdict in ("improved", "unchanged") and not any(METRICS[n].headline for n in changes):
         return "inconclusive", "neither its instructions nor its time could be judged"
     return verdict, reason

@@ -4,7 +4,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from icount.compare.matching import match_cases
@@ -19,6 +19,7 @@ from icount.results.comparability import (
 )
 from icount.results.environment import Environment
 from icount.results.history import Figures
+from icount.results.notes import why_not_judged
 from icount.results.run import Count, Result, Run
 
 BASELINE = -1
@@ -112,8 +113,12 @@ class MetricReader:
         self._asked: dict[tuple[int, int], str | None] = {}
 
     def points(self, track: Track) -> list[Point]:
-        """A commit at which the case has no figure has no point."""
+        """A commit at which the case has no figure has no point.
+
+        Nor has one whose figure a note doubts, unless it shows a rise that stands despite the note.
+        """
         found: list[Point] = []
+        doubted: set[int] = set()
         name = self.metric.name
         for place in sorted(track.results):
             first = len(found)
@@ -122,7 +127,14 @@ class MetricReader:
                     found.append(Point(place, *case.values[name], name, case, where))
             if len(found) > first + 1:
                 found[first:] = [self._merged(found[first:])]
-        return found
+            elif len(found) == first and name in case.doubted:
+                found.append(Point(place, *case.doubted[name], name, case, where))
+                doubted.add(place)
+        for old, new in pairwise(found if doubted else ()):
+            rose = new.value > old.value + self.metric.floor
+            if rose and not why_not_judged(name, old.figures.notes, new.figures.notes, rose=True):
+                doubted -= {old.place, new.place}
+        return [point for point in found if point.place not in doubted]
 
     def stretches(self, points: Sequence[Point]) -> list[tuple[str | None, list[Point]]]:
         """Each stretch, after the reason why it does not continue the one before."""

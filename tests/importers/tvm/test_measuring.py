@@ -101,7 +101,7 @@ def test_a_kernel_that_works_in_place_does_not_drift(run):
 
 def test_what_import_assumed_and_a_schedule_added_since_are_notes_of_the_run(run):
     main, halve = ({n.code: n.text for n in result(run, id).notes} for id in ("again", "halve"))
-    assert main["tvm_assumed"] == "the dump omits its constants, so they are made up"
+    assert main["tvm_assumed"].startswith("the dump omits its constants, so they are made up. ")
     assert halve["tvm_as_written"].startswith("script.py:20: halve is measured as written")
     assert "tvm_as_written" not in main
     assert "tvm_assumed" not in halve

@@ -1,0 +1,35 @@
+"""When calls that differ only in their times may be counted in a plain window."""
+
+from pathlib import Path
+
+import pytest
+
+from calls import STEADY, call
+from icount.measure.counting.fork_engine import ForkEngine
+from icount.measure.probing import Behaviour
+from icount.measure.side import Counted, Rehearsal
+from icount.suite.case import Case, Snippet
+
+
+@pytest.mark.parametrize(
+    ("metric", "factor", "kept"),
+    [
+        ("instructions", 1.001, 1),
+        ("instructions", 1.02, 50),
+        ("cycles", 1.01, 1),
+        ("cycles", 1.3, 50),
+    ],
+)
+def test_the_whole_period_stands_where_any_of_its_figures_differs(metric, factor, kept):
+    by_period = {
+        1: Counted(call().counts),
+        50: Counted(call(**{metric: STEADY[metric] * factor}).counts),
+    }
+
+    class Replaying(ForkEngine):
+        def __init__(self):
+            self._count = lambda rehearsal: by_period[rehearsal.behaviour.period]
+
+    case = Case("a", Path(), Snippet("pass", 1), "")
+    rehearsal = Rehearsal(case, "", behaviour=Behaviour(period=50, by_times=True))
+    assert Replaying().count(rehearsal) is by_period[kept]
