@@ -3,16 +3,17 @@
 import re
 import textwrap
 from collections import defaultdict
+from dataclasses import replace
 
+from icount.profile import codec
 from icount.profile.profile import Profile
 from icount.profile.python import STATEMENT, Frame, Function, Line, Origin, PythonProfile
+from icount.results.run import Count, Result
 
 _COST = re.compile(r"(.*?)(?: +@ (\S+) (\S+)((?: \w+)*))?")
 
 
-def python_profile(
-    files: dict[str, str], statement: str = "main() @ 1 100 main", metric: str = "instructions"
-) -> PythonProfile:
+def python_profile(files: dict[str, str], statement: str = "main() @ 1 100 main") -> PythonProfile:
     """A file under `site/` is an installed package's. A line calls each callee once a hit."""
     functions: list[Function] = []
     costs: list[dict[int, tuple[float, float, list[str]]]] = []
@@ -50,7 +51,7 @@ def python_profile(
                 enter(index[callee], here, number, hits, stack)
 
     enter(0, None, 0, 1, ())
-    return PythonProfile(tuple(functions), {metric: tree}, dict(stacks))
+    return PythonProfile(tuple(functions), {"instructions": tree}, dict(stacks))
 
 
 def whole_profile(python: PythonProfile, rest: int = 0) -> Profile:
@@ -64,3 +65,31 @@ def whole_profile(python: PythonProfile, rest: int = 0) -> Profile:
         {(): [0, total]},
         python=PythonProfile(python.functions, python.trees, stacks, python.exact),
     )
+
+
+def python_result(id: str, python: PythonProfile, rest: int = 0, **fields) -> Result:
+    """With a figure for each metric that has a tree."""
+    profile = whole_profile(python, rest)
+    counts = {
+        name: Count(per_call=float(sum(n.own for frame in tree for n in frame.lines.values())))
+        for name, tree in python.trees.items()
+    }
+    counts["instructions"] = Count(
+        per_call=float(profile.total), calls=1, profile=codec.encode(profile)
+    )
+    return Result(id=id, **{**counts, **fields})
+
+
+def with_tree(python: PythonProfile, metric: str, costs: dict[tuple[str, int], float]):
+    """`costs` are by the function's name and the line."""
+    tree = [
+        replace(
+            frame,
+            lines={
+                n: Line(hits, costs.get((python.functions[frame.function].name, n), 0))
+                for n, (hits, _) in frame.lines.items()
+            },
+        )
+        for frame in python.trees["instructions"]
+    ]
+    return replace(python, trees={**python.trees, metric: tree})

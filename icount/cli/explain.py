@@ -33,6 +33,10 @@ def command(
         icount.View | None,
         typer.Option(help="What a row is. Default: op. The last four are for engines."),
     ] = None,
+    metric: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="Show the lines behind another metric, such as waits."),
+    ] = "instructions",
     format: Annotated[
         Literal["table", "json", "callgrind", "speedscope", "folded"],
         typer.Option(help="The last three are for KCachegrind, speedscope and flame graph tools."),
@@ -42,8 +46,10 @@ def command(
     """Show where the instructions or an engine's time went, without measuring again."""
     sources, last = ([source, *case[:-1]], case[-1]) if case else ([source], None)
     if format == "table" or format == "json":
-        console.show(icount.explain(sources, last, against=against, by=by), format, full)
+        console.show(
+            icount.explain(sources, last, against=against, by=by, metric=metric), format, full
+        )
     elif against:
         raise icount.InputError(f"--format {format} holds one side: export each, without --against")
     else:
-        console.emit(icount.export_profile(sources, last, format=format, by=by))
+        console.emit(icount.export_profile(sources, last, format=format, by=by, metric=metric))

@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from icount.errors import InputError
 from icount.files import TooLarge, inflated
+from icount.profile.outline import Outline
 from icount.profile.profile import Profile
 from icount.profile.python import Frame, Function, Line, PythonProfile
 
@@ -30,6 +31,7 @@ _Stack = Annotated[tuple[str, ...], Field(max_length=MAX_DEPTH)]
 class _Stacks(BaseModel, defer_build=True):
     repeats: int = Field(ge=1, le=2**64)
     stacks: list[tuple[_Stack, _Figure, _Figure]]
+    outline: Outline = Field(default=(), exclude_if=lambda outline: not outline)
 
 
 class _Functions(BaseModel, defer_build=True):
@@ -95,6 +97,7 @@ def encode(profile: Profile) -> str:
     stacks = _Stacks(
         repeats=profile.repeats,
         stacks=sorted((stack, calls, own) for stack, (calls, own) in profile.stacks.items()),
+        outline=profile.outline,
     )
     functions = _Functions(
         symbols=symbols,
@@ -124,7 +127,7 @@ def decode(text: str, case: str, *, functions: bool = True) -> Profile:
         head = _Stacks.model_validate_json(_unpack(first))
         stacks = {stack: [calls, own] for stack, calls, own in head.stacks}
         if not functions:
-            return Profile({}, {}, {}, stacks, head.repeats, python=python)
+            return Profile({}, {}, {}, stacks, head.repeats, python=python, outline=head.outline)
         body = _Functions.model_validate_json(_unpack(second))
         symbols = body.symbols
         return Profile(
@@ -134,6 +137,7 @@ def decode(text: str, case: str, *, functions: bool = True) -> Profile:
             stacks,
             head.repeats,
             python=python,
+            outline=head.outline,
         )
 
 

@@ -5,7 +5,9 @@ from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-View = Literal["op", "component", "function", "layer", "kind", "precision", "pattern"]
+View = Literal[
+    "op", "python", "line", "component", "function", "layer", "kind", "precision", "pattern"
+]
 
 _FORMAT = 1
 # The JSON has the same keys for every kind. These are their values where a kind has none.
@@ -14,6 +16,8 @@ JSON_KEYS: dict[str, Any] = {
     "cases": (),
     "old_total": None,
     "exact": True,
+    "source": (),
+    "metric": "instructions",
     "events": {},
     "old_events": None,
     "warnings": (),
@@ -118,6 +122,9 @@ class CountExplanation(Explanation):
     events: dict[str, float]
     """Totals of any other events, such as simulated cache misses."""
     old_events: dict[str, float] | None
+    metric: str
+    source: tuple[SourceFunction, ...]
+    """The Python functions to read, in the order to read them."""
 
 
 def largest_first(rows: Iterable[Row]) -> tuple[Row, ...]:

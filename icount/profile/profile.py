@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from icount.profile.frames import PYTHON, Stack
+from icount.profile.outline import Outline
 from icount.profile.python import PythonProfile
 
 _MOST_STEPS = 300
@@ -41,6 +42,8 @@ class Profile:
     events: dict[str, float] = field(default_factory=dict)
     """Totals of the other events, such as cache misses."""
     python: PythonProfile | None = None
+    outline: Outline = ()
+    """What a baseline keeps in place of `python`."""
 
     @cached_property
     def total(self) -> int:

@@ -19,6 +19,9 @@ class Figures(NamedTuple):
     own: float = 0.0
     inclusive: float = 0.0
 
+    def plus(self, more: "Figures", weight: float = 1.0) -> "Figures":
+        return Figures(*(a + weight * b for a, b in zip(self, more, strict=True)))
+
 
 @dataclass(frozen=True)
 class Function:
@@ -37,7 +40,7 @@ class Function:
     @property
     def label(self) -> str:
         """Without a line, so that it holds when code shifts."""
-        return self.name if self.name == STATEMENT else f"{self.name} ({self.module})"
+        return self.name if self.name == STATEMENT else f"{self.name} ({self.module.strip('()')})"
 
     @property
     def is_users(self) -> bool:

@@ -9,7 +9,10 @@ from icount.profile.profile import CostFlow, Profile
 from icount.profile.python import Figures
 from icount.profile.symbols import COMPONENTS, OTHER, component, readable
 
-By = Literal["op", "component", "function"]
+By = Literal["op", "python", "line", "component", "function"]
+
+BY_PYTHON = ("python", "line")
+"""These rows are matched by their source, and not by name: see workflows/explain/python_rows.py."""
 
 
 def figures(profile: Profile, by: By) -> dict[str, Figures]:

@@ -1,18 +1,28 @@
 """An explanation for the terminal. The rows that are shown always add up to the total."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from icount.errors import plural
 from icount.importers.tensorrt.views import EngineExplanation, Share
 from icount.importers.tvm.listing import ModuleExplanation
-from icount.profile.explanation import CountExplanation, Explanation, LayerChange, Row
+from icount.metrics import INSTRUCTIONS
+from icount.profile.explanation import (
+    CountExplanation,
+    Explanation,
+    LayerChange,
+    Row,
+    SourceFunction,
+    SourceLine,
+)
+from icount.profile.frames import PYTHON
+from icount.profile.rows import BY_PYTHON
 from icount.report import wording
 from icount.report.columns import Cell, Page
 
-_NAMES = {"op": "operator"}
+_NAMES = {"op": "operator", "python": "function", "line": "function"}
 _EVENTS = {
     "Dr": "data reads",
     "Dw": "data writes",
@@ -29,7 +39,11 @@ _EVENTS = {
 }
 _MOST_ROWS = 25
 _MOST_IN_BRIEF = 12
-_AFTER_THE_NAME = ("was", "callees")  # details that can be as long as a name
+_MOST_LISTINGS = 3
+_MOST_LINES = 12
+_MUCH = 0.2  # of the count
+_NOTABLE = 0.02  # of a function's cost, or of its change
+_AFTER_THE_NAME = ("place", "source", "was", "callees")  # details that can be as long as a name
 
 
 @dataclass(frozen=True)
@@ -49,17 +63,94 @@ class _Columns:
 
 def counts_table(found: CountExplanation, *, color: bool = False, full: bool = False) -> str:
     page = Page(color)
-    title = f"{_totals(found, wording.amount)} {found.unit}"
+    amount = partial(_of_metric, found.metric)
+    unit = found.unit if found.metric == INSTRUCTIONS.name else found.metric
+    title = f"{_totals(found, amount)} {unit}"
     if len(found.cases) == 1:
         title = f"{found.cases[0]}: {title} a call"
     elif found.cases:
         title = f"{len(found.cases):,} cases, each called `weight` times: {title}"
     page.line(title, "bold")
     page.gap()
-    columns = _Columns("self", inclusive=found.by != "component", calls="calls", judged=True)
+    calls = "hits" if found.by == "line" else "calls"
+    if found.metric != INSTRUCTIONS.name and found.delta is not None:
+        calls = ""  # a side that has none of the metric was not traced for it
+    columns = _Columns("self", amount, inclusive=found.by != "component", calls=calls, judged=True)
     _rows(found, columns, None if full else _MOST_ROWS, page)
+    if found.by in BY_PYTHON or (found.by == "op" and _python_matters(found)):
+        most = None if full or found.by in BY_PYTHON else _MOST_LISTINGS
+        for function in found.source[:most]:
+            _listing(function, columns, full, page)
+        if found.by == "op":
+            page.line("`--by python` gives a row to each function, and `--by line` to each line.")
+            page.gap()
     _events(found, page)
     return str(page)
+
+
+def _of_metric(metric: str, value: float, *, signed: bool = False) -> str:
+    text = wording.figure(metric, abs(value))
+    if text.split()[0] == "0":
+        return "0"
+    return f"{'-' if value < 0 else '+' * signed}{text}"
+
+
+def _python_matters(found: CountExplanation) -> bool:
+    """A change is worth its source wherever it was spent, and a cost where Python spent it."""
+    python = sum(row.self for row in found.rows if row.name == PYTHON)
+    return bool(found.source) and (found.delta is not None or python > _MUCH * found.total)
+
+
+def _listing(function: SourceFunction, shown: _Columns, full: bool, page: Page) -> None:
+    """Beside each line is its cost with all that it calls, as in a line profiler."""
+    state = {"old": " (no longer runs)", "new": " (did not run before)", None: ""}
+    edited = " (edited)" if function.edited else ""
+    page.line(
+        f"{_place(function)} {function.name}{edited}{state[function.only_in]}".strip(), "bold"
+    )
+    lines = function.lines
+    margin = min((len(t) - len(t.lstrip()) for n in lines if (t := n.text.expandtabs())), default=0)
+    wanted = range(len(lines)) if full else _worth_showing(lines)
+    rows: list[list[Cell]] = []
+    for index, line in enumerate(lines):
+        if index not in wanted:
+            rows += [[*[Cell("")] * 5, Cell("  ...")]] if index - 1 in wanted else []
+            continue
+        delta, more = line.delta_inclusive, line.delta_hits if shown.calls else None
+        mark = "-" if line.line is None and function.edited else "+" if line.edited else " "
+        rows.append(
+            [
+                Cell(shown.amount(delta, signed=True) if delta else "", _style(delta)),
+                Cell(wording.amount(more, signed=True) if more else ""),
+                Cell(shown.amount(line.inclusive) if line.inclusive else ""),
+                Cell(wording.amount(line.hits) if line.hits else ""),
+                Cell(str(line.line or "")),
+                Cell(f"{mark} {line.text.expandtabs()[margin:]}"),
+            ]
+        )
+    page.table([">delta", ">delta hits", ">inclusive", ">hits", ">line", "  source"], rows)
+    page.gap()
+
+
+def _worth_showing(lines: Sequence[SourceLine]) -> Collection[int]:
+    """The first line and those that ran, or the dearest of many, each between its neighbours."""
+    stakes = [abs(n.inclusive if n.delta_inclusive is None else n.delta_inclusive) for n in lines]
+    chosen = [
+        i for i, n in enumerate(lines) if i and (n.hits or n.edited or not n.line or stakes[i])
+    ]
+    if len(chosen) > _MOST_LINES:
+        floor = _NOTABLE * sum(stakes)
+        dearest = sorted((i for i in chosen if stakes[i] > floor), key=lambda i: -stakes[i])
+        chosen = [*dearest[: _MOST_LINES // 2], *[i for i in chosen if lines[i].edited][:2]]
+    return {0, *(index + step for index in chosen for step in (-1, 0, 1))}
+
+
+def _place(row: Row) -> str:
+    return f"{row.file}:{row.line}" if row.file and row.line else row.file or ""
+
+
+def _style(delta: float | None) -> str:
+    return ("red" if delta > 0 else "green") if delta else ""
 
 
 def engine_table(found: EngineExplanation, *, color: bool = False, full: bool = False) -> str:
@@ -117,6 +208,8 @@ def _rows(found: Explanation, shown: _Columns, most: int | None, page: Page) -> 
     listed = list(found.rows)
     if most:
         listed = [row for row in listed if found.delta is None or _changed(row)][:most]
+    if found.by in BY_PYTHON:
+        listed = [replace(row, details={"place": _place(row), **row.details}) for row in listed]
     details = list(dict.fromkeys(key for row in listed for key in row.details))
     columns = [key for key in details if key not in _AFTER_THE_NAME]
     columns += ["", *(key for key in details if key in _AFTER_THE_NAME)]
@@ -149,7 +242,7 @@ def _changed(row: Row) -> bool:
 def _cells(row: Row, found: Explanation, shown: _Columns, columns: list[str]) -> list[Cell]:
     """`columns` are keys of `details`, and the empty one stands for the name."""
     delta, shared = row.delta, shown.shares and row.delta is None
-    style = ("red" if delta > 0 else "green") if delta and shown.judged else ""
+    style = _style(delta) if shown.judged else ""
     change = delta / found.old_total if delta and found.old_total and shown.shares else None
     delta_calls = row.delta_calls if shown.calls else None
     return [
@@ -158,7 +251,7 @@ def _cells(row: Row, found: Explanation, shown: _Columns, columns: list[str]) ->
         Cell(wording.amount(delta_calls, signed=True) if delta_calls else ""),
         Cell(shown.amount(row.self)),
         Cell(f"{row.self / found.total:.1%}" if found.total and shared else ""),
-        Cell(wording.amount(row.inclusive) if row.inclusive and shown.inclusive else ""),
+        Cell(shown.amount(row.inclusive) if row.inclusive and shown.inclusive else ""),
         Cell(wording.amount(row.calls) if row.calls and shown.calls else ""),
         *(Cell(row.details.get(key, "") if key else row.name) for key in columns),
     ]

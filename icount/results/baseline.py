@@ -1,7 +1,7 @@
 """A baseline: the text file that a gate compares with. The same figures give the same bytes.
 
 A metric takes one line of a case, such as `peak_bytes 4096 spread 64`. The profiled one has its
-details on lines of their own, and its operators.
+details on lines of their own, its operators, and an outline of its Python.
 """
 
 import re
@@ -13,9 +13,13 @@ from pydantic import ValidationError
 from icount.errors import InputError
 from icount.metrics import METRICS, Metric
 from icount.profile import codec
+from icount.profile.outline import outline_of
+from icount.profile.profile import Profile
 from icount.results.baseline_syntax import (
     Line,
+    outline_lines,
     read_lines,
+    read_outline,
     read_tree,
     spell_number,
     spell_text,
@@ -35,7 +39,8 @@ TITLE_WITHIN = 4096  # room for comments or a conflict marker above it
 _REPEATABLE = ("note", "env")
 _FIGURES = ("raw", "calls", "spread", "blocked")
 _DETAILS = (*_FIGURES, "adjusted")
-_OF_THE_PROFILED = (*_DETAILS, "operators")
+_LISTS = ("operators", "python")
+_OF_THE_PROFILED = (*_DETAILS, *_LISTS)
 
 
 class _Block(NamedTuple):
@@ -118,7 +123,7 @@ def _keyed(parent: _Block, known: Sequence[str]) -> Iterator[tuple[str, _Block]]
             raise block.head.fault(f"unknown key {quote(key)}: use {', '.join(known)}")
         if key in seen and key not in _REPEATABLE:
             raise block.head.fault(f"'{key}' is given twice")
-        if block.body and key != "operators":
+        if block.body and key not in _LISTS:
             raise block.body[0].fault(f"this line is indented further than '{key}' above it")
         seen.add(key)
         yield key, block
@@ -188,11 +193,18 @@ def _read_profiled(key: str, keyed: Mapping[str, _Block]) -> Count | None:
             raise keyed[detail].head.fault(f"'{detail}' needs '{key}' beside it")
         return None
     count = _read_count(keyed[key].head, {d: keyed[d].head for d in _DETAILS if d in keyed})
-    if not (tree := keyed.get("operators")):
+    for name in _LISTS:
+        if name in keyed and keyed[name].head.text != name:
+            raise keyed[name].head.fault(f"'{name}' stands alone on its line")
+    if "operators" not in keyed:
+        if "python" in keyed:
+            raise keyed["python"].head.fault("'python' needs 'operators' beside it")
         return count
-    if tree.head.text != "operators":
-        raise tree.head.fault("'operators' stands alone on its line")
-    return count.model_copy(update={"profile": read_tree(tree.body, count.calls or 1)})
+    repeats = count.calls or 1
+    stacks = read_tree(keyed["operators"].body, repeats)
+    outline = read_outline(keyed["python"].body) if "python" in keyed else ()
+    profile = Profile({}, {}, {}, stacks, repeats, outline=outline)
+    return count.model_copy(update={"profile": codec.encode(profile)})
 
 
 def _read_counted(line: Line) -> Count:
@@ -286,3 +298,6 @@ def case_lines(case: Result) -> Iterator[str]:
             yield "operators"
             profile = codec.decode(count.profile, case.id, functions=False)
             yield from (f"  {line}" for line in tree_lines(profile))
+            if outline := outline_of(profile.python) if profile.python else profile.outline:
+                yield "python"
+                yield from (f"  {line}" for line in outline_lines(outline))

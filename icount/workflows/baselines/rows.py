@@ -8,6 +8,7 @@ from typing import Any
 from icount.compare.model import VERDICTS, CaseComparison
 from icount.errors import InputError, Texts, comma_separated, several
 from icount.metrics import METRICS, Metric
+from icount.results.baseline_syntax import rounded
 from icount.results.comparability import why_not_comparable
 from icount.results.notes import is_decisive
 from icount.results.run import Count, Note, Result, Timing
@@ -60,9 +61,9 @@ def _mean_count(metric: Metric, counts: Sequence[Count]) -> Count:
     if not metric.headline:
         blocked = [count.blocked for count in counts if count.blocked is not None]
         return Count(
-            per_call=_rounded(mean),
-            spread=_rounded(spread),
-            blocked=_rounded(statistics.fmean(blocked)) if blocked and mean else None,
+            per_call=rounded(mean),
+            spread=rounded(spread),
+            blocked=rounded(statistics.fmean(blocked)) if blocked and mean else None,
         )
     # Operators cannot be averaged: a fraction of a call would read as one more call.
     nearest = min(counts, key=lambda count: (abs(count.per_call - mean), count.per_call))
@@ -74,10 +75,6 @@ def _mean_count(metric: Metric, counts: Sequence[Count]) -> Count:
         profile=nearest.profile,
         adjusted=nearest.adjusted,
     )
-
-
-def _rounded(value: float) -> float:
-    return float(round(value)) if value >= 100 else float(f"{round(value, 6):.3g}")
 
 
 def _mean(values: Sequence[float]) -> float:

@@ -5,16 +5,18 @@ import os
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
-from icount.errors import InputError, MeasurementError
+from icount.errors import InputError, MeasurementError, plural
+from icount.metrics import INSTRUCTIONS, METRICS
 from icount.profile import codec
 from icount.profile.attribution import profile_of_file
 from icount.profile.explanation import CountExplanation, Row, largest_first
 from icount.profile.profile import Profile
 from icount.profile.python import Figures
-from icount.profile.rows import By, figures
+from icount.profile.rows import BY_PYTHON, By, figures
 from icount.results.comparability import (
     OUTDATED,
     is_outdated,
@@ -26,6 +28,7 @@ from icount.results.opening import BASELINE, Source, read_run
 from icount.results.reading import File, Kind
 from icount.results.run import Result, Run
 from icount.suite.selection import matches
+from icount.workflows.explain.python_rows import PythonSum
 
 _CALLGRIND = re.compile(
     r"(?:^|\A\s+)(?:# callgrind format|events:(?: |$)|creator: callgrind|positions: |f[ln]=)",
@@ -53,6 +56,12 @@ class Part:
         assert count.profile is not None
         profile = codec.decode(count.profile, self.name, functions=functions)
         return replace(profile, events=count.simulated or {})
+
+    def figure(self, metric: str) -> float | None:
+        return self.origin.figure(metric) if isinstance(self.origin, Result) else None
+
+
+_Pair = tuple[Part | None, Part]
 
 
 class Counts(NamedTuple):
@@ -124,19 +133,43 @@ class _Sum:
     unit: str = ""
     exact: bool = True
 
+    def add(self, part: Part, by: By, metric: str) -> Profile:
+        native = by in ("component", "function")
+        profile = part.profile(functions=native)
+        if native and profile.total and not profile.functions:
+            raise InputError(f"a baseline keeps no C functions: give a run to see it by {by}")
+        self.unit, self.exact = profile.unit, self.exact and profile.exact
+        if METRICS[metric].profiled:
+            self.total += part.weight * profile.total / profile.repeats
+        else:
+            self.total += part.weight * (part.figure(metric) or 0)
+            self.unit = METRICS[metric].unit
+        for event, amount in profile.events.items():
+            self.events[event] = self.events.get(event, 0.0) + part.weight * amount
+        for name, row in () if by in BY_PYTHON else figures(profile, by).items():
+            self.rows[name] = self.rows[name].plus(row, part.weight)
+        return profile
+
 
 def explain_counts(
-    source: Counts, case: str | None = None, *, against: Counts | None = None, by: By | None = None
+    source: Counts,
+    case: str | None = None,
+    *,
+    against: Counts | None = None,
+    by: By | None = None,
+    metric: str = INSTRUCTIONS.name,
 ) -> CountExplanation:
     """Break down a case of a run, a whole run weighted by `weight`, or a Callgrind file.
 
-    `by` defaults to `op`, or to `function` for a file that holds no operator.
+    `by` defaults to `op`, or to `function` for a file that holds no operator. Any metric but
+    instructions is known only by Python, and `by` then defaults to `line`.
     """
     new = source.content
     if isinstance(new, Profile) and case is not None:
         raise InputError(
             f"{source.source} is a Callgrind file, which has no cases: leave out '{case}'"
         )
+    by = view_of(metric, by, new)
     by = by or ("function" if isinstance(new, Profile) and not any(new.stacks) else "op")
     new_parts, old_parts = parts(new, case), None
     warnings: list[str] = []
@@ -154,23 +187,65 @@ def explain_counts(
             )
         else:
             warnings.append("a baseline keeps no `weight`, so each case counts once")
-    after = _add_up(new_parts, by)
-    before = None if old_parts is None else _add_up(old_parts, by)
+    pairs = having(metric, list(zip(old_parts or repeat(None), new_parts, strict=False)), warnings)
+    after, before = _Sum(), None if old_parts is None else _Sum()
+    python = PythonSum(metric, by, differing=before is not None)
+    for was, part in pairs:
+        former = before.add(was, by, metric) if before and was else None
+        python.add(after.add(part, by, metric), former, part.weight)
     if before and before.unit != after.unit:
         raise InputError(f"one side counts {before.unit} and the other {after.unit}")
     exact = by != "op" or (after.exact and (before is None or before.exact))
+    warnings += [] if exact else [_ESTIMATED]
+    rows, listing = python.finish(after.total, before.total if before else None)
+    if by in BY_PYTHON:
+        exact = python.exact
+        warnings += python.warnings()
+    else:
+        rows = _rows(after, before)
     return CountExplanation(
         by,
         after.unit,
         after.total,
-        _rows(after, before),
+        rows,
         old_total=before.total if before else None,
-        warnings=tuple(warnings if exact else [*warnings, _ESTIMATED]),
-        cases=tuple(part.name for part in new_parts if part.name),
+        warnings=tuple(warnings),
+        cases=tuple(part.name for _, part in pairs if part.name),
         exact=exact,
         events=after.events,
         old_events=before.events if before else None,
+        metric=metric,
+        source=listing,
     )
+
+
+def view_of(metric: str, by: By | None, source: Run | Profile) -> By | None:
+    """Refuses a view that this metric or kind of file does not have."""
+    if metric not in METRICS or not METRICS[metric].exact:
+        known = ", ".join(name for name, each in METRICS.items() if each.exact)
+        raise InputError(f"--metric '{metric}' has no breakdown: use {known}")
+    if not METRICS[metric].profiled:
+        if by and by not in BY_PYTHON:
+            raise InputError(f"{metric} is not known by {by}: use --by python or --by line")
+        by = by or "line"
+    if by in BY_PYTHON and isinstance(source, Profile):
+        raise InputError(
+            "a Callgrind file names no Python functions: give a run, or use --by function"
+        )
+    return by
+
+
+def having(metric: str, pairs: list[_Pair], warnings: list[str]) -> list[_Pair]:
+    """The cases whose sides all have this metric."""
+    if METRICS[metric].profiled:
+        return pairs
+    found = [pair for pair in pairs if all(p.figure(metric) is not None for p in pair if p)]
+    if not found:
+        where = " on both sides" if pairs[0][0] else ""
+        raise InputError(f"none of these cases has {metric}{where}: measure with --measure counts")
+    if len(found) < len(pairs):
+        warnings.append(f"{plural(len(pairs) - len(found), 'case')} without {metric} left out")
+    return found
 
 
 def _paired(
@@ -209,22 +284,6 @@ def _paired(
     if lone:
         warnings.append(f"{lone} cases with a profile on only one side are left out")
     return [before for before, _ in pairs], [after for _, after in pairs]
-
-
-def _add_up(chosen: list[Part], by: By) -> _Sum:
-    found = _Sum()
-    for part in chosen:
-        profile = part.profile(functions=by != "op")
-        if by != "op" and profile.total and not profile.functions:
-            raise InputError(f"a baseline keeps only operators: give a run to see it by {by}")
-        found.total += part.weight * profile.total / profile.repeats
-        found.unit, found.exact = profile.unit, found.exact and profile.exact
-        for event, amount in profile.events.items():
-            found.events[event] = found.events.get(event, 0.0) + part.weight * amount
-        for name, row in figures(profile, by).items():
-            so_far = zip(found.rows[name], row, strict=True)
-            found.rows[name] = Figures(*(a + part.weight * b for a, b in so_far))
-    return found
 
 
 def _rows(after: _Sum, before: _Sum | None) -> tuple[Row, ...]:

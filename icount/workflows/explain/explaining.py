@@ -1,7 +1,7 @@
 """`explain`: tells what kind of file it was given, and hands it to that kind's breakdown."""
 
 import os
-from typing import NoReturn, get_args
+from typing import NoReturn, cast, get_args
 
 from icount.errors import InputError
 from icount.importers.tensorrt import engines
@@ -10,8 +10,9 @@ from icount.importers.tensorrt.views import explain_engine
 from icount.importers.tvm.listing import list_module
 from icount.importers.tvm.model import Module
 from icount.importers.tvm.reading import DUMP
+from icount.metrics import INSTRUCTIONS
 from icount.profile.explanation import Explanation, View
-from icount.profile.rows import By
+from icount.profile.rows import BY_PYTHON, By
 from icount.results.formats.records import quoted
 from icount.results.opening import BASELINE, JOURNAL, RESULTS, RUN, Runs, Source, each_of, read_run
 from icount.results.reading import OVERSIZED, File, Kind, collector_paused, recognise
@@ -44,15 +45,19 @@ def explain(
     *,
     against: Runs | None = None,
     by: View | None = None,
+    metric: str = INSTRUCTIONS.name,
 ) -> Explanation:
     """Break down a run, a case of one, a Callgrind file, a TensorRT engine or a TVM module.
 
     An engine's layer information and profile are given as a list, or as `source` and `case`.
+    `metric` is any but time, and needs a run.
     """
     if by is not None and by not in get_args(View):
         raise InputError(f"by must be one of {', '.join(get_args(View))}, not '{by}'")
     new = _open_all(source)
     old = None if against is None else _open_all(against)
+    if metric != INSTRUCTIONS.name or by in BY_PYTHON:
+        _counts(new[0], f"--by {by}" if by in BY_PYTHON else "--metric")
     if isinstance(new[0], EngineFile):
         if case is not None and not os.path.exists(case):
             raise InputError(f"{case}: no such file. An engine has no cases, only more files")
@@ -62,15 +67,22 @@ def explain(
             raise InputError(f"a TVM dump is listed by function, not by {by}")
         return list_module(_module(new[0]), None if old is None else _module(old[0]), case)
     before = None if old is None else _counts(old[0], "--against")
-    return explain_counts(_counts(new[0], "explain"), case, against=before, by=_of_counts(by))
+    return explain_counts(
+        _counts(new[0], "explain"), case, against=before, by=_of_counts(by), metric=metric
+    )
 
 
 def export_profile(
-    source: Runs, case: str | None = None, *, format: exports.ProfileFormat, by: View | None = None
+    source: Runs,
+    case: str | None = None,
+    *,
+    format: exports.ProfileFormat,
+    by: View | None = None,
+    metric: str = INSTRUCTIONS.name,
 ) -> str:
     """The counts of a run, a case of one or a Callgrind file, for another viewer."""
     counts = _counts(_open_all(source)[0], f"--format {format}")
-    return exports.export_profile(counts, case, format=format, by=_of_counts(by))
+    return exports.export_profile(counts, case, format=format, by=_of_counts(by), metric=metric)
 
 
 def _engines(new: list[_Opened], old: list[_Opened] | None, by: View | None) -> Explanation:
@@ -100,9 +112,11 @@ def _counts(file: _Opened, user: str) -> Counts:
 
 
 def _of_counts(by: View | None) -> By | None:
-    if by is None or by == "op" or by == "component" or by == "function":
-        return by
-    raise InputError(f"--by {by} is for TensorRT engines: use op, component or function")
+    if by is None or by in get_args(By):
+        return cast(By | None, by)
+    raise InputError(
+        f"--by {by} is for TensorRT engines: use op, python, line, component or function"
+    )
 
 
 def _open_all(sources: Runs) -> list[_Opened]:

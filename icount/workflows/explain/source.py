@@ -1,5 +1,6 @@
 """The costs of Python functions beside their source, for one side or matched across two."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ MOST_FUNCTIONS = 8
 
 _SMALLEST_COST = 0.01  # of the total
 _SMALLEST_CHANGE = 0.001  # of the total: two copies of one build differ by less
-_BESIDE_THE_LARGEST = 0.05  # a smaller change is not worth a listing of its own
+_BESIDE_THE_LARGEST = 0.1  # a smaller change is not worth a listing of its own
 
 
 @dataclass
@@ -37,13 +38,13 @@ class Costs:
 
     def add(self, python: PythonProfile, metric: str, weight: float = 1.0) -> "Costs":
         tree = python.trees.get(metric, ())
-        costs = {}
+        # Also those outside this tree: one that starts to leak is matched with its old source.
+        costs = [self.functions[function] for function in python.functions]
         for index, figures in by_function(tree).items():
-            cost = costs[index] = self.functions[python.functions[index]]
-            cost.figures = _plus(cost.figures, figures, weight)
+            costs[index].figures = costs[index].figures.plus(figures, weight)
         for (index, line), figures in by_line(tree).items():
             lines = costs[index].lines
-            lines[line] = _plus(lines.get(line, Figures()), figures, weight)
+            lines[line] = lines.get(line, Figures()).plus(figures, weight)
         payers: list[int | None] = []
         for frame in tree:
             above = None if frame.caller is None else payers[frame.caller]
@@ -77,7 +78,7 @@ def annotated_source(
 def annotate(new: Costs, old: Costs | None) -> list[Annotated]:
     """Every function that ran on either side."""
     if old is None:
-        return [_alone(function, cost) for function, cost in new.functions.items()]
+        return [_alone(function, cost) for function, cost in new.functions.items() if cost.lines]
     olds, news = list(old.functions), list(new.functions)
     was = {news[b]: olds[a] for a, b in match_functions(olds, news).items()}
     kept = set(was.values())
@@ -86,6 +87,7 @@ def annotate(new: Costs, old: Costs | None) -> list[Annotated]:
     return [
         _compared(a, old.functions[a] if a else _Cost(), b, new.functions[b] if b else _Cost())
         for a, b in pairs
+        if (a and old.functions[a].lines) or (b and new.functions[b].lines)
     ]
 
 
@@ -110,12 +112,10 @@ def _reach(function: SourceFunction) -> float:
     return abs(function.delta_inclusive or 0) if function.edited else 0
 
 
-def _plus(figures: Figures, more: Figures, weight: float) -> Figures:
-    return Figures(*(a + weight * b for a, b in zip(figures, more, strict=True)))
-
-
-def _deltas(old: Figures, new: Figures) -> tuple[float, float, float]:
-    return new.own - old.own, new.calls - old.calls, new.inclusive - old.inclusive
+def deltas_of(old: Figures, new: Figures) -> tuple[float, float, float]:
+    """In the order of a `Row`. Rounded, since sums in another order differ in their last bits."""
+    calls, own, inclusive = (round(b - a, 6) + 0.0 for a, b in zip(old, new, strict=True))
+    return own, calls, inclusive
 
 
 def _name(function: Function) -> str:
@@ -146,7 +146,7 @@ def _compared(old: Function | None, before: _Cost, new: Function | None, after: 
     found = SourceFunction(
         _name(shown),
         *after.figures,
-        *_deltas(before.figures, after.figures),
+        *deltas_of(before.figures, after.figures),
         file=shown.file,
         line=new.line if new else None,
         lines=lines,
@@ -163,20 +163,22 @@ def _compared_lines(
 ) -> Iterator[SourceLine]:
     nothing = Figures()
     old_line = {b: a for a, b in match.new_line.items()}
+    last_kept = max(match.new_line, default=0)
     gone: dict[float, list[SourceLine]] = defaultdict(list)
     for line in _numbers(old, before) if old else ():
         if line not in match.new_line and (
             not new or line in match.removed or line in before.lines
         ):
             assert old is not None
-            deltas = _deltas(before.lines.get(line, nothing), nothing)
-            place = match.removed.get(line, float("inf"))
+            deltas = deltas_of(before.lines.get(line, nothing), nothing)
+            place: float = match.removed.get(line, math.inf)
+            place = math.inf if line > last_kept and place in old_line else place
             gone[place].append(SourceLine(None, old.text(line), *nothing, *deltas, line))
     for line in sorted({*_numbers(new, after), *old_line}) if new else ():
         assert new is not None
         yield from gone.pop(line, ())
         figures, was = after.lines.get(line, nothing), old_line.get(line)
-        deltas = _deltas(nothing if was is None else before.lines.get(was, nothing), figures)
+        deltas = deltas_of(nothing if was is None else before.lines.get(was, nothing), figures)
         yield SourceLine(line, new.text(line), *figures, *deltas, was, line in match.edited)
     for rest in gone.values():
         yield from rest
