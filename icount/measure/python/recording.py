@@ -10,11 +10,22 @@ from icount.measure.counting.windows import Windows
 from icount.measure.probing import Behaviour
 from icount.measure.processes.worker import Lost, Message, Worker, WorkerFailed
 from icount.measure.source import compiler
-from icount.metrics import FIRST_CALL, KEPT_BYTES, PAGE_FAULTS, PEAK_BYTES, WAITS
+from icount.metrics import (
+    FIRST_CALL,
+    IO_BYTES,
+    IO_CALLS,
+    KEPT_BYTES,
+    PAGE_FAULTS,
+    PEAK_BYTES,
+    SLEEP_NS,
+    WAITS,
+)
 from icount.profile.frames import Stack
 from icount.suite.case import Case
 
 HITS = "hits"
+# Each has its function in worker/probe/lines.py. The last spoils the heap.
+_GAUGED = (WAITS, SLEEP_NS, IO_CALLS, IO_BYTES, PAGE_FAULTS, KEPT_BYTES, PEAK_BYTES)
 
 # Under Valgrind a traced line takes about ten times a plain one. Lines beyond these are estimated.
 _MOST_EVENTS = 10_000
@@ -75,7 +86,7 @@ def trace_natively(
         )
         if not cold:
             traces[HITS] = child.ask("probe.lines.hits")
-        for metric in () if cold else (WAITS, PAGE_FAULTS, KEPT_BYTES, PEAK_BYTES):
+        for metric in () if cold else _GAUGED:
             count = behaviour.used.counts.get(metric.name)
             if count and count.per_call > metric.floor:
                 traces[metric.name] = child.ask(f"probe.lines.{metric.name}", figure=count.per_call)

@@ -1,4 +1,4 @@
-"""Traces a case natively: which lines run, and which wait, touch pages, hold and keep memory."""
+"""Traces a case natively: which lines run, wait, touch pages, read, write, hold and keep memory."""
 
 import gc
 import os
@@ -12,10 +12,10 @@ from .. import clocks
 from ..channel import Channel, Message
 from ..program import Program
 from ..tracing import Gauge, Tracer
-from . import memory
+from . import kernel, memory
 
 _MOST_EVENTS = 3_000_000  # about two seconds
-_MOST_SLOW_READINGS = 20_000  # of a gauge that asks malloc
+_MOST_SLOW_READINGS = 20_000  # of a gauge that asks malloc or /proc
 _KEPT_CALLS, _KEPT_SECONDS = 16, 0.05
 _LEAST_KEPT = 8  # bytes a call; with less, what is kept is not Python's
 _THREADS_SECONDS = 0.02
@@ -65,6 +65,18 @@ def hits(request: Message, channel: Channel) -> Message:
 
 def waits(request: Message, channel: Channel) -> Message:
     return _case.by(lambda: resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw)
+
+
+def sleep_ns(request: Message, channel: Channel) -> Message:
+    return _case.by(lambda: int(1e9 * kernel.usage().blocked), _MOST_SLOW_READINGS)
+
+
+def io_calls(request: Message, channel: Channel) -> Message:
+    return _case.by(lambda: int(kernel.usage().io_calls), _MOST_SLOW_READINGS)
+
+
+def io_bytes(request: Message, channel: Channel) -> Message:
+    return _case.by(lambda: int(kernel.usage().io_bytes), _MOST_SLOW_READINGS)
 
 
 def page_faults(request: Message, channel: Channel) -> Message:
