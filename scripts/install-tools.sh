@@ -40,6 +40,9 @@ if [ "${1:-}" = test ]; then
         echo "No micromamba or conda: the tests of the newest Valgrind and of actionlint will be skipped."
     have chromedriver || from_debian chromium chromium-driver ||
         echo "The tests of the HTML page need Chromium. Run: sudo apt-get install chromium chromium-driver"
+    { have firefox-esr || have firefox || from_debian firefox-esr || from_conda firefox; } &&
+        { have geckodriver || from_conda geckodriver; } ||
+        echo "The tests of the HTML page need Firefox. Run: conda install -c conda-forge firefox geckodriver"
 fi
 
 if [ "${1:-}" = pythons ]; then

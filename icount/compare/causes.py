@@ -59,15 +59,18 @@ def find_causes(old: Result, new: Result, metrics: Sequence[str]) -> tuple[Cause
     return (*leading[:1], *own[: _SHOWN - 1 - len(further)], *further)
 
 
+def operator_changes(old: Profile, new: Profile) -> list[Cause]:
+    """Of every operator and layer, from the largest rise to the largest fall."""
+    return _operators(_per_call(old), _per_call(new), new.root)
+
+
 def _of_metric(
     old: Profile, new: Profile, metric: str, figures: tuple[float, float]
 ) -> list[Cause]:
     operators: list[Cause] = []
     if metric == INSTRUCTIONS.name:
         floor = _SMALLEST_SHARE * old.total / old.repeats
-        operators = [
-            c for c in _operators(_per_call(old), _per_call(new), new.root) if c.delta > floor
-        ]
+        operators = [cause for cause in operator_changes(old, new) if cause.delta > floor]
     if not (old.python and new.python):
         return operators
     trees = _tree(old.python, metric, figures[0]), _tree(new.python, metric, figures[1])

@@ -1,141 +1,20 @@
 """The cases of a run or of a comparison in one shape, from which the page and plots are drawn."""
 
-import heapq
-from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from icount.compare.causes import Cause
 from icount.compare.model import CaseComparison, Change, Comparison
-from icount.metrics import METRICS
-from icount.profile import codec
-from icount.profile.profile import Profile
-from icount.profile.rows import figures
-from icount.profile.symbols import readable
 from icount.report import findings, wording
+from icount.report.breakdown import Breakdown, breakdown_of, profiled_metric
 from icount.results.run import Result, Run
 
-_TOP = 6
-_SMALLEST_CHANGE = 0.5  # of an instruction a call; less is what averaging over calls leaves
 _BINS = 40
 # One block that was descheduled would squeeze all the others into the first bin.
 _TAILS = (0.5, 98)
 _MARGIN = 0.04
-
-
-class TopRow(NamedTuple):
-    name: str
-    own: float
-    delta: float | None
-
-
-@dataclass(frozen=True)
-class Breakdown:
-    """Where the instructions of one call go: by component, operator, function and stack."""
-
-    components: dict[str, dict[str, float]]
-    """side -> component -> cost"""
-    changed: bool
-    """Whether the top rows are those that changed most, or else those that cost most."""
-    operators: list[TopRow]
-    functions: list[TopRow]
-    tree: list[Any]
-    """[name, own cost on each side, calls on each side, children]"""
-
-    @property
-    def largest(self) -> float:
-        return max(sum(costs.values()) for costs in self.components.values())
-
-
-class _OwnCosts(NamedTuple):
-    profile: Profile
-    components: dict[str, float]
-    operators: dict[str, float]
-    functions: dict[str, float]
-
-
-def _profiled() -> str:
-    return next(name for name, metric in METRICS.items() if metric.profiled)
-
-
-def _breakdown(results: dict[str, Result]) -> Breakdown | None:
-    """None where no side has a profile with anything in it."""
-    stored = {
-        name: count.profile
-        for name, result in results.items()
-        if (count := result.counts.get(_profiled())) and count.profile
-    }
-    # The two profiles of an unchanged case are often the same to the byte.
-    distinct = {text: results[name].id for name, text in stored.items()}
-    opened = {text: _own_costs(codec.decode(text, case)) for text, case in distinct.items()}
-    sides = [opened[text] for text in stored.values()]
-    if not any(side.profile.total for side in sides):
-        return None
-    operators, functions = [side.operators for side in sides], [side.functions for side in sides]
-    changed = bool(_most_changed(operators) or _most_changed(functions))
-    top = _most_changed if changed else _most_costly
-    return Breakdown(
-        {name: side.components for name, side in zip(stored, sides, strict=True)},
-        changed,
-        top(operators),
-        top(functions),
-        _tree([side.profile for side in sides]),
-    )
-
-
-def _own_costs(profile: Profile) -> _OwnCosts:
-    # Not `figures`, which spends most of its time on inclusive costs that are not shown.
-    functions: dict[str, float] = defaultdict(float)
-    for symbol, (_, own, _) in profile.functions.items():
-        functions[readable(symbol, profile.libraries[symbol])] += own / profile.repeats
-    return _OwnCosts(
-        profile,
-        {name: row.own for name, row in figures(profile, "component").items()},
-        {name: row.own for name, row in figures(profile, "op").items()},
-        functions,
-    )
-
-
-def _most_changed(sides: list[dict[str, float]]) -> list[TopRow]:
-    old, new = sides[0], sides[-1]
-    deltas = {name: new.get(name, 0.0) - old.get(name, 0.0) for name in old | new}
-    names = heapq.nlargest(_TOP, deltas, key=lambda name: abs(deltas[name]))
-    return [
-        TopRow(n, new.get(n, 0.0), deltas[n]) for n in names if abs(deltas[n]) > _SMALLEST_CHANGE
-    ]
-
-
-def _most_costly(sides: list[dict[str, float]]) -> list[TopRow]:
-    new = sides[-1]
-    return [
-        TopRow(name, new[name], None) for name in heapq.nlargest(_TOP, new, key=new.__getitem__)
-    ]
-
-
-def _tree(profiles: list[Profile]) -> list[Any]:
-    stacks = {stack[:n] for p in profiles for stack in p.stacks for n in range(len(stack) + 1)}
-    nodes: dict[tuple[str, ...], list[Any]] = {}
-    for stack in sorted(stacks):
-        calls, own = (
-            [_rounded(p.stacks.get(stack, (0, 0))[column] / p.repeats) for p in profiles]
-            for column in (0, 1)
-        )
-        nodes[stack] = [
-            wording.printable(stack[-1] if stack else profiles[-1].root),
-            own,
-            calls,
-            [],
-        ]
-        if stack:
-            nodes[stack[:-1]][-1].append(nodes[stack])
-    return nodes[()]
-
-
-def _rounded(value: float) -> float:
-    return int(value) if value.is_integer() else round(value, 2)
 
 
 @dataclass(frozen=True)
@@ -220,6 +99,12 @@ class CaseView:
         figures = (side.figure(metric) for side in reversed(self.sides.values()))
         return next((figure for figure in figures if figure is not None), None)
 
+    @property
+    def keywords(self) -> list[str]:
+        """What a filter finds it by, beside its name."""
+        named = (word for c in self.causes for word in (c.name, c.function, c.file, c.what) if word)
+        return [*dict.fromkeys(named), *self.further]
+
     @cached_property
     def distribution(self) -> Distribution | None:
         return _distribution(self.sides)
@@ -227,15 +112,16 @@ class CaseView:
     @cached_property
     def breakdown(self) -> Breakdown | None:
         """Of the new side alone, where the counts cannot be compared."""
-        change = self.changes.get(_profiled())
+        change = self.changes.get(profiled_metric())
         barred = change and change.method == "not judged" and change.change is None
-        return _breakdown(dict([*self.sides.items()][-1:]) if barred else self.sides)
+        sides = dict([*self.sides.items()][-1:]) if barred else self.sides
+        return breakdown_of(sides, self.causes, same_program=not self.reference)
 
 
 def case_views(subject: Run | Comparison) -> list[CaseView]:
     if isinstance(subject, Run):
-        failed_first = sorted(subject.cases, key=lambda result: result.status != "failed")
-        return [_of_result(result) for result in failed_first]
+        dearest_first = most_notable_first([_of_result(result) for result in subject.cases])
+        return sorted(dearest_first, key=lambda view: view.state != "failed")
     skipped = [
         CaseView(wording.printable(name), "skipped", "skipped", reason)
         for name, reason in subject.skipped.items()

@@ -1,19 +1,12 @@
-import os
-import shutil
-
 import pytest
 
+import browsers
 from harness import RECORDED, result, run_of
 from icount import compare_runs
 from icount.profile import codec
 from icount.profile.profile import Profile
 from icount.results.environment import Environment
 from icount.results.run import Count, Note, Process, Result, Timing
-
-_QUIET_CHROMIUM = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --window-size=1280,1400"
-)
 
 
 @pytest.fixture(scope="session")
@@ -60,18 +53,16 @@ def awkward(awkward_names):
     return compare_runs(side(1000), side(2000, broken))
 
 
-@pytest.fixture(scope="session")
-def chromium():
-    from selenium import webdriver
+@pytest.fixture(scope="session", params=["chromium", "firefox"])
+def browser(request):
+    with browsers.start(request.param) as session:
+        yield browsers.Page(session)
 
-    browser, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (browser and driver):
-        pytest.fail("the page is tested in Chromium: apt-get install chromium chromium-driver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = browser
-    for flag in _QUIET_CHROMIUM.split() + ["--no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    # Given the driver's path, Selenium downloads nothing.
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as session:
-        yield session
+
+@pytest.fixture
+def page(browser):
+    """Every test also shows that the page raises no error and fetches nothing."""
+    browser.errors.clear()
+    yield browser
+    assert browser.run("return performance.getEntriesByType('resource')") == []
+    assert browser.errors == []

@@ -178,13 +178,3 @@ def test_each_that_moved_has_a_plot_of_those_cases(sides):
     (axes,) = plots["lost_bytes"].figure.axes
     assert [text.get_text() for text in axes.get_yticklabels()] == ["leak"]
     assert [bar.get_width() for bar in axes.patches] == [0, 1]
-
-
-def test_the_page_shows_every_metric_under_a_case(sides, chromium, tmp_path):
-    (page,) = icount.write_report(compare_runs(*sides), tmp_path / "report.html")
-    chromium.get(f"{page.as_uri()}#case=same")
-    assert chromium.find_element("css selector", "[data-state=unchanged] .further").text == ""
-    assert "naps0 → 0" in chromium.find_element("css selector", ".opened").text
-    chromium.find_element("id", "filter").send_keys("lost_bytes")
-    (row,) = chromium.find_elements("css selector", "tr[data-state]:not([hidden])")
-    assert row.text.endswith("lost_bytes 0 B → 36.9 kB")

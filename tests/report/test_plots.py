@@ -1,21 +1,20 @@
+from itertools import combinations
+
 import matplotlib
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
+from matplotlib.transforms import Bbox
 
 from harness import result, run_of
-from icount import InputError, compare_runs, explain
+from icount import InputError, compare_runs
 from icount.report.case_views import case_views
-from icount.report.plots.figures import figure_bytes, save_figure
+from icount.report.plots.figures import figure_bytes, save_figure, styled
 from icount.report.plots.selection import plots_of
-from icount.results.run import Process, Result, Timing
+from icount.results.run import Count, Process, Result, Timing
 
 
 def view(subject, name):
     return next(found for found in case_views(subject) if found.name == name)
-
-
-def total(node, side):
-    _, own, _, children = node
-    return own[side] + sum(total(child, side) for child in children)
 
 
 def test_the_forest_plot_draws_each_estimate_and_interval(recorded):
@@ -33,24 +32,6 @@ def test_a_large_suite_is_plotted_by_its_largest_changes_either_way():
     names = [text.get_text() for text in plot.figure.axes[0].get_yticklabels()]
     assert (len(names), plot.cases) == (plot.shown, 200)
     assert names[:3] == ["c0", "c199", "c198"]
-
-
-def test_the_breakdown_agrees_with_explain(recorded):
-    case, breakdown = recorded["train"], view(recorded, "train").breakdown
-    for side, name in enumerate(("old", "new")):
-        count = getattr(case.instructions, name)
-        assert total(breakdown.tree, side) == pytest.approx(count, abs=0.5)
-        assert sum(breakdown.components[name].values()) == pytest.approx(count)
-    for by, top in (("op", breakdown.operators), ("function", breakdown.functions)):
-        rows = explain(recorded.new, "train", against=recorded.old, by=by).rows
-        assert [(t.name, t.delta) for t in top[:3]] == [(r.name, r.delta) for r in rows[:3]]
-
-
-def test_counts_that_cannot_be_compared_are_not_shown_as_a_difference(recorded):
-    edited = recorded.new["train"].model_copy(update={"definition": "edited"})
-    breakdown = view(compare_runs(run_of(recorded.old["train"]), run_of(edited)), "train").breakdown
-    assert list(breakdown.components) == ["new"]
-    assert not breakdown.changed
 
 
 def test_a_stray_block_is_counted_and_kept_off_the_axis():
@@ -75,3 +56,48 @@ def test_a_plot_is_saved_only_as_png_or_svg(tmp_path):
     (plot,) = plots_of(case_views(run_of(result("a", 5))))
     with pytest.raises(InputError, match=r"must end in \.png or \.svg"):
         save_figure(plot.figure, tmp_path / "plot.pdf")
+
+
+def written_texts(figure, monkeypatch):
+    """Each line of text that a drawing of it holds, with its box."""
+    found = []
+
+    def draw_text(renderer, gc, x, y, text, font, angle, ismath=False, mtext=None):
+        width, height, descent = renderer.get_text_width_height_descent(text, font, False)
+        if text.strip() and not angle:
+            found.append((text, Bbox.from_bounds(x, y + descent - height, width, height)))
+
+    monkeypatch.setattr(RendererAgg, "draw_text", draw_text)
+    with styled():
+        FigureCanvasAgg(figure).draw()
+    return found
+
+
+@pytest.mark.slow
+def test_labels_neither_collide_nor_leave_the_figure(recorded, monkeypatch):
+    def side(factors):
+        return run_of(
+            *(
+                recorded.new["add"].model_copy(
+                    update={
+                        "id": f"WIDE_MODULE/conv2d[batch=64,channels={n},kernel=3,dtype=bfloat16]",
+                        "instructions": recorded.new["add"].instructions.model_copy(
+                            update={"per_call": 1e9 * factor}
+                        ),
+                        "peak_bytes": Count(per_call=1e6 * factor),
+                    }
+                )
+                for n, factor in enumerate(factors)
+            )
+        )
+
+    old, new = side([1, 1, 1, 1]), side([0.01, 1.02, 30, 50_000])
+    plots = [*plots_of(case_views(compare_runs(old, new))), plots_of(case_views(new))[0]]
+    assert [p.name for p in plots] == ["changes", "peak_bytes", "timings", "components", "costs"]
+    for figure in (figure for plot in plots for figure in (plot.figure, plot.narrow)):
+        texts = written_texts(figure, monkeypatch)
+        assert any("channels=2," in text for text, _ in texts)
+        assert [(a, b) for (a, x), (b, y) in combinations(texts, 2) if x.overlaps(y)] == []
+        assert [
+            t for t, box in texts if not all(figure.bbox.contains(*p) for p in box.corners())
+        ] == []

@@ -4,11 +4,12 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
+from bs4 import BeautifulSoup
 
 from harness import cli, result, run_of, saved
 from icount import InputError, compare_runs
 from icount.report.rendering import write_report
-from icount.results.environment import Environment
+from icount.results.environment import Environment, Git, Origin, Torch
 from icount.results.run import Count, Result
 
 
@@ -110,6 +111,27 @@ def test_only_what_differs_between_two_known_environments_is_marked(tmp_path):
     marked = re.compile(r"<th>(\S+) ≠")
     assert marked.findall(page_of(compare_runs(old, new), tmp_path)) == ["libc", "valgrind"]
     assert marked.findall(page_of(compare_runs(run_of(), new), tmp_path)) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ({"git": Git(commit="a" * 40)}, {"git": Git(commit="a" * 40, dirty=True)},
+         ["commit aaaaaaaaaa → aaaaaaaaaa with changes"]),
+        ({"torch": Torch(version="2.13")}, {"torch": Torch(version="2.14")}, ["torch 2.13 → 2.14"]),
+        ({"imports": {"lib": Origin(file="/w/old/lib.py", digest="1")}},
+         {"imports": {"lib": Origin(file="/w/new/lib.py", digest="2")}},
+         ["lib old/lib.py → new/lib.py"]),
+        ({"imports": {"lib": Origin(file="/w/old/lib.py", digest="1")}},
+         {"imports": {"lib": Origin(file="/w/new/lib.py", digest="1")}}, []),
+        ({"env": {}}, {"env": {"FAST": "1"}}, ["FAST not set → 1"]),
+        ({}, {"env": {"FAST": "1"}, "cpu": "Xeon"}, []),
+    ],
+)  # fmt: skip
+def test_the_header_says_what_really_differs(old, new, said, tmp_path):
+    sides = (run_of(environment=Environment(libc="glibc 2.36", **side)) for side in (old, new))
+    header = BeautifulSoup(page_of(compare_runs(*sides), tmp_path), "html.parser").header
+    assert [item.text for item in header("li")] == said
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ import os
 import re
 from collections import Counter
 from pathlib import Path
-from typing import NamedTuple
 
 import jinja2
 from markupsafe import Markup, escape
@@ -18,21 +17,27 @@ from icount.files import write_atomically
 from icount.metrics import METRICS
 from icount.report import findings, wording
 from icount.report.case_views import CaseView, Histogram, case_views
+from icount.report.html import sides
+from icount.report.plots import figures
 from icount.report.plots.costs import COMPONENT_COLORS
 from icount.report.plots.figures import SIDE_COLORS, figure_bytes, save_figure
 from icount.report.plots.selection import Plot, plots_of
 from icount.results.run import Run
 
 _FOLDER = Path(__file__).with_name("templates")
-_SCRIPTS = ("flame.js", "table.js")
-_STYLES = ("page.css", "case.css")
+_SCRIPTS = ("keys.js", "flame.js", "table.js")
+_STYLES = ("page.css", "table.css", "case.css")
 _FIRST_ROWS = 25
-
-
-class Fact(NamedTuple):
-    name: str
-    values: list[str | None]
-    differs: bool
+_THEMED = {
+    figures.INK: "var(--ink)",
+    figures.MUTED: "var(--muted)",
+    figures.RULE: "var(--rule)",
+    figures.BAND: "var(--band)",
+    figures.PAPER: "var(--paper)",
+    figures.VERDICT_COLORS["regressed"]: "var(--red)",
+    figures.VERDICT_COLORS["improved"]: "var(--green)",
+    SIDE_COLORS["new"]: "var(--link)",
+}
 
 
 def write_page(
@@ -60,6 +65,8 @@ def _html(subject: Run | Comparison, views: list[CaseView], plots: list[Plot], f
     if across:
         runs = {"": runs["new"]}
     metrics = findings.metrics(across) if full else findings.headlines(across)
+    environments = [run.environment for run in runs.values()]
+    tally = Counter(view.state for view in views)
     script = _inlined_files(_SCRIPTS)
     return (
         _templates()
@@ -70,12 +77,14 @@ def _html(subject: Run | Comparison, views: list[CaseView], plots: list[Plot], f
             runs=runs,
             warnings=subject.warnings,
             views=views,
-            tally=Counter(view.state for view in views),
+            tally=tally,
             metrics=[m for m in metrics if any(v.figure(m) is not None for v in views)],
             uncertain=_with_intervals(views),
             plots=plots,
-            facts=_facts(list(runs.values())),
-            first_rows=_FIRST_ROWS,
+            facts=sides.facts(environments),
+            summary=sides.summary(environments[-1]),
+            differences=sides.differences(environments[0], environments[-1]),
+            first_rows=max(_FIRST_ROWS, tally["regressed"] + tally["failed"]),
             style=_inlined_files(_STYLES),
             script=script,
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -100,7 +109,7 @@ def _templates() -> jinja2.Environment:
         component_colors=COMPONENT_COLORS,
         side_colors=SIDE_COLORS,
     )
-    templates.filters.update(svg=_inline_svg, prose=_prose, outline=_outline)
+    templates.filters.update(svg=_inline_svg, prose=_prose, outline=_outline, signed=_signed)
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return templates
 
@@ -119,30 +128,31 @@ def _with_intervals(views: list[CaseView]) -> set[str]:
     return {metric for metric, change in changes if wording.interval(change.low, change.high)}
 
 
-def _facts(runs: list[Run]) -> list[Fact]:
-    """The differences first. A side that says nothing of its environment differs in nothing."""
-    sides = [run.environment.flattened() for run in runs]
-    names = dict.fromkeys(name for side in sides for name in side)
-    facts = [
-        Fact(name, [s.get(name) for s in sides], len({s.get(name) for s in sides if s}) > 1)
-        for name in names
-    ]
-    return sorted(facts, key=lambda fact: not fact.differs)
-
-
 def _inline_svg(figure: Figure) -> Markup:
-    """Sized by the page, and without the ids of groups, which each plot would repeat."""
+    """Sized and coloured by the page, and without the ids that each plot would repeat."""
     text = figure_bytes(figure, "svg").decode()
     opening = re.search(r'<svg [^>]*(viewBox="[^"]*")[^>]*>', text)
     assert opening is not None
     body = re.sub(r'<g id="[^"]*"', "<g", text[opening.end() :])
-    return Markup(f"<svg {opening[1]}>" + re.sub(r"<style.*?</style>", "", body, flags=re.DOTALL))
+    body = re.sub(r"<style.*?</style>", "", body, flags=re.DOTALL)
+    body = re.sub(r"<[^>]*>", lambda tag: _themed(tag[0]), body)
+    return Markup(f"<svg {opening[1]}>{body}")
+
+
+def _themed(tag: str) -> str:
+    return re.sub("(?<=: )#[0-9a-f]{6}", lambda color: _THEMED.get(color[0], color[0]), tag)
 
 
 def _prose(text: str) -> Markup:
     """icount's own messages put commands between backticks."""
     escaped = str(escape(wording.printable(text)))
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escaped))
+
+
+def _signed(value: float, metric: str) -> str:
+    """Empty where it rounds to nothing."""
+    size = wording.figure(metric, abs(value))
+    return "" if size == wording.figure(metric, 0) else ("+" if value > 0 else "-") + size
 
 
 def _outline(histogram: Histogram) -> str:

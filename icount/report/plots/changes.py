@@ -10,20 +10,24 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from icount.compare.model import Change
 from icount.metrics import Threshold
 from icount.report import findings
 from icount.report.case_views import CaseView
 from icount.report.plots.figures import (
+    BAND,
     MUTED,
     SIDE_BARS,
     SIDE_COLORS,
     VERDICT_COLORS,
+    SpacedTicks,
+    add_legend,
     case_rows,
     metric_panels,
     row_figure,
+    share_axis,
 )
 
 _LINEAR_UP_TO = 0.5  # beyond it, one large change would flatten all the others
@@ -31,13 +35,12 @@ _LINEAR_CORE = 0.1
 _LOG_MARGIN = 1.4
 _NARROWEST = 0.01
 _NEAR_ZERO = 1e-9 - 1  # as a change
-_BAND = "#e8ecf2"
 
 
-def changes_plot(views: Sequence[CaseView]) -> Figure:
+def changes_plot(views: Sequence[CaseView], width: float) -> Figure:
     across = views[0].reference
     metrics = [m for m in findings.headlines(across) if any(change_of(view, m) for view in views)]
-    figure = metric_panels([v.name for v in views], metrics, partial(_draw_changes, views))
+    figure = metric_panels(width, [v.name for v in views], metrics, partial(_draw_changes, views))
     drawn = [change for m in metrics for view in views if (change := change_of(view, m))]
     keys: list[Artist] = [
         Line2D([], [], marker="o", color=color, label=findings.term(verdict, across))
@@ -48,16 +51,17 @@ def changes_plot(views: Sequence[CaseView]) -> Figure:
         hollow = "shown, decides no verdict"
         keys.append(Line2D([], [], marker="o", color=MUTED, markerfacecolor="white", label=hollow))
     if any(change.threshold for change in drawn):
-        keys.append(Patch(color=_BAND, label="within the threshold"))
-    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
+        keys.append(Patch(color=BAND, label="within the threshold"))
+    add_legend(figure, keys)
     return figure
 
 
-def further_plot(metric: str, views: Sequence[CaseView]) -> Figure:
+def further_plot(metric: str, views: Sequence[CaseView], width: float) -> Figure:
     """Both figures as bars, since these metrics often start from zero, which has no ratio."""
-    figure = row_figure(len(views), 0.36)
+    names, changes = [view.name for view in views], [view.further[metric] for view in views]
+    texts = [findings.movement(metric, change, "→") for change in changes]
+    figure = row_figure(width, names, texts, 0.36)
     axes = figure.subplots()
-    changes = [view.further[metric] for view in views]
     first, second = ("reference", "case") if views[0].reference else ("old", "new")
     for row, change in enumerate(changes):
         larger = max(change.old, change.new) or 1.0
@@ -68,11 +72,8 @@ def further_plot(metric: str, views: Sequence[CaseView]) -> Figure:
         ):
             offset, height = SIDE_BARS[side]
             axes.barh(row + offset, value / larger, height, color=fill)
-    texts = [findings.movement(metric, change, "→") for change in changes]
-    case_rows(axes, [view.name for view in views], texts)
-    axes.set_xlim(0, 1)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.set_xlabel(f"share of the larger side's {metric} ({first} above, {second} below)")
+    share_axis(axes, f"share of the larger side's {metric} ({first} above, {second} below)")
+    case_rows(axes, width, names, texts)
     return figure
 
 
@@ -91,7 +92,7 @@ def _draw_changes(views: Sequence[CaseView], axes: Axes, metric: str) -> list[st
             continue
         color = MUTED if view.reference and not change.gates else VERDICT_COLORS[change.verdict]
         if band := _band(change):
-            axes.barh(row, band[1] - band[0], 1, band[0], color=_BAND, linewidth=0, zorder=0)
+            axes.barh(row, band[1] - band[0], 1, band[0], color=BAND, linewidth=0, zorder=0)
             ends += [max(band[0], -_LINEAR_CORE), min(band[1], _LINEAR_CORE)]
         if change.low is not None and change.high is not None:
             axes.hlines(row, change.low, change.high, color=color, linewidth=1.8)
@@ -127,7 +128,7 @@ def _scale(axes: Axes, low: float, high: float) -> None:
         axes.xaxis.set_minor_locator(NullLocator())
         axes.set_xlabel(f"change (logarithmic beyond ±{_LINEAR_CORE:.0%})")
     axes.xaxis.set_major_formatter(
-        FuncFormatter(lambda value, _: f"{100 * value:+,.10g}%" if round(value, 9) else "0")
+        SpacedTicks(lambda value: f"{100 * value:+,.10g}%" if round(value, 9) else "0")
     )
 
 
@@ -140,7 +141,8 @@ def _ratio_scale(axes: Axes, low: float, high: float) -> None:
     first, last = np.exp(ends)
     locator = LogLocator(2, numticks=6) if last > 4 * first else MaxNLocator(5, steps=[1, 2, 5, 10])
     ticks = [tick for tick in {1.0, *locator.tick_values(first, last)} if first <= tick <= last]
-    axes.set_xticks([tick - 1 for tick in ticks], [f"{tick:.4g}x" for tick in ticks])
+    axes.set_xticks([tick - 1 for tick in ticks])
+    axes.xaxis.set_major_formatter(SpacedTicks(lambda change: f"{1 + change:.4g}x"))
     axes.set_xlabel("ratio to the reference (logarithmic)")
 
 

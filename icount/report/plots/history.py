@@ -25,6 +25,8 @@ _LONGEST_TICK = 14
 # Beyond this ratio, one wild value would flatten the rest.
 _WIDEST_LINEAR = 30
 _LINE = "#2f5fa8"
+_BESIDE_A_PANEL = 1.3  # inches, at most, for the labels of its y axis
+_BOLD = 1.3  # a title against plain text, in width
 
 
 def plot_trends(trends: Trends, path: str | os.PathLike[str]) -> None:
@@ -64,7 +66,7 @@ def plot_trends(trends: Trends, path: str | os.PathLike[str]) -> None:
 
 
 def _draw_series(axes: "Axes", case: CaseTrends, metric: str, places: dict[str, int]) -> None:
-    from icount.report.plots.figures import MUTED, VERDICT_COLORS, label
+    from icount.report.plots.figures import MUTED, VERDICT_COLORS, label, width_of
 
     trend = case.shown[metric]
     values = [math.nan if value is None else value for value in trend.values]
@@ -96,30 +98,41 @@ def _draw_series(axes: "Axes", case: CaseTrends, metric: str, places: dict[str, 
             clip_on=False,
             label="failed",
         )
-    axes.set_title(label(case.id))
-    axes.set_title(", ".join(trend.flags), loc="right", color=VERDICT_COLORS["inconclusive"])
+    flags = ", ".join(trend.flags)
+    axes.set_title(label(case.id, _panel_width(axes) / _BOLD - width_of(f"{flags}  ")))
+    axes.set_title(flags, loc="right", color=VERDICT_COLORS["inconclusive"])
+
+
+def _panel_width(axes: "Axes") -> float:
+    """In inches: the least that the layout will leave it."""
+    grid = axes.get_gridspec()
+    assert grid is not None
+    return axes.figure.bbox.width / axes.figure.dpi / grid.ncols - _BESIDE_A_PANEL
 
 
 def _draw_changes(axes: "Axes", trend: Trend, metric: str, places: dict[str, int]) -> None:
-    from icount.report.plots.figures import VERDICT_COLORS
+    from icount.report.plots.figures import VERDICT_COLORS, width_of
 
-    labelled: list[float] = []
+    labelled: list[tuple[float, float]] = []
     for point in sorted(trend.change_points, key=lambda point: -abs(point.change or 0)):
         color = VERDICT_COLORS[point.verdict]
         name = point.verdict if point.verdict in MOVED else "step within the threshold"
         span = places[point.after], places[point.until]
         axes.axvspan(*span, color=color, alpha=0.2, linewidth=0.8, label=name)
-        middle = sum(span) / 2
-        room = all(abs(middle - other) > len(places) / 10 for other in labelled)
+        text = f" {wording.percent(point.change, metric)} "
+        length = len(places) * width_of(text) / _panel_width(axes)
+        start = span[0] - length if span[0] > length else span[1]
+        room = all(start + length <= left or right <= start for left, right in labelled)
         if room and len(labelled) < _MOST_LABELS:
-            labelled.append(middle)
-            text = wording.percent(point.change, metric)
+            labelled.append((start, start + length))
             top = axes.get_xaxis_transform()
-            place, side = (span[1], "left") if middle < len(places) / 8 else (span[0], "right")
-            axes.text(place, 0.97, f" {text} ", c=color, ha=side, va="top", transform=top, size=8)
+            place, side = (span[1], "left") if start == span[1] else (span[0], "right")
+            axes.text(place, 0.97, text, c=color, ha=side, va="top", transform=top, size=8)
 
 
 def _label_axes(axes: "Axes", trend: Trend, metric: str, commits: Sequence[str]) -> None:
+    from icount.report.plots.figures import SpacedTicks
+
     known = [value for value in (*trend.values, trend.baseline) if value is not None]
     low, high = min(known), max(known)
     if low and high > _WIDEST_LINEAR * low:
@@ -132,7 +145,9 @@ def _label_axes(axes: "Axes", trend: Trend, metric: str, commits: Sequence[str])
     axes.set_xlim(-0.5, len(commits) - 0.5)
     axes.yaxis.set_major_formatter(lambda value, _: wording.figure(metric, value))
     ticks = sorted({round(step * (len(commits) - 1) / 4) for step in range(5)})
-    names = [clipped(wording.printable(short(commits[tick])), _LONGEST_TICK) for tick in ticks]
-    axes.set_xticks(ticks, names, size=8)
+    names = {n: clipped(wording.printable(short(commits[n])), _LONGEST_TICK) for n in ticks}
+    axes.set_xticks(ticks)
+    axes.tick_params(axis="x", labelsize=8)
+    axes.xaxis.set_major_formatter(SpacedTicks(lambda tick: names[round(tick)], first=ticks[-1]))
     axes.set_ylabel(metric)
     axes.grid(axis="y")

@@ -13,7 +13,7 @@ from icount.report import findings
 from icount.report.case_views import CaseView, most_notable_first
 from icount.report.plots.changes import change_of, changes_plot, further_plot
 from icount.report.plots.costs import component_plot, costs_plot
-from icount.report.plots.figures import styled
+from icount.report.plots.figures import NARROW, WIDE, styled
 from icount.report.plots.timings import timing_plot
 
 _MOST_CASES = 24  # about a screen; the page has the same for every other case under its row
@@ -26,6 +26,8 @@ class Plot:
     name: str
     """Of its file. The plot of a further metric has that metric's name."""
     figure: Figure
+    narrow: Figure
+    """The same, laid out for a phone."""
     shown: int
     cases: int
     """How many cases have what it takes to be in it."""
@@ -37,7 +39,7 @@ def plots_of(views: list[CaseView]) -> list[Plot]:
     compared = [v for v in ranked if any(change_of(v, metric) for metric in headlines)]
     alone = [v for v in ranked if "" in v.sides and any(map(v.figure, headlines))]
     timed = [(v.name, v.distribution) for v in ranked if v.distribution]
-    counted = [(v.name, v.breakdown) for v in ranked if v.breakdown]
+    counted = [(v.name, v.breakdown) for v in ranked if v.breakdown and v.breakdown.components]
     with styled():
         return [
             *_plot("changes", changes_plot, compared),
@@ -61,6 +63,12 @@ def _size(change: Change) -> tuple[float, float]:
     return math.inf if from_zero else abs(change.change or 0), change.new
 
 
-def _plot(name: str, draw: Callable[[Sequence[Item]], Figure], cases: list[Item]) -> list[Plot]:
+def _plot(
+    name: str, draw: Callable[[Sequence[Item], float], Figure], cases: list[Item]
+) -> list[Plot]:
     shown = cases[:_MOST_CASES]
-    return [Plot(name, draw(shown), len(shown), len(cases))] if shown else []
+    return (
+        [Plot(name, draw(shown, WIDE), draw(shown, NARROW), len(shown), len(cases))]
+        if shown
+        else []
+    )

@@ -11,31 +11,35 @@ from matplotlib.patches import Patch
 
 from icount.report import wording
 from icount.report.case_views import Distribution
-from icount.report.plots.figures import MUTED, SIDE_COLORS, WIDTH, label
+from icount.report.plots.figures import LINE, MUTED, SIDE_COLORS, WIDE, SpacedTicks, label
 
 _COLUMNS = 3
-_PANEL, _GAP, _TOP, _BOTTOM = 0.85, 0.62, 0.3, 0.7  # inches
+_PANEL, _TITLE, _TICKS, _MARGIN, _LEGEND_ROW = 0.85, 0.15, 0.32, 0.25, 0.22  # inches
 _DOT_ROW = 0.17
 
 
-def timing_plot(cases: Sequence[tuple[str, Distribution]]) -> Figure:
-    rows = math.ceil(len(cases) / _COLUMNS)
-    height = rows * (_PANEL + _GAP) - _GAP + _TOP + _BOTTOM
+def timing_plot(cases: Sequence[tuple[str, Distribution]], width: float) -> Figure:
+    columns, legend_rows = (min(len(cases), _COLUMNS), 1) if width == WIDE else (1, 2)
+    rows, panel_width = math.ceil(len(cases) / columns), width / columns - 2 * _MARGIN
+    titles = [label(name, panel_width, 2) for name, _ in cases]
+    top = _TITLE + LINE * max(len(title.split("\n")) for title in titles)
+    legend = _LEGEND_ROW * (legend_rows + 0.7)
+    height = rows * (top + _PANEL + _TICKS) + legend
     # Laid out here, since an automatic layout of many axes takes longer than drawing them.
-    figure = Figure(figsize=(WIDTH, height))
+    figure = Figure(figsize=(width, height))
     grid = figure.add_gridspec(
         rows,
-        min(len(cases), _COLUMNS),
-        left=0.025,
-        right=0.975,
-        top=1 - _TOP / height,
-        bottom=_BOTTOM / height,
-        hspace=_GAP / _PANEL,
-        wspace=0.16,
+        columns,
+        left=_MARGIN / width,
+        right=1 - _MARGIN / width,
+        top=1 - top / height,
+        bottom=(_TICKS + legend) / height,
+        hspace=(top + _TICKS) / _PANEL,
+        wspace=2 * _MARGIN / panel_width,
     )
-    for number, (name, distribution) in enumerate(cases):
+    for number, (_, distribution) in enumerate(cases):
         axes = figure.add_subplot(grid[number])
-        axes.set_title(label(name), fontsize=9, fontweight="normal")
+        axes.set_title(titles[number], fontsize=9, fontweight="normal")
         _draw(axes, distribution)
     sides = [side for side in SIDE_COLORS if any(side in found.sides for _, found in cases)]
     keys = [
@@ -43,7 +47,7 @@ def timing_plot(cases: Sequence[tuple[str, Distribution]]) -> Figure:
         Line2D([], [], color=MUTED, marker="o", markersize=4, linestyle="", label="a process"),
         Line2D([], [], color=MUTED, marker="|", markersize=10, linestyle="", label="median"),
     ]
-    figure.legend(handles=keys, loc="lower center", ncols=len(keys))
+    figure.legend(handles=keys, loc="lower center", ncols=math.ceil(len(keys) / legend_rows))
     return figure
 
 
@@ -64,4 +68,6 @@ def _draw(axes: Axes, distribution: Distribution) -> None:
     axes.locator_params(axis="x", nbins=4)
     # Not `wording.scaled`, whose three digits would give close ticks the same label.
     unit, size = wording.multiple("ns", distribution.high)
-    axes.xaxis.set_major_formatter(lambda value, _: f"{value / size:g} {unit}")
+    axes.xaxis.set_major_formatter(
+        SpacedTicks(lambda value: f"{value / size:g} {unit}", overhang=_MARGIN)
+    )

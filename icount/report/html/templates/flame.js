@@ -1,33 +1,37 @@
-"use strict";
-
-// A flame graph of operator stacks, with the root on top. With two sides, colour is the change.
+// A flame graph of Python functions and operators, with the root on top. With two sides, colour is the change.
 
 const FRAME_HEIGHT = 22;
 const NARROWEST_FRAME = 0.0005; // of the width; zooming in brings the others out
 const NO_CHANGE = 0.5; // of an instruction a call; less is what averaging over calls leaves
 
 // Either width adds up from the leaves, so a stack that only one side has still gets its room.
-function frameOf([name, own, calls, inner], parent) {
-  const [before, after] = [own[0], own.at(-1)];
-  const frame = {
-    name, parent, own, calls, before, after,
-    depth: parent ? parent.depth + 1 : 0,
-    cost: Math.max(before, after),
-    change: Math.abs(after - before),
-  };
-  frame.children = inner.map((child) => frameOf(child, frame));
-  for (const child of frame.children) {
-    for (const figure of ["before", "after", "cost", "change"]) frame[figure] += child[figure];
+function framesOf(rows) {
+  const frames = [];
+  for (const [above, name, place, own, calls] of rows) {
+    const [parent, before, after] = [frames[above], own[0], own.at(-1)];
+    const frame = {
+      name, place, parent, own, calls, before, after,
+      depth: parent ? parent.depth + 1 : 0,
+      cost: Math.max(before, after),
+      change: Math.abs(after - before),
+      children: [],
+    };
+    parent?.children.push(frame);
+    frames.push(frame);
   }
-  return frame;
+  for (const frame of frames.slice(1).reverse()) {
+    for (const figure of ["before", "after", "cost", "change"]) frame.parent[figure] += frame[figure];
+  }
+  return frames;
 }
 
-function colorOf(frame) {
+function paint(button, frame) {
   const delta = frame.after - frame.before;
-  if (Math.abs(delta) <= NO_CHANGE) return frame.name.startsWith("(") ? "#e6e9ef" : "#d3deee";
+  button.classList.add(frame.place !== null ? "python" : frame.name.startsWith("(") ? "layer" : "operator");
+  if (Math.abs(delta) <= NO_CHANGE) return;
   // The square root keeps a change of a few percent in sight beside a stack that is all new.
-  const strength = Math.sqrt(Math.abs(delta) / Math.max(frame.before, frame.after));
-  return delta > 0 ? `hsl(5 85% ${92 - 26 * strength}%)` : `hsl(163 52% ${89 - 36 * strength}%)`;
+  button.style.setProperty("--strength", Math.sqrt(Math.abs(delta) / Math.max(frame.before, frame.after)));
+  button.classList.add(delta > 0 ? "more" : "fewer");
 }
 
 // Rounded as Python rounds the figures around the graph.
@@ -56,7 +60,7 @@ function describe(frame) {
   const across = (a, b) => (amount(a) === amount(b) ? amount(b) : `${amount(a)} → ${amount(b)}`);
   const change = changeOf(frame) && ` (${changeOf(frame)})`;
   const parts = [
-    `${frame.name}: ${across(frame.before, frame.after)} instructions${change}`,
+    `${frame.name}${frame.place ? ` (${frame.place})` : ""}: ${across(frame.before, frame.after)} instructions${change}`,
     `self ${across(frame.own[0], frame.own.at(-1))}`,
   ];
   if (frame.calls.some(Boolean)) parts.push(`calls ${across(frame.calls[0], frame.calls.at(-1))}`);
@@ -64,29 +68,40 @@ function describe(frame) {
 }
 
 function startFlame(box) {
-  const root = frameOf(JSON.parse(box.dataset.tree), null);
+  const frames = framesOf(JSON.parse(box.dataset.frames));
+  const [first] = frames;
+  const root = first.children.length === 1 && !first.own.some(Boolean) ? first.children[0] : first;
+  const guilty = Number(box.dataset.guilty) ? frames[box.dataset.guilty] : null;
   const [canvas, readout, reset] = [".frames", ".readout", ".reset"].map((s) => box.querySelector(s));
   const switches = box.querySelectorAll(".switch button");
-  let [zoomed, width] = [root, "cost"];
+  const drawn = new Map(); // frame -> button; those of one depth from left to right
+  let [zoomed, current, width] = [root, guilty ?? root, "cost"];
 
-  function rest() {
-    readout.textContent = `${describe(zoomed)}. Click a frame to zoom.`;
+  function select(frame) {
+    current = frame;
+    tabStop(drawn.values(), drawn.get(frame));
+    readout.textContent = describe(frame);
   }
 
   function add(frame, left, share) {
     const button = canvas.appendChild(document.createElement("button"));
+    drawn.set(frame, button);
     button.append(labelOf(frame));
     button.title = describe(frame);
     button.classList.toggle("above", frame.depth < zoomed.depth);
+    button.classList.toggle("guilty", frame === guilty);
+    paint(button, frame);
     Object.assign(button.style, {
       left: `${100 * left}%`,
       width: `${100 * share}%`,
-      top: `${frame.depth * FRAME_HEIGHT}px`,
-      backgroundColor: colorOf(frame),
+      top: `${(frame.depth - root.depth) * FRAME_HEIGHT}px`,
     });
-    button.onmouseenter = button.onfocus = () => (readout.textContent = button.title);
-    button.onclick = () => draw(frame).focus({ preventScroll: true });
-    return button;
+    button.onmouseenter = () => (readout.textContent = button.title);
+    button.onfocus = () => select(frame);
+    button.onclick = () => {
+      draw(frame, frame);
+      drawn.get(frame).focus({ preventScroll: true });
+    };
   }
 
   // Returns the depth that it reached.
@@ -102,29 +117,58 @@ function startFlame(box) {
     return deepest;
   }
 
-  function draw(frame) {
+  function draw(frame, selected) {
     zoomed = frame;
     canvas.replaceChildren();
-    for (let above = frame.parent; above; above = above.parent) add(above, 0, 1);
-    const button = add(frame, 0, 1);
+    drawn.clear();
+    for (let above = frame; above !== root.parent; above = above.parent) add(above, 0, 1);
     // Zooming never shrinks it, or the page would jump under the pointer.
-    const height = (addBelow(frame, 0) + 1) * FRAME_HEIGHT;
+    const height = (addBelow(frame, 0) - root.depth + 1) * FRAME_HEIGHT;
     canvas.style.height = `${Math.max(height, parseInt(canvas.style.height) || 0)}px`;
-    reset.disabled = frame === root;
-    rest();
-    return button;
+    // Not `disabled`, which would drop the focus.
+    reset.setAttribute("aria-disabled", frame === root);
+    while (selected && !drawn.has(selected)) selected = selected.parent;
+    select(selected ?? frame);
   }
 
+  function go(frame) {
+    drawn.get(frame)?.focus();
+  }
+
+  function level() {
+    return [...drawn.keys()].filter((frame) => frame.depth === current.depth);
+  }
+
+  // Towards the cause, or else into the widest.
+  function below() {
+    for (let frame = guilty; drawn.has(frame); frame = frame.parent) {
+      if (frame.parent === current) return frame;
+    }
+    return [...drawn.keys()].find((frame) => frame.parent === current);
+  }
+
+  onKeys(canvas, {
+    ArrowUp: () => go(current.parent),
+    ArrowDown: () => go(below()),
+    ArrowLeft: () => go(beside(level(), current, -1)),
+    ArrowRight: () => go(beside(level(), current, 1)),
+    Home: () => go(root),
+    Escape: () => {
+      if (zoomed === root) return PASS;
+      draw(root, current);
+      go(current);
+    },
+  });
   for (const chosen of switches) {
     chosen.disabled = !root[chosen.value];
     chosen.onclick = () => {
       for (const other of switches) other.setAttribute("aria-pressed", other === chosen);
       width = chosen.value;
       canvas.style.height = "";
-      draw(zoomed[width] ? zoomed : root);
+      draw(zoomed[width] ? zoomed : root, current);
     };
   }
-  reset.onclick = () => draw(root);
-  canvas.onmouseleave = rest;
-  draw(root);
+  reset.onclick = () => draw(root, current);
+  canvas.onmouseleave = () => select(current);
+  draw(root, current);
 }
