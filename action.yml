@@ -15,16 +15,19 @@ inputs:
     description: Further options of `icount ab`, split and quoted as in a shell.
     default: ""
   python:
-    description: The interpreter that has torch and pip. icount is installed into it.
+    description: The interpreter to measure. Nothing is installed into it.
     default: python
   artifact:
-    description: The name of the uploaded report. Each job of a matrix needs its own.
+    description: The name of the uploaded report and of the comment. Each job of a matrix needs its own.
     default: icount
+  token:
+    description: For the comment, and to read who accepted a regression. Empty turns both off.
+    default: ${{ github.token }}
 
 outputs:
   exit-code:
     description: 0 passed, 1 a regression, 2 bad usage or input, 3 no answer.
-    value: ${{ steps.compare.outputs.exit-code }}
+    value: ${{ steps.report.outputs.exit-code }}
   results:
     description: The folder with a.json, b.json and report.html.
     value: ${{ steps.compare.outputs.results }}
@@ -33,11 +36,20 @@ runs:
   using: composite
   steps:
     - name: Install icount and Valgrind
+      id: install
       shell: bash
       env:
         INPUT_PYTHON: ${{ inputs.python }}
       run: |
-        "$INPUT_PYTHON" -m pip install --quiet "$GITHUB_ACTION_PATH"
+        folder=$(mktemp -d "$RUNNER_TEMP/icount-env-XXXXXX")
+        "$INPUT_PYTHON" -E "$GITHUB_ACTION_PATH/action/install.py" "$GITHUB_ACTION_PATH" "$folder"
+        echo "folder=$folder" >> "$GITHUB_OUTPUT"
+        if ! command -v icount > /dev/null; then
+          # For later steps. All of bin/ would hide the job's own python.
+          mkdir "$folder/command"
+          ln -s ../bin/icount "$folder/command"
+          echo "$folder/command" >> "$GITHUB_PATH"
+        fi
         if ! command -v "${ICOUNT_VALGRIND:-valgrind}" > /dev/null; then
           as_root=()
           [ "$(id -u)" = 0 ] || as_root=(sudo)
@@ -49,54 +61,28 @@ runs:
       id: compare
       shell: bash
       env:
+        ICOUNT_FOLDER: ${{ steps.install.outputs.folder }}
         INPUT_DEFINITIONS: ${{ inputs.definitions }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_BUILD: ${{ inputs.build }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_PYTHON: ${{ inputs.python }}
       run: |
-        results=$(mktemp -d "$RUNNER_TEMP/icount-XXXXXX")
-        echo "results=$results" >> "$GITHUB_OUTPUT"
+        "$ICOUNT_FOLDER/bin/python" -Es "$GITHUB_ACTION_PATH/action/merge_base.py"
 
-        refuse() { echo "error: $1" >&2; return 2; }
-        compare() {
-          local base words
-          base=$(git merge-base -- "$INPUT_BASE" HEAD) ||
-            refuse "HEAD has no merge base with '$INPUT_BASE'. Check out with fetch-depth: 0, and set base outside a pull request" || return
-          [ "$base" != "$(git rev-parse HEAD)" ] ||
-            refuse "HEAD is already part of '$INPUT_BASE', so there is nothing to compare" || return
-          # Split as a shell would, but expand and run nothing.
-          "$INPUT_PYTHON" -c 'import shlex, sys; print(*shlex.split(sys.argv[1]), "", sep="\0", end="")' \
-            "$INPUT_DEFINITIONS $INPUT_ARGS" > "$results.words" ||
-            refuse "cannot split definitions and args: is a quote never closed?" || return
-          mapfile -d '' words < "$results.words"
-          "$INPUT_PYTHON" -m icount ab "${words[@]}" --git "$base" HEAD --build="$INPUT_BUILD" \
-            --format markdown -o "$results" > "$results/summary.md"
-        }
-        code=0
-        compare 2>&1 | tee "$results/log.txt" || code=${PIPESTATUS[0]}
-        echo "exit-code=$code" >> "$GITHUB_OUTPUT"
-
-        if [ -s "$results/summary.md" ]; then
-          tee -a "$GITHUB_STEP_SUMMARY" < "$results/summary.md"
-        else
-          printf '### icount gave no answer\n\n' >> "$GITHUB_STEP_SUMMARY"
-          tail -n 40 "$results/log.txt" | sed 's/^/    /' >> "$GITHUB_STEP_SUMMARY"
-        fi
-        if [ -f "$results/b.json" ]; then
-          # The runs remember --threshold and --gate, but not these.
-          mapfile -d '' words < "$results.words"
-          judging=()
-          for i in "${!words[@]}"; do
-            case ${words[i]} in
-              --accept | --fail-on) judging+=("${words[@]:i:2}") ;;
-              --accept=* | --fail-on=*) judging+=("${words[i]}") ;;
-            esac
-          done
-          "$INPUT_PYTHON" -m icount report "$results/b.json" --against "$results/a.json" \
-            "${judging[@]}" -o "$results/report.html" || echo "::warning::icount wrote no report"
-        fi
-        exit "$code"
+    - name: Report
+      id: report
+      shell: bash
+      env:
+        ICOUNT_FOLDER: ${{ steps.install.outputs.folder }}
+        ICOUNT_RESULTS: ${{ steps.compare.outputs.results }}
+        ICOUNT_EXIT_CODE: ${{ steps.compare.outputs.exit-code }}
+        INPUT_DEFINITIONS: ${{ inputs.definitions }}
+        INPUT_ARGS: ${{ inputs.args }}
+        INPUT_ARTIFACT: ${{ inputs.artifact }}
+        INPUT_TOKEN: ${{ inputs.token }}
+      run: |
+        "$ICOUNT_FOLDER/bin/python" -Es "$GITHUB_ACTION_PATH/action/publish.py"
 
     - name: Upload the report
       if: ${{ !cancelled() && steps.compare.outputs.results != '' }}

@@ -1,17 +1,21 @@
 # Copy this to .github/workflows/performance.yml.
 name: Performance
 
-on: pull_request
+on:
+  pull_request:
+  issue_comment:
+    types: [created]
 
 permissions:
   contents: read
-
-concurrency:
-  group: performance-${{ github.ref }}
-  cancel-in-progress: true
+  pull-requests: write # for the comment
 
 jobs:
   icount:
+    if: github.event_name == 'pull_request'
+    concurrency:
+      group: performance-${{ github.ref }}
+      cancel-in-progress: true
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
@@ -31,3 +35,13 @@ jobs:
         with:
           definitions: benchmarks
           args: --measure counts
+
+  # After `/icount accept`, this runs the job above again. It checks out nothing.
+  accept:
+    if: github.event.issue.pull_request && startsWith(github.event.comment.body, '/icount accept')
+    runs-on: ubuntu-latest
+    permissions:
+      actions: write
+      pull-requests: write
+    steps:
+      - uses: OWNER/icount/action/rerun@main

@@ -85,7 +85,7 @@ def test_the_package_declares_all_that_it_imports():
 
 
 def test_the_development_requirements_hold_all_that_tests_and_scripts_import():
-    tops = ("tests", "benchmarks", "scripts", "analysis")
+    tops = ("tests", "benchmarks", "scripts", "analysis", "action")
     files = [file for top in tops for file in (ROOT / top).rglob("*.py")]
     local = {name for file in files for name in (file.stem, file.parent.name)}
     # Whoever runs scripts/fuzz.py installs its fuzzer.

@@ -5,18 +5,16 @@ import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 import yaml
 
+from github_mock import ACTION, BASH, COMPARE, INSTALL, REPORT, UPLOAD, Job
 from harness import ROOT
 from icount import load_run
-
-ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
-INSTALL, COMPARE, UPLOAD = ACTION["runs"]["steps"]
-BASH = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c"]  # what `shell: bash` means
 
 
 @pytest.fixture
@@ -29,40 +27,49 @@ def pull_request(repo):
     return base, repo.commit("The pull request", repo.chain(11))
 
 
-def run_step(step, temp, **inputs):
-    """The exit code, the outputs and the summary."""
-    given = {name: spec.get("default", "") for name, spec in ACTION["inputs"].items()}
-    given |= {"python": sys.executable, "definitions": "benchmarks", **inputs}
-    given["base"] = given["base"].replace("${{ github.base_ref }}", "main")
-    names = {k: re.fullmatch(r"\${{ inputs\.(\S+) }}", v)[1] for k, v in step["env"].items()}
-    files = {"GITHUB_OUTPUT": temp / "output", "GITHUB_STEP_SUMMARY": temp / "summary"}
-    for file in files.values():
-        file.write_text("")
-    environ = {**os.environ, **files, "RUNNER_TEMP": temp, "GITHUB_ACTION_PATH": ROOT}
-    environ |= {variable: given[name] for variable, name in names.items()}
-    code = subprocess.run([*BASH, step["run"]], env=environ).returncode
-    outputs, summary = (file.read_text() for file in files.values())
-    return code, dict(line.split("=", 1) for line in outputs.splitlines()), summary
+def wheel(folder, name, *requires):
+    """Of an empty module."""
+    path, info = folder / f"{name}-1-py3-none-any.whl", f"{name}-1.dist-info"
+    fields = ["Metadata-Version: 2.1", f"Name: {name}", "Version: 1"]
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr(f"{name}.py", "")
+        lines = [*fields, *(f"Requires-Dist: {text}" for text in requires)]
+        archive.writestr(f"{info}/METADATA", "\n".join(lines))
+        archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        archive.writestr(f"{info}/RECORD", "")
+    return path
 
 
 @pytest.mark.slow
-def test_the_action_fails_a_regression_and_still_reports_it(
-    pull_request, environment, tmp_path, monkeypatch
-):
+def test_icount_gets_an_environment_of_its_own_without_torch(environment, tmp_path, monkeypatch):
     python, packages = environment
     monkeypatch.setenv("PIP_NO_INDEX", "1")
-    monkeypatch.setenv("PIP_NO_BUILD_ISOLATION", "0")  # pip reads this one backwards
-    assert run_step(INSTALL, tmp_path, python=python)[0] == 0
-    assert (packages / "icount/git.py").is_file()
-    args = "--measure counts\n-k 'cha*' -k plain"
-    code, outputs, summary = run_step(COMPARE, tmp_path, python=python, args=args)
-    assert (code, outputs["exit-code"]) == (1, "1")
-    assert "regressed" in summary
-    assert "aten::add" in summary
-    results = Path(outputs["results"])
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+    wheel(tmp_path, "rich")  # the Python under test has one too
+    source = wheel(tmp_path, "icount_bench", "torch>=2.0", "rich", "pyarrow; extra == 'parquet'")
+    before = sorted(packages.rglob("*"))
+    subprocess.run([python, ROOT / "action/install.py", source, tmp_path / "own"], check=True)
+    assert sorted(packages.rglob("*")) == before
+    installed = {path.stem for path in (tmp_path / "own").glob("lib/*/site-packages/*.py")}
+    assert installed == {"icount_bench", "rich"}
+
+
+@pytest.mark.slow
+def test_the_action_fails_a_regression_and_still_reports_it(pull_request, environment, tmp_path):
+    python, _ = environment
+    job = Job(tmp_path, python=python, args="--measure counts\n-k 'cha*' -k plain")
+    assert job.run(COMPARE, REPORT) == 1
+    assert job.outputs["report"]["exit-code"] == "1"
+    assert "regressed" in job.summary
+    assert "aten::add" in job.summary
+    assert "The statement is `mylib.chain(x)`" in job.summary
+    assert "--git {} {} --measure counts".format(*pull_request) in job.summary
+    assert [found.properties["file"] for found in job.commands] == ["src/mylib/__init__.py"]
+    results = Path(job.outputs["compare"]["results"])
     assert "chain" in (results / "report.html").read_text()
     old, new = (load_run(results / name) for name in ("a.json", "b.json"))
     assert (old.environment.git.commit, new.environment.git.commit) == pull_request
+    assert new.environment.python.executable == str(python)
     counts = [run["plain"].instructions.per_call for run in (old, new)]
     assert counts[0] == pytest.approx(counts[1], rel=0.001)
 
@@ -71,6 +78,7 @@ def test_the_action_fails_a_regression_and_still_reports_it(
     ("inputs", "code", "said"),
     [
         ({"base": "origin/absent"}, 2, "fetch-depth: 0"),
+        ({"base": "x\n::error::y ##[error]z"}, 2, "::error::y"),
         ({"base": "HEAD"}, 2, "nothing to compare"),
         ({"args": "-k 'open"}, 2, "never closed"),
         ({"definitions": ""}, 2, "DEFS"),
@@ -79,15 +87,20 @@ def test_the_action_fails_a_regression_and_still_reports_it(
     ],
 )
 def test_the_summary_says_why_there_is_no_answer(pull_request, tmp_path, inputs, code, said):
-    ended, outputs, summary = run_step(COMPARE, tmp_path, **inputs)
-    assert (ended, outputs["exit-code"]) == (code, str(code))
-    assert said in summary
+    job = Job(tmp_path, **inputs)
+    assert (job.run(COMPARE, REPORT), job.outputs["report"]["exit-code"]) == (code, str(code))
+    assert said in job.summary
+    assert job.commands == []
     assert not Path("ran").exists()
 
 
 def test_no_expression_is_pasted_into_a_script_and_the_upload_survives_a_failure():
-    assert not any("${{" in step["run"] for step in (INSTALL, COMPARE))
+    assert not any("${{" in step["run"] for step in (INSTALL, COMPARE, REPORT))
     assert "!cancelled()" in UPLOAD["if"]
+
+
+def test_no_step_that_runs_the_pull_requests_code_has_the_token():
+    assert "token" not in str([INSTALL, COMPARE])
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not on PATH")
@@ -101,8 +114,9 @@ def test_actionlint_accepts_the_example_and_the_action(repo):
     repo.write(
         {
             "action.yml": (ROOT / "action.yml").read_text(),
+            "action/rerun/action.yml": (ROOT / "action/rerun/action.yml").read_text(),
             ".github/workflows/example.yml": example,
-            ".github/workflows/local.yml": example.replace("OWNER/icount@main", "./"),
+            ".github/workflows/local.yml": re.sub(r"OWNER/icount/?(.*)@main", r"./\1", example),
             ".github/workflows/steps.yml": yaml.safe_dump(steps),
         }
     )
