@@ -27,13 +27,14 @@ from icount.results.merging import merge_runs
 from icount.results.opening import load_run
 from icount.results.run import Result, Run
 from icount.suite.case import Case
-from icount.suite.loader import load_cases
+from icount.suite.settings import Settings, load_settings
 from icount.workflows.baselines.check import Advice, CheckResult, check
 from icount.workflows.baselines.update import Update, update_baseline
 from icount.workflows.commits.ab import run_ab_git
 from icount.workflows.commits.bisection import Bisection
 from icount.workflows.commits.search import bisect
 from icount.workflows.converting import SavedFile, export_run, import_files, save_suite
+from icount.workflows.definitions import load_cases
 from icount.workflows.doctor import doctor
 from icount.workflows.explain.explaining import explain, export_profile
 from icount.workflows.explain.torch_objects import to_function_counts, to_measurements
@@ -66,6 +67,7 @@ __all__ = [
     "Row",
     "Run",
     "SavedFile",
+    "Settings",
     "Step",
     "Trends",
     "TvmSuite",
@@ -92,6 +94,7 @@ __all__ = [
     "list_cases",
     "load_cases",
     "load_run",
+    "load_settings",
     "merge_runs",
     "plot_trends",
     "rank_operators",

@@ -31,6 +31,8 @@ from icount.cli import (
 )
 from icount.cli.options import grouped
 
+_JUDGING = ("threshold", "gate", "fail_on", "accept")
+
 app = typer.Typer(
     help="Did PyTorch, or code built on it, get slower, by how much, and where?",
     epilog="Exit codes: 0 passed, 1 a regression, 2 bad usage or input, 3 no answer.",
@@ -65,11 +67,22 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    pass
+    # A project's settings are the defaults of the commands that take definitions or judge.
+    command = context.invoked_subcommand
+    if command in ("list", "run", "ab", "check", "bisect"):
+        context.default_map = {command: dict(icount.load_settings().options)}
+    elif command in ("compare", "report", "baseline"):
+        judging = {k: v for k, v in icount.load_settings().options.items() if k in _JUDGING}
+        context.default_map = {
+            "compare": judging,
+            "report": judging,
+            "baseline": {"update": judging},
+        }
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

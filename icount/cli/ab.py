@@ -50,9 +50,12 @@ def command(
     resume: Resume = False,
 ) -> None:
     """Measure two builds or commits with their timings interleaved, and judge B against A."""
+    sides = [
+        (py or python, variables(env) | variables(own)) for py, own in ((a, a_env), (b, b_env))
+    ]
     comparison = console.measure_and_show(
         lambda progress: icount.ab(
-            selection.cases(),
+            selection.cases(*sides[0], other=sides[1]),
             a,
             b,
             git=git,

@@ -40,7 +40,7 @@ def command(
     measuring = Measuring(jobs=jobs, valgrind=valgrind, timeout=timeout, max_memory=max_memory)
     bisection = console.measure_and_show(
         lambda progress: icount.bisect(
-            selection.cases(),
+            selection.cases(python, variables(env)),
             good,
             bad,
             build=build,

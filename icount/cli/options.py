@@ -109,18 +109,27 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 class Selection:
     definitions: Annotated[
         list[str],
-        typer.Argument(metavar="DEFS", help="YAML files, folders or built-in suites."),
+        typer.Argument(
+            metavar="DEFS", help="YAML files, pytest or asv benchmarks, folders or built-in suites."
+        ),
     ]
     patterns: Patterns = None
     tag: Annotated[
         list[str] | None, typer.Option(metavar="T", help="Only the cases with this tag.")
     ] = None
+    pytest_arg: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ARG", help="An argument for pytest, as in --runslow."),
+    ] = None
 
     def keywords(self) -> dict[str, Any]:
-        return {"patterns": self.patterns or (), "tags": self.tag or ()}
+        chosen = {"patterns": self.patterns, "tags": self.tag, "pytest_args": self.pytest_arg}
+        return {name: given or () for name, given in chosen.items()}
 
-    def cases(self) -> list[icount.Case]:
-        return icount.load_cases(*self.definitions, **self.keywords())
+    def cases(self, python: str | None, env: dict[str, str], **more: Any) -> list[icount.Case]:
+        return icount.load_cases(
+            *self.definitions, python=python, env=env, **self.keywords(), **more
+        )
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ def command(
         _watch(selection, python, variables(env), measuring.options_or("counts"), output, full)
     run = console.measure_and_show(
         lambda progress: icount.run(
-            selection.cases(),
+            selection.cases(python, variables(env)),
             python=python,
             env=variables(env),
             options=measuring.options_or("both"),

@@ -18,7 +18,7 @@ from icount.measure.processes.server import LAZY_MODULES, Server, again
 from icount.measure.processes.worker import Lost, Message, Worker, WorkerFailed
 from icount.measure.python.recording import is_traced_natively, trace_natively
 from icount.measure.side import BuildFacts, CaseState, Rehearsal, Side, Skipped
-from icount.measure.source import compiler, for_worker, uses_torch
+from icount.measure.source import as_tried, compiler, for_worker, uses_torch
 from icount.results.environment import NO_DISPATCH, Environment
 from icount.results.notes import make_note
 from icount.results.run import Note, last_line
@@ -120,9 +120,10 @@ def rehearse(side: Side, server: Server, options: Options, progress: Progress) -
         progress(Step(side.stage("trying cases"), done, len(working), case.id))
         built = library.cases.get(case.id)
         trial = _with_what_it_needs(side.build, server.placed(case), server, options, built, unmet)
-        if not side.facts.environment.imports.keys() >= set(case.imports):
+        names = (*case.imports, *trial.case.entry.get("packages", ()))
+        if not side.facts.environment.imports.keys() >= set(names):
             with contextlib.suppress(WorkerFailed):  # the trial has failed in the same way
-                side = side.with_facts(_imports(trial.case, case.imports, server, options))
+                side = side.with_facts(_imports(trial.case, names, server, options))
         side = side.with_facts(code.digests(side.build, trial.places, side.facts.code))
         state = state.charged(time.monotonic() - started)
         side = side.with_states([state.after(partial(_tried, trial, unmet, options))])
@@ -149,6 +150,8 @@ def _unmet(
 
 def _required(unmet: _Unmet, server: Server, state: CaseState) -> CaseState:
     case = state.case
+    if case.unusable:
+        return replace(state, status=case.unusable[0], reason=case.unusable[1])
     compiles = case.mode == "cpp" or compiler(case) == "inductor"
     reason = unmet(case.path, (*case.requires, *[_COMPILER] * compiles))
     if reason:
@@ -235,6 +238,8 @@ def _trial(
             return _Trial(case, failure, places)
     if isinstance(found, Rehearsal):
         return _Trial(case, _probed(found, server, options), places)
+    if found.unusable:
+        return _Trial(case, Skipped(found.unusable[1]), places)
     if found.compiles and (reason := unmet((), (_COMPILER,))):
         return _Trial(case, Skipped(reason), places)
     return _Trial(found, None, places)
@@ -291,6 +296,10 @@ def _run(
 def _prepared(case: Case, needs: Message) -> Case:
     """A parent loads a library, a lazy module or the compiler once for all of its cases."""
     given = [name for name in case.imports if name not in LAZY_MODULES]
+    if "skip" in needs:
+        return replace(case, unusable=("skipped", needs["skip"]))
+    if needs.keys() & {"call", "script", "cold"}:
+        return as_tried(case, needs)
     if "torch" in needs:
         return replace(case, library="torch")
     if "numpy" in needs:  # also so that its generator is seeded before the set-up
@@ -315,7 +324,7 @@ def _probed(rehearsal: Rehearsal, server: Server, options: Options) -> Rehearsal
 
     def start() -> Worker:
         started.append(child := server.child(case).allow(limit))
-        if case.teardown and child is not started[0] and started[0].alive:
+        if (case.teardown or case.host) and child is not started[0] and started[0].alive:
             started[0].keep(child)
         return child
 

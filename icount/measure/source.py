@@ -7,10 +7,12 @@ import ast
 import re
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Literal
 
+from icount.measure.processes import cleanup
 from icount.measure.processes.worker import Message
-from icount.suite.case import Case, Snippet
+from icount.suite.case import Case, Host, Snippet
 
 _PLACE = re.compile(r'File "<case>", line (\d+)')
 _MAY_NOT_RUN = (
@@ -64,6 +66,7 @@ def with_only(case: Case, *setup: Snippet) -> Case:
     """The case in eager Python, with this set-up in place of all its code."""
     nothing = Snippet("pass", case.stmt.line)
     case = replace(case, library="torch") if uses_torch(case) else case
+    case = replace(case, host=None)
     return replace(case, mode="eager", setup=setup, teardown=(), stmt=nothing, before_each=None)
 
 
@@ -106,7 +109,49 @@ def for_worker(case: Case) -> Message:
         "cold": case.cold,
         "compiler": compiler(case),
         "awaited": case.awaited,
+        **(
+            {"entry": {**case.entry, "scratch": str(cleanup.lasting_scratch())}}
+            if case.host
+            else {}
+        ),
     }
+
+
+def for_opening(host: Host) -> Message:
+    return {
+        "tool": host.tool,
+        "targets": [str(host.file)],
+        "located": True,
+        "root": str(host.root),
+        "config": host.config and str(host.config),
+        "arguments": host.arguments,
+        "own": str(host.own),
+        "sources": import_roots(host.project),
+        "scratch": str(cleanup.lasting_scratch()),
+    }
+
+
+def import_roots(project: Path) -> list[str]:
+    return [str(folder) for folder in (project, project / "src") if folder.is_dir()]
+
+
+def as_tried(case: Case, needs: Message) -> Case:
+    """A case of pytest's or asv's, with the code that its first trial has shown to measure it."""
+    assert case.host
+    line = case.stmt.line
+    if "script" in needs:
+        path = f"__import__('sys').path.extend({import_roots(case.host.project)!r})"
+        setup, stmt = (Snippet(source, line) for source in needs["script"])
+        return replace(case, host=None, setup=(Snippet(path, line), setup), stmt=stmt, cold=True)
+    if not (call := needs.get("call")):
+        return replace(case, cold=True)
+    return replace(
+        case,
+        stmt=Snippet(call["stmt"], line),
+        before_each=call["before_each"] and Snippet(call["before_each"], line),
+        cold=call["cold"],
+        entry={**case.entry, **call["entry"]},
+    )
 
 
 def raised_by_case(failure: str) -> bool:

@@ -28,6 +28,22 @@ class Tolerance:
 
 
 @dataclass(frozen=True)
+class Host:
+    """A file of benchmarks for another tool, and how that tool is to open it."""
+
+    tool: Literal["pytest", "asv"]
+    file: Path
+    root: Path
+    """pytest's `rootdir`, or asv's `benchmark_dir`."""
+    config: Path | None
+    arguments: tuple[str, ...]
+    own: Path
+    """The folder of the benchmarks' own code, or the file where that lies among the library's."""
+    project: Path
+    """A library that the build lacks is imported from here."""
+
+
+@dataclass(frozen=True)
 class Case:
     """What to measure. `load_cases` makes these."""
 
@@ -65,6 +81,13 @@ class Case:
     """If set, its output must agree with that of the first case of its family."""
     leader: str | None = None
     """The id of the first of the cases that are timed together with this one, if there are any."""
+
+    host: Host | None = None
+    """Set where pytest or asv supplies what the statement calls."""
+    entry: Mapping[str, Any] = field(default_factory=dict)
+    """Which of its host's benchmarks it is. Its first trial adds to this, and writes `stmt`."""
+    unusable: tuple[Literal["failed", "skipped"], str] | None = None
+    """Set where it stands for a file that could not be collected: its status, and the reason."""
 
     library: Literal["numpy", "torch"] | None = None
     """What it has turned out to import, and is loaded before it. torch brings NumPy along."""

@@ -1,4 +1,4 @@
-"""From what the user named (files, folders, built-in suites) to the text of YAML files."""
+"""From what the user named (files, folders, built-in suites) to YAML text and Python targets."""
 
 import os
 import re
@@ -9,23 +9,45 @@ from pathlib import Path
 from icount.errors import InputError
 from icount.files import decode
 from icount.suite.faults import MAX_FILE_BYTES, Fault, did_you_mean
+from icount.suite.python_files import Target, of_a_file, of_a_folder, text_of
 
 _SUFFIXES = (".yaml", ".yml")
+_DEFINES_BENCHMARKS = re.compile(r"""(^|[{,] *)["']?benchmarks["']? *:""", re.MULTILINE)
+
+
+def find_definitions(
+    definitions: Iterable[str | os.PathLike[str]],
+) -> tuple[list[Path], list[Target]]:
+    """The YAML files, and what pytest or asv is to collect.
+
+    Both are in the order given, each once. Files are spelled as the user would recognise them.
+    """
+    files: dict[str, Path] = {}
+    targets: list[Target] = []
+    for definition in map(os.fspath, definitions):
+        name, colons, node = definition.partition(".py::")
+        path = _locate(f"{name}.py" if colons else definition)
+        if path.is_dir():
+            found, more = _in_folder(path)
+        elif path.suffix == ".py":
+            found, more = [], [of_a_file(path)._replace(node=f"::{node}" if colons else "")]
+        else:
+            found, more = [path], []
+        targets += more
+        for file in found:
+            files.setdefault(os.path.realpath(file), file)
+    if not (files or targets):
+        raise InputError(
+            f"no definitions given: name a YAML or Python file, a folder or a built-in suite "
+            f"({', '.join(_built_in_suites())}), or set `definitions` in [tool.icount]"
+        )
+    return list(files.values()), list(dict.fromkeys(targets))
 
 
 def find_files(definitions: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """The files in the order given, each once, spelled as the user would recognise them."""
-    files: dict[str, Path] = {}
-    for definition in definitions:
-        path = _locate(os.fspath(definition))
-        for file in _files_in(path) if path.is_dir() else [path]:
-            files.setdefault(os.path.realpath(file), file)
-    if not files:
-        raise InputError(
-            f"no definitions given: name a YAML file, a folder or a built-in suite "
-            f"({', '.join(_built_in_suites())})"
-        )
-    return list(files.values())
+    """Every file that is seen to define cases."""
+    files, targets = find_definitions(definitions)
+    return [*files, *(file for target in targets for file in target.files)]
 
 
 @lru_cache(maxsize=256)
@@ -46,7 +68,9 @@ def _locate(name: str) -> Path:
         beside = [os.path.join(folder, entry) for entry in os.listdir(folder or ".")]
     except (OSError, ValueError):
         beside = []
-    candidates = [path for path in beside if path.endswith(_SUFFIXES) or os.path.isdir(path)]
+    candidates = [
+        path for path in beside if path.endswith((*_SUFFIXES, ".py")) or os.path.isdir(path)
+    ]
     hint = did_you_mean(name, [*candidates, *suites])
     raise InputError(
         f"{name or repr(name)}: no such file, folder or built-in suite: "
@@ -67,21 +91,33 @@ def _built_in_suites() -> dict[str, Path]:
     }
 
 
-def _files_in(folder: Path) -> list[Path]:
+def _in_folder(folder: Path) -> tuple[list[Path], list[Target]]:
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename}: cannot be read: {error.strerror}")
 
-    files = []
+    files: list[Path] = []
+    modules: list[Path] = []
     for parent, folders, names in os.walk(folder, onerror=refuse):
+        if "site-packages" not in Path(parent).relative_to(folder).parts:
+            modules += [Path(parent, n) for n in names if n.endswith(".py") and n[0] != "."]
         folders[:] = [name for name in folders if not name.startswith(".")]
         files += [
             Path(parent, name)
             for name in names
             if name.lower().endswith(_SUFFIXES) and not name.startswith(".")
         ]
-    if not files:
-        raise InputError(f"{folder}: holds no *.yaml or *.yml file: name a folder of definitions")
-    return sorted(files)
+    defining = (
+        [file for file in files if _DEFINES_BENCHMARKS.search(text_of(file))] if modules else []
+    )
+    targets = of_a_folder(folder, sorted(modules), beside_yaml=bool(defining))
+    if files and not any(target.files for target in targets):
+        return sorted(files), []
+    if not targets:
+        raise InputError(
+            f"{folder}: holds no *.yaml or *.yml file, and no benchmarks for pytest or asv: "
+            "name a folder of definitions"
+        )
+    return sorted(defining), targets  # any other YAML is their data
 
 
 # What YAML forbids, and the line breaks that it sees but editors and Python do not.

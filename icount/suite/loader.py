@@ -95,7 +95,7 @@ class _Suite:
 def load_cases(
     *definitions: str | os.PathLike[str], patterns: Sequence[str] = (), tags: Sequence[str] = ()
 ) -> list[Case]:
-    """The cases of files, folders and built-in suites, in the order of their definition.
+    """The cases of YAML files, folders and built-in suites, in the order of their definition.
 
     A case is kept if it matches any of `patterns` and has any of `tags`. Raises InputError,
     with one `file:line: cause` a line, if any file has a fault or nothing is selected.

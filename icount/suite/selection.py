@@ -1,11 +1,14 @@
 """Choosing cases by id, pattern and tag."""
 
+import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from icount.errors import InputError
 from icount.suite.case import Case
 from icount.suite.faults import did_you_mean, quote
+
+_OF_ASV = re.compile(r"((?:\w+\.)+(?i:time|mem|peakmem|track)\w+)(\(.*\))?")
 
 
 def matches(case_id: str, pattern: str) -> bool:
@@ -14,7 +17,22 @@ def matches(case_id: str, pattern: str) -> bool:
     `*` stands for any text and `?` for one character. Brackets are literal.
     """
     glob = pattern.replace("[", "[[]")
-    return fnmatchcase(case_id, glob) or fnmatchcase(case_id, glob + "[[]*=*]")
+    if fnmatchcase(case_id, glob) or fnmatchcase(case_id, glob + "[[]*=*]"):
+        return True
+    return any(fnmatchcase(name, glob) for name in _names(case_id))
+
+
+def _names(case_id: str) -> list[str]:
+    """Of an id from pytest or asv: its file, class or function, or any run of those in a row."""
+    if ".py::" in case_id:
+        name, joint = case_id.partition("[")[0], "::"
+    elif found := _OF_ASV.fullmatch(case_id):
+        name, joint = found[1], "."
+    else:
+        return []
+    parts, params = name.split(joint), case_id[len(name) :]
+    runs = [joint.join(parts[a:b]) for b in range(len(parts) + 1) for a in range(b)]
+    return [*runs, *(run + params for run in runs[-len(parts) :])]
 
 
 def select(cases: list[Case], patterns: Sequence[str], tags: Sequence[str]) -> list[Case]:

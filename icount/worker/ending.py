@@ -52,7 +52,7 @@ def bequeath() -> None:
 def end(channel: Channel, describe: Callable[[BaseException], str]) -> NoReturn:
     global _channel
     _channel = channel
-    _stop_counting_after(_SLOW_SECONDS)
+    stop_counting_soon()
     errors = []
     while steps:
         try:
@@ -83,6 +83,11 @@ def stop_counting() -> None:
     """Switching Callgrind off costs a second, and leaving it on makes Python 300 times slower."""
     if valgrind := sys.modules.get(f"{__package__}.callgrind.valgrind"):
         valgrind.stop_instrumentation()
+
+
+def stop_counting_soon() -> None:
+    """Unless the process is over by then."""
+    _stop_counting_after(_SLOW_SECONDS)
 
 
 def _stop_counting_after(seconds: float) -> Any:

@@ -53,7 +53,7 @@ def start(request: Message, channel: Channel) -> None:
         # OpenMP threads must never start before a fork: the child would wait for them for ever.
         __import__("torch").set_num_threads(1)
         modules = ["modes.libtorch", "modes.statement", *modules]
-    _load_numpys_generator()
+    load_numpys_generator()
     for module in modules:
         importlib.import_module(f".{module}", __package__)
 
@@ -61,16 +61,16 @@ def start(request: Message, channel: Channel) -> None:
 def load(request: Message, channel: Channel) -> Message:
     """`needs_torch` says that it was cut short, and must start again from a root with torch."""
     with Needs() as needs:
-        _load(request)
+        load_imports(request)
     return {"needs_torch": bool(needs.found)}
 
 
-def _load_numpys_generator() -> None:
+def load_numpys_generator() -> None:
     if "numpy" in sys.modules:
         importlib.import_module("numpy.random")  # loaded lazily, and every case seeds it
 
 
-def _load(request: Message) -> None:
+def load_imports(request: Message) -> None:
     machinery = importlib.machinery
     for folder in request["path"]:
         sys.path_importer_cache[folder] = _UnlistedFinder(
@@ -83,14 +83,14 @@ def _load(request: Message) -> None:
     known = len(sys.modules)
     for name in request["imports"]:
         __import__(name)
-    _load_numpys_generator()
+    load_numpys_generator()
     ending.namespaces += _of_the_user(list(sys.modules.items())[known:], request["imports"])
 
 
 def load_in_child(request: Message, channel: Channel) -> None:
     """For `imports` that do not survive a fork. They run in the folder that a parent is in."""
     ending.stop_counting()
-    _load(request)
+    load_imports(request)
     os.chdir(request["folder"])
 
 

@@ -23,6 +23,9 @@ _FIRST_CALLS = 4  # TorchScript profiles a graph, optimises it, and then does so
 
 Loop = Callable[[int], Any]
 
+given: dict[str, Any] = {}
+"""Variables from the benchmark that this process is inside of, which has been its set-up."""
+
 
 class Program:
     """A case after its set-up, inside its context. Both are undone when the process ends."""
@@ -48,23 +51,22 @@ class Program:
             self.namespace[top] = sys.modules[top]
         self.namespace.update({key: case[key] for key in ("mode", "backward", "threads")})
         self.namespace.update(case["params"])
-        if torch := sys.modules.get("torch"):
-            torch.set_num_threads(case["threads"])
-        if case["threads"] > 1:
-            blas.use_threads(case["threads"])
-        devices.release()
-        seed()
+        self.namespace.update(given)
+        if not given:
+            prepare(case["threads"])
         if self.loops_natively:
             from .modes import libtorch
 
             self._library = libtorch.Loaded(case)
             return
         self._loops = case["loops"]
-        self.names = set(self._loops["stmt"].co_names)
+        self.names = {*self._loops["stmt"].co_names, *given}
         self.awaits = _awaits(self._loops["stmt"])
         if any(map(_awaits, (*case["setup"], *case["teardown"], self._loops["both"]))):
             asyncio = importlib.import_module("asyncio")
-            asyncio.set_event_loop(events := asyncio.new_event_loop())
+            asyncio.set_event_loop(
+                events := given.get("_icount_events") or asyncio.new_event_loop()
+            )
             self._complete: Callable[[Any], Any] = events.run_until_complete
         ending.namespaces.append(self.namespace)
         if case["teardown"]:
@@ -147,6 +149,16 @@ def collecting(loop: Loop) -> Loop:
 
 def _awaits(code: types.CodeType) -> bool:
     return bool(code.co_flags & inspect.CO_COROUTINE)
+
+
+def prepare(threads: int) -> None:
+    """What comes before any set-up."""
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(threads)
+    if threads > 1:
+        blas.use_threads(threads)
+    devices.release()
+    seed()
 
 
 def seed() -> None:

@@ -9,11 +9,14 @@ import sys
 import traceback
 from collections.abc import Callable
 from types import TracebackType
+from typing import NoReturn
 
 from . import devices, ending, forking
 from .channel import Channel, HungUp, Message
 
 _HERE = os.path.dirname(__file__)
+
+Handler = Callable[[Message, Channel], Message | None]
 
 
 def main() -> None:
@@ -25,23 +28,32 @@ def main() -> None:
     forking.adopt_orphans()
     # Collections would fall into one case's count for another's garbage; timeit stops them too.
     gc.disable()
+    end(converse(channel))
+
+
+def converse(channel: Channel) -> Channel:
+    """Until the supervisor hangs up. In a fork, the channel that it returns is the fork's own."""
     with contextlib.suppress(HungUp, ConnectionError):
         while True:
             request = channel.receive()
             if request["do"] == "serve":
                 channel = forking.serve(channel, request["fds"][0], request["files"])
             else:
-                channel.send(_answer(request, channel))
+                channel.send(answer(request, channel))
+    return channel
+
+
+def end(channel: Channel) -> NoReturn:
     ending.end(channel, _users_traceback)
 
 
-def _answer(request: Message, channel: Channel) -> Message:
+def answer(request: Message, channel: Channel) -> Message:
     """Call `module.function`. Modules load on demand, so a missing torch is an answer too."""
     try:
         module, function = request["do"].rsplit(".", 1)
-        handler: Callable[[Message, Channel], Message | None] = getattr(
-            importlib.import_module(f".{module}", __package__), function
-        )
+        handler: Handler = getattr(importlib.import_module(f".{module}", __package__), function)
+        if "program" in request and (hosting := sys.modules.get(f"{__package__}.suites.hosting")):
+            return hosting.around(handler, request, channel) or {}
         return handler(request, channel) or {}
     except HungUp:
         raise

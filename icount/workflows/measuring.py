@@ -21,8 +21,8 @@ from icount.measure.watching import Watch
 from icount.metrics import METRICS
 from icount.results.run import Result, Run
 from icount.suite.case import Case
-from icount.suite.loader import load_cases
 from icount.workflows.commits.ab import run_ab_git
+from icount.workflows.definitions import load_cases
 from icount.workflows.saving import FilePath, check_output, measure_and_save
 
 _log = logging.getLogger(__name__)
@@ -165,6 +165,7 @@ def watch(
     options: Options | None = None,
     progress: Progress | None = None,
     output: FilePath | None = None,
+    pytest_args: Sequence[str] = (),
 ) -> Generator[WatchPass | IcountError, None, None]:
     """Measure the cases, then stay warm and measure again whatever an edit changes.
 
@@ -175,6 +176,7 @@ def watch(
     if options.shard or options.scheduler:
         raise InputError("--watch measures here: leave out --shard and --scheduler")
     load = partial(load_cases, *definitions, patterns=several(patterns), tags=several(tags))
+    load = partial(load, python=python, env=env, pytest_args=pytest_args)
     load()  # a mistake shows before torch is loaded
     if output:
         check_output(output, "run")

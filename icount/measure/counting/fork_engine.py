@@ -383,6 +383,8 @@ def _warm_up(parent: Worker, preload: Preload) -> None:
         scripted=scripted,
         backward=preload.backward,
     )
+    if preload.host:
+        parent.ask("suites.hosting.warm_up")
 
 
 def _notes(rehearsal: Rehearsal, found: _Windows, counts: Mapping[str, Count]) -> Iterator[Note]:

@@ -84,6 +84,8 @@ class TorchEngine:
         case = replace(rehearsal.case, library="torch")
         if case.cold or case.before_each or case.backward or case.mode != "eager":
             raise Skipped("--engine torch cannot count `cold`, `before_each`, `backward` or a mode")
+        if case.host:
+            raise Skipped(f"--engine torch cannot count a benchmark that {case.host.tool} sets up")
         if rehearsal.empty_program:
             raise Skipped("--engine torch cannot count a statement that is awaited")
         calls = max(1, min(_CALLS, int(_WINDOW_SECONDS / max(rehearsal.call_seconds, 1e-9))))

@@ -1,6 +1,8 @@
 """Sees to it that no process or scratch folder outlives a run, even one ended by SIGKILL."""
 
+import atexit
 import contextlib
+import functools
 import itertools
 import json
 import os
@@ -90,6 +92,15 @@ def scratch(parent: str | None = None) -> Iterator[Path]:
             yield folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+@functools.cache
+def lasting_scratch() -> Path:
+    """One that stays until this process ends."""
+    stack = contextlib.ExitStack()
+    folder = stack.enter_context(scratch())
+    atexit.register(stack.close)
+    return folder
 
 
 @contextlib.contextmanager

@@ -16,8 +16,8 @@ from typing import NamedTuple, TypeVar
 from icount.measure import host
 from icount.measure.processes.holdings import Holdings
 from icount.measure.processes.worker import GRACE_SECONDS, Lost, Worker, WorkerFailed
-from icount.measure.source import compiler, uses_torch
-from icount.suite.case import Case
+from icount.measure.source import compiler, for_opening, uses_torch
+from icount.suite.case import Case, Host
 
 T = TypeVar("T")
 
@@ -36,6 +36,7 @@ class Preload(NamedTuple):
     compiler: str | None
     backward: bool
     library: str | None
+    host: Host | None
 
     @classmethod
     def of(cls, case: Case) -> "Preload":
@@ -44,7 +45,7 @@ class Preload(NamedTuple):
         if backward and _DYNAMO not in imports:
             imports = tuple(dict.fromkeys([*imports, _SHAPES]))
         path, library = tuple(map(str, case.path)), "torch" if uses_torch(case) else case.library
-        return cls(path, imports, case.cold, compiler(case), backward, library)
+        return cls(path, imports, case.cold, compiler(case), backward, library, case.host)
 
 
 @dataclass
@@ -198,7 +199,7 @@ class Server:
     def child(self, case: Case) -> Worker:
         """A process that is ready for the case's set-up, in the folder of its definition."""
         child = again(lambda: self._fork(self.placed(case)))
-        child.tears_down = bool(case.teardown or case.context)
+        child.tears_down = bool(case.teardown or case.context or case.host)
         return child.cap(self.cap)
 
     def imports_in_child(self, case: Case) -> bool:
@@ -217,8 +218,11 @@ class Server:
             return parent.fork(case.file.parent)
         child = parent.fork(Path("/")).allow(_IMPORT_SECONDS)
         request = {"path": preload.path, "imports": preload.imports}
-        with _loading(child, "`imports`"):
-            child.ask("loading.load_in_child", folder=str(case.file.parent), **request)
+        with _loading(child, _what_it_loads(preload)):
+            if preload.host:
+                _load_imports(child, preload, preload.imports, in_child=True)
+            else:
+                child.ask("loading.load_in_child", folder=str(case.file.parent), **request)
         return child
 
     def parent(self, case: Case) -> Worker:
@@ -248,16 +252,14 @@ class Server:
                 parent.ask("modes.inductor.load", cache=host.cache_root(), counting=counting)
             if "tvm" in preload.imports:
                 parent.ask("cache.announce", cache=host.cache_root())
-        with _loading(parent, "`imports`"):
+        with _loading(parent, _what_it_loads(preload)):
             before = Holdings.of(parent.pid)
             numpy = ["numpy"] if preload.library == "numpy" else []
             if preload in self._unforkable:
                 lazy = [name for name in preload.imports if name in LAZY_MODULES]
                 parent.ask("loading.load", path=[], imports=[*numpy, *lazy])
             else:
-                imports = [*numpy, *preload.imports]
-                if parent.ask("loading.load", path=preload.path, imports=imports)["needs_torch"]:
-                    raise _NeedsTorch("they import torch only now and then: name it among them")
+                _load_imports(parent, preload, [*numpy, *preload.imports])
             gained = Holdings.of(parent.pid).since(before)
             if preload in self._unforkable or _survives_a_fork(parent, gained):
                 if self._prepare:
@@ -267,6 +269,18 @@ class Server:
         parent.close()
         self._unforkable.add(preload)
         return self._load(preload)
+
+
+def _load_imports(worker: Worker, preload: Preload, imports: Sequence[str], **more: bool) -> None:
+    do, host = (
+        ("suites.hosting.load", for_opening(preload.host)) if preload.host else ("loading.load", {})
+    )
+    if worker.ask(do, path=preload.path, imports=imports, **host, **more)["needs_torch"]:
+        raise _NeedsTorch("they import torch only now and then: name it among them")
+
+
+def _what_it_loads(preload: Preload) -> str:
+    return str(preload.host.file) if preload.host else "`imports`"
 
 
 def _survives_a_fork(parent: Worker, gained: Holdings) -> bool:

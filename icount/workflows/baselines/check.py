@@ -23,10 +23,10 @@ from icount.results.comparability import other_variables, why_baseline_differs
 from icount.results.opening import load_run
 from icount.results.run import Result, Run
 from icount.suite.case import Case
-from icount.suite.loader import load_cases
 from icount.suite.selection import matches, select
 from icount.workflows.baselines.rows import KINDS, is_renamed, is_traded, kind_of, metrics_of
 from icount.workflows.baselines.target import kind_of_file
+from icount.workflows.definitions import load_cases
 from icount.workflows.measuring import check_gate, run
 from icount.workflows.saving import FilePath
 
@@ -82,6 +82,7 @@ def check(
     progress: Progress | None = None,
     output: FilePath | None = None,
     resume: bool = False,
+    pytest_args: Sequence[str] = (),
 ) -> CheckResult:
     """Measure one build and judge it against a baseline, as `icount check` does.
 
@@ -95,7 +96,8 @@ def check(
     path, options = os.fspath(baseline), options or Options()
     patterns, threshold, fail_on = several(patterns), several(threshold), several(fail_on)
     gate = Policy.parse(threshold, gate, fail_on).gate  # a mistake shows before the measuring
-    defined, sources = _defined(definitions)
+    load = functools.partial(load_cases, python=python, env=env, pytest_args=pytest_args)
+    defined, sources = _defined(definitions, load)
     cases = select(defined, patterns, several(tags))
     whole = _open_baseline(path, sources, python, bool(env))
     scope = _scope(whole, defined, shards.take(cases, options.shard, options.costs)[0], patterns)
@@ -152,7 +154,7 @@ def check(
 
 
 def _defined(
-    definitions: FilePath | Iterable[FilePath] | Iterable[Case],
+    definitions: FilePath | Iterable[FilePath] | Iterable[Case], load: Callable[..., list[Case]]
 ) -> tuple[list[Case], list[str]]:
     """All the cases, and how a command would name them."""
     given = [definitions] if isinstance(definitions, str | os.PathLike) else list(definitions)
@@ -161,7 +163,7 @@ def _defined(
     if not given:
         raise InputError("a check needs definitions, or their cases")
     sources = dict.fromkeys([*(str(case.file) for case in cases), *files])
-    return cases + (load_cases(*files) if files else []), list(sources)
+    return cases + (load(*files) if files else []), list(sources)
 
 
 def _open_baseline(path: str, sources: Sequence[str], python: FilePath | None, env: bool) -> Run:

@@ -69,6 +69,8 @@ def _left_out(repository: Repository, head: Commit, cases: Sequence[Case]) -> li
     if not repository.has("HEAD") or repository.commit("HEAD") != head:
         return []
     changed = sorted(set(repository.changed()) - {case.file for case in cases})
+    owned = {case.host.own for case in cases if case.host}  # both sides ran these as they are now
+    changed = [file for file in changed if owned.isdisjoint(file.parents)]
     if not changed:
         return []
     names = changed[0].name + (f" and {len(changed) - 1:,} more" if changed[1:] else "")

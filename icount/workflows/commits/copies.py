@@ -62,6 +62,30 @@ class Copy:
                 shutil.copytree(entry, target, True, shutil.ignore_patterns("__pycache__", ".*"))
                 self._borrowed.append(target)
 
+    def take_benchmarks(self, cases: Sequence[Case]) -> None:
+        """Every commit runs the working tree's pytest and asv benchmarks, in place of its own."""
+        wanted: set[Path] = set()
+        for host in {case.host for case in cases if case.host}:
+            wanted |= {host.own, *filter(None, [host.config])}
+            wanted |= {folder / "conftest.py" for folder in host.file.parents}
+        for source in sorted(wanted):
+            if source.exists() and self._in_checkout(source.resolve()) and source != self._checkout:
+                self._take(source)
+
+    def _take(self, source: Path) -> None:
+        target = self.counterpart(source)
+        if not _under(target.parent.resolve(), self.folder.resolve()):
+            raise InputError(f"{source} lies behind a link at one of the commits: move it")
+        if target.is_dir() and not target.is_symlink():
+            shutil.rmtree(target)
+        target.unlink(missing_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if source.is_dir():
+            shutil.copytree(source, target, True, shutil.ignore_patterns("__pycache__", ".*"))
+        else:
+            shutil.copy(source, target)
+        self._borrowed.append(target)
+
     def root_of(self, package: str) -> Path | None:
         root = self._roots.get(package)
         return None if root is None else self.folder / root

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from icount.errors import InputError
 from icount.measure import code
@@ -24,7 +24,7 @@ from icount.measure.rehearsal import await_root, lacked_torch
 from icount.measure.resuming import refusal
 from icount.measure.running import checked
 from icount.measure.side import Side
-from icount.measure.source import for_worker, uses_torch, with_only
+from icount.measure.source import as_tried, for_worker, uses_torch, with_only
 from icount.results.environment import Environment, Git, Origin
 from icount.results.fingerprint import Difference
 from icount.results.run import Run
@@ -106,7 +106,7 @@ class _Probe:
             found = _Probed(LoadedCode({}), failure or str(error))
         if "torch" in needs or (found.failure and lacked_torch(case, self.server, found.failure)):
             return self.run(replace(case, library="torch"))
-        return found
+        return self.run(as_tried(case, needs)) if "script" in needs else found
 
 
 class Stage:
@@ -145,6 +145,7 @@ class Stage:
             if self._command:
                 self._progress(Step("building", detail=str(commit)))
                 copies.run_command(self._command, self._build, commit, copy)
+            copy.take_benchmarks(cases)
             self._progress(Step("checking imports", detail=str(commit)))
             yield self._proven(commit, copy, cases, name or commit.short)
 
@@ -211,6 +212,10 @@ def _packages(modules: Mapping[str, Path]) -> dict[str, Origin]:
 
 
 def _case_in_copy(case: Case, copy: Copy, roots: Sequence[Path]) -> Case:
+    if host := case.host:
+        places = ("file", "root", "config", "own", "project")
+        moved: dict[str, Any] = {k: copy.counterpart(p) for k in places if (p := getattr(host, k))}
+        case = replace(case, host=replace(host, **moved))
     return replace(case, path=tuple(dict.fromkeys([*map(copy.counterpart, case.path), *roots])))
 
 

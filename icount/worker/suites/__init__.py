@@ -1,0 +1,1 @@
+"""Benchmarks that were written for another tool: pytest-benchmark, pytest-codspeed or asv."""
