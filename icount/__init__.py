@@ -20,12 +20,14 @@ from icount.measure.options import Options, Step
 from icount.measure.running import run_ab
 from icount.metrics import METRICS
 from icount.profile.explanation import Explanation, Row, View
+from icount.report.notebook import make_printable as _make_printable
 from icount.report.plots.history import plot_trends
 from icount.report.rendering import Format, render, write_report
 from icount.results.formats.exporting import ExportFormat
 from icount.results.merging import merge_runs
 from icount.results.opening import load_run
 from icount.results.run import Result, Run
+from icount.suite.caller import make_case
 from icount.suite.case import Case
 from icount.suite.settings import Settings, load_settings
 from icount.workflows.baselines.check import Advice, CheckResult, check
@@ -95,6 +97,7 @@ __all__ = [
     "load_cases",
     "load_run",
     "load_settings",
+    "make_case",
     "merge_runs",
     "plot_trends",
     "rank_operators",
@@ -112,3 +115,4 @@ __all__ = [
 ]
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())
+_make_printable()

@@ -122,6 +122,8 @@ def _measure(
     journals: Sequence[File],
     resume: Sequence[Run],
 ) -> list[Run]:
+    if options.scheduler and any(case.variables for case in sides[0].cases):
+        raise InputError("a case that holds your variables is measured here: leave out scheduler")
     cases, shard, warnings = shards.take(sides[0].cases, options.shard, options.costs)
     sides = [side.only(case.id for case in cases) for side in sides]
     sides, earlier = resumed([*sides[:-1], sides[-1].with_warnings(warnings)], resume, options)

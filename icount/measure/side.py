@@ -166,7 +166,8 @@ class CaseState:
             reason=state.reason,
             time=self._timing(),
             notes=list(self.notes),
-            definition=case.definition_hash,
+            # A script's case is the code under test, so an edit of it leaves it comparable.
+            definition=None if case.variables else case.definition_hash,
             threads=case.threads,
             tags=list(case.tags),
             weight=case.weight,
@@ -177,7 +178,7 @@ class CaseState:
             if case.leader or case.variant
             else None,
             statement=Statement(
-                text=case.stmt.source.strip()[:_LONGEST_STATEMENT], definitions=as_named(case.file)
+                text=case.stmt.source.strip()[:_LONGEST_STATEMENT], definitions="" if case.variables else as_named(case.file)
             ),
             **self.counts,
         )

@@ -102,6 +102,7 @@ def for_worker(case: Case) -> Message:
         **spans,
         "lines": [f"{line}\n" for line in lines],
         "params": dict(sorted(case.params.items())) | ({"variant": case.variant} if named else {}),
+        **({"variables": vars(case.variables)} if case.variables else {}),
         "imports": case.imports,
         "threads": case.threads,
         "mode": case.mode,

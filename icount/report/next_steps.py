@@ -25,7 +25,7 @@ def reproducing(comparison: Comparison) -> list[Advice]:
     """Nothing where all passed, or where the results do not say what was run."""
     cases = [case for case in comparison.cases if case.fails or case.accepted]
     statements = [case.new.statement for case in cases if case.new and case.new.statement]
-    if comparison.across or not statements:
+    if comparison.across or not statements or not all(s.definitions for s in statements):
         return []
     words = [*dict.fromkeys(statement.definitions for statement in statements)]
     words += _each("-k", [case.id for case in cases if case.new])

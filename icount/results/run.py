@@ -164,7 +164,7 @@ class Statement(Record):
 
     text: str
     definitions: str
-    """The file or built-in suite that holds it, as a command would name it."""
+    """The file or built-in suite that holds it, as a command would name it. Empty if none does."""
 
 
 class Result(Record):

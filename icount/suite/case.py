@@ -20,6 +20,27 @@ class Snippet:
 
 
 @dataclass(frozen=True)
+class Variables:
+    """A copy of what a statement uses from the script or notebook that made its case."""
+
+    file: str
+    """The pickle, which lasts as long as this object."""
+    digest: str
+    by_torch: bool
+    python: str | None
+    """The interpreter's version, where the pickle holds bytecode."""
+    cloudpickle: str
+    folder: str
+    first_path: tuple[str, ...]
+    last_path: tuple[str, ...]
+    """What the caller added to sys.path, before and after the installed packages."""
+    packages: tuple[str, ...]
+    modules: tuple[str, ...]
+    sources: Mapping[str, list[str]] = field(repr=False)
+    """The lines of the cells that define its functions and classes."""
+
+
+@dataclass(frozen=True)
 class Tolerance:
     """How far two outputs may lie apart. None leaves it to their dtype and magnitude."""
 
@@ -81,6 +102,7 @@ class Case:
     """If set, its output must agree with that of the first case of its family."""
     leader: str | None = None
     """The id of the first of the cases that are timed together with this one, if there are any."""
+    variables: Variables | None = None
 
     host: Host | None = None
     """Set where pytest or asv supplies what the statement calls."""

@@ -72,6 +72,11 @@ class Program:
         if case["teardown"]:
             ending.steps += [partial(self.evaluate, code) for code in case["teardown"]]
             ending.steps.append(ending.stop_counting)
+        if "variables" in case:
+            from .suites import variables
+
+            self.namespace.update(sent := variables.load(case["variables"]))
+            self.names.update(sent)
         for code in case["setup"]:
             self.evaluate(code)
         if case["context"]:

@@ -3,10 +3,12 @@
 import contextlib
 import logging
 import os
+import sys
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from types import FrameType
 from typing import NamedTuple
 
 from icount.compare.model import Comparison
@@ -20,12 +22,15 @@ from icount.measure.options import Options, Progress
 from icount.measure.watching import Watch
 from icount.metrics import METRICS
 from icount.results.run import Result, Run
+from icount.suite.caller import Code, case_of, names_definitions
 from icount.suite.case import Case
 from icount.workflows.commits.ab import run_ab_git
 from icount.workflows.definitions import load_cases
 from icount.workflows.saving import FilePath, check_output, measure_and_save
 
 _log = logging.getLogger(__name__)
+
+_ALONE = "(statement)"  # an alias, by which any two runs of one statement each are compared
 
 
 def list_cases(
@@ -39,7 +44,7 @@ def list_cases(
 
 
 def run(
-    cases: Sequence[Case],
+    cases: Sequence[Case] | Case | Code,
     *,
     python: FilePath | None = None,
     env: Mapping[str, str] | None = None,
@@ -51,6 +56,8 @@ def run(
 ) -> Run:
     """Measure the cases on one build: `python` is its interpreter, or a command that starts it.
 
+    In place of the cases it takes a statement or a callable, as `make_case` does.
+
     A case that fails is a result with that status. Only a build or a Valgrind that cannot start
     raises. The run is saved to `output`, with a journal beside it until then, and `resume=True`
     measures only what the last run to that file left undone. To manage the files yourself, name
@@ -58,10 +65,11 @@ def run(
     """
     if output and journal:
         raise InputError("output has a journal of its own beside it: leave out journal")
+    listed = _as_cases(cases, sys._getframe(1))
 
     def measure(journals: Sequence[Path], earlier: Sequence[Run]) -> list[Run]:
         measured = running.run(
-            cases,
+            listed,
             python=python,
             env=env,
             options=options,
@@ -76,6 +84,16 @@ def run(
 
     paths = [check_output(output, "run")] if output else []
     return measure_and_save(measure, only, paths, resume is True)
+
+
+def _as_cases(given: Sequence[Case] | Case | Code, caller: FrameType) -> Sequence[Case]:
+    if isinstance(given, str) and names_definitions(given, caller):
+        raise TypeError(f"expected the cases that icount.load_cases({given!r}) returns")
+    if isinstance(given, str) or callable(given):
+        given = case_of(caller, given)
+    if not isinstance(given, Case):
+        return given
+    return [replace(given, aliases=(_ALONE,)) if given.variables else given]
 
 
 def ab(

@@ -77,6 +77,8 @@ class Functions:
             return Function(name, CASE, file, first, origin, source)
         if code.generated is not None:
             source = _kept(code.generated)
+            if self._case.variables and code.file in self._case.variables.sources:
+                return Function(name, "__main__", code.file, first, "own", source)
             return Function(
                 name, code.file, code.file if source else None, first, "installed", source
             )

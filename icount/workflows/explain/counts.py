@@ -9,6 +9,7 @@ from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
+from icount.compare.matching import match_cases
 from icount.errors import InputError, MeasurementError, plural
 from icount.metrics import INSTRUCTIONS, METRICS
 from icount.profile import codec
@@ -265,10 +266,12 @@ def _paired(
     if cause := why_environments_differ(old.environment, new.environment, "instructions"):
         warnings.append(f"the counts are not comparable: {cause}")
     known = {part.name: part for part in parts(old, None)}
+    renamed = {m.new[0].id: m.old[0].id for m in match_cases([old], [new]) if m.old and m.new}
     pairs = []
     for part in chosen:
         assert isinstance(part.origin, Result)
-        other = next((known[n] for n in (part.name, *part.origin.aliases) if n in known), None)
+        names = (part.name, *part.origin.aliases, renamed.get(part.name))
+        other = next((known[name] for name in names if name in known), None)
         if other:
             assert isinstance(other.origin, Result)
             if cause := why_not_comparable(other.origin, part.origin):
