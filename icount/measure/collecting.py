@@ -72,5 +72,7 @@ def _collected(
     if tool == "pytest" and files and not (found["cases"] or found["problems"]):
         found = listing(files)  # pytest takes such names as bench_*.py only when it is given them
     if ignored := found.get("ignored"):
-        _log.warning(f"ignoring {' '.join(ignored)}: no plugin that icount loads has such an option")
+        _log.warning(
+            f"ignoring {' '.join(ignored)}: no plugin that icount loads has such an option"
+        )
     return cases_of(tool, found, arguments)

@@ -178,7 +178,8 @@ class CaseState:
             if case.leader or case.variant
             else None,
             statement=Statement(
-                text=case.stmt.source.strip()[:_LONGEST_STATEMENT], definitions="" if case.variables else as_named(case.file)
+                text=case.stmt.source.strip()[:_LONGEST_STATEMENT],
+                definitions="" if case.variables else as_named(case.file),
             ),
             **self.counts,
         )

@@ -155,7 +155,9 @@ def _title(function: Any) -> str:
     bodies = [node.body for node in lambdas if node.lineno == code.co_firstlineno]
     if bodies[1:]:  # Python 3.10 has no columns to tell them apart
         spans = set(getattr(code, "co_positions", tuple)())
-        bodies = [b for b in bodies if (b.lineno, b.end_lineno, b.col_offset, b.end_col_offset) in spans]
+        bodies = [
+            b for b in bodies if (b.lineno, b.end_lineno, b.col_offset, b.end_col_offset) in spans
+        ]
     return ast.unparse(bodies[0]) if len(bodies) == 1 else "lambda"
 
 

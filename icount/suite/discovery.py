@@ -24,7 +24,7 @@ def find_definitions(
     """
     files: dict[str, Path] = {}
     targets: list[Target] = []
-    for definition in map(os.fspath, definitions):
+    for definition in [os.fspath(each) for each in definitions]:
         name, colons, node = definition.partition(".py::")
         path = _locate(f"{name}.py" if colons else definition)
         if path.is_dir():

@@ -129,11 +129,11 @@ def _is_for_asv(file: Path) -> bool:
     if (tree := parsed(file)) is None or _ASV_ARGUMENTS.search(text):
         return True
     # Without parameters a benchmark takes no arguments, unlike a helper such as `time_it(f)`.
-    scopes = [(tree, 0), *((node, 1) for node in tree.body if isinstance(node, ast.ClassDef))]
+    bodies = [(tree.body, 0), *((n.body, 1) for n in tree.body if isinstance(n, ast.ClassDef))]
     return any(
         ASV_NAME.match(node.name) and len(node.args.args) - len(node.args.defaults) <= implicit
-        for scope, implicit in scopes
-        for node in scope.body
+        for body, implicit in bodies
+        for node in body
         if isinstance(node, ast.FunctionDef)
     )
 

@@ -72,7 +72,9 @@ class _Copy:
         kind = type(value)
         if kind is types.CodeType:
             self.has_code = True
-            if not os.path.isfile(file := value.co_filename) and (lines := linecache.getlines(file)):
+            if not os.path.isfile(file := value.co_filename) and (
+                lines := linecache.getlines(file)
+            ):
                 self.sources[cell_name(file)] = lines
             return marshal.loads, (marshal.dumps(_renamed(value)),)
         if issubclass(kind, types.ModuleType):

@@ -96,7 +96,7 @@ class Versions:
     def _module(self, file: Path) -> _Module | None:
         if file not in self._modules:
             tree = parsed(file)
-            self._modules[file] = tree and _indexed(tree)
+            self._modules[file] = _indexed(tree) if tree else None
         return self._modules[file]
 
     def _part(self, node: ast.stmt, module: _Module, target: str, with_rows: bool) -> _Part:

@@ -1,4 +1,4 @@
-"""Costs by Python function and line, and the line that a regression is blamed on, under Valgrind."""
+"""Costs by Python function and line, and the line that gets the blame, under Valgrind."""
 
 import re
 

@@ -33,7 +33,8 @@ class BenchmarkFixture:
     def __init__(self, node: Any, measure: Callable[[Call], Any], may_not_repeat: bool) -> None:
         marker, row = node.get_closest_marker("benchmark"), getattr(node, "callspec", None)
         self.name, self.fullname = node.name, node.nodeid
-        self.param, self.params = (row.id, row.params) if row else (None, None)
+        self.param: str | None = row.id if row else None
+        self.params: dict[str, Any] | None = row.params if row else None
         self.group = marker.kwargs.get("group") if marker else None
         self.extra_info: dict[str, Any] = {}
         self.cleanup = contextlib.ExitStack()

@@ -105,8 +105,8 @@ PROJECT = {
         def test_untraced(benchmark, traced):
             calls = itertools.count()
             def call():  # the first shows that the test holds, and is never measured
-                tracer = sys.gettrace()
-                assert not next(calls) or not tracer or "conftest" not in tracer.__code__.co_filename
+                found = sys.gettrace()
+                assert not next(calls) or not found or "conftest" not in found.__code__.co_filename
             benchmark(call)
 
         def test_wrong(benchmark):
