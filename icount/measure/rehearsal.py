@@ -28,6 +28,7 @@ _LISTING_SECONDS = 10
 _PROBE_SECONDS, _PROBED_CALLS = 120, 50  # beyond the case's own limit
 _SLOW_SECONDS = 1.0
 _AWAITS_NOTHING = Case("", Path(), Snippet("if False: await None", 1), "")
+_CALLS_NOTHING = Case("", Path(), Snippet("f()", 1), "", setup=(Snippet("def f(): pass", 1),))
 _COMPILER = "c++"  # a requirement that only icount can state
 _NO_CUDA = re.compile(
     "not compiled with CUDA|No CUDA GPUs|no NVIDIA driver|no CUDA-capable device"
@@ -278,7 +279,8 @@ def _run(
             "would not be measured as compiled. Remove what changes from call to call"
         )
     keeps_result = built is not None and cpp.check_work(child.allow(limit), built)
-    empty = built.empty if built else for_worker(_AWAITS_NOTHING) if found["awaits"] else None
+    idle = _AWAITS_NOTHING if found["awaits"] else case.entry.get("wraps") and _CALLS_NOTHING
+    empty = built.empty if built else idle and for_worker(idle)
     return Rehearsal(
         case,
         program,

@@ -109,7 +109,7 @@ def _in_folder(folder: Path) -> tuple[list[Path], list[Target]]:
     defining = (
         [file for file in files if _DEFINES_BENCHMARKS.search(text_of(file))] if modules else []
     )
-    targets = of_a_folder(folder, sorted(modules), beside_yaml=bool(defining))
+    targets = of_a_folder(folder, sorted(modules), defining)
     if files and not any(target.files for target in targets):
         return sorted(files), []
     if not targets:

@@ -47,11 +47,12 @@ def of_a_file(file: Path) -> Target:
     return Target("pytest", file, (file,))
 
 
-def of_a_folder(folder: Path, files: Sequence[Path], *, beside_yaml: bool) -> list[Target]:
-    """Beside YAML definitions a Python file is a helper, unless it is unmistakably a benchmark."""
+def of_a_folder(folder: Path, files: Sequence[Path], yaml: Sequence[Path]) -> list[Target]:
+    """Beside other definitions, a file with a `time_*` function may be one of their helpers."""
     folder, files = folder.resolve(), [file.resolve() for file in files]
     for_pytest = tuple(file for file in files if _is_for_pytest(file))
     has_tests = bool(for_pytest) or any(_A_TEST.search(text_of(file)) for file in files)
+    mixed = has_tests or bool(yaml)
     roots: dict[Path, list[Path]] = {}
     configured = {parent: _configured_root(parent) for parent in {file.parent for file in files}}
     for file in files:
@@ -60,13 +61,13 @@ def of_a_folder(folder: Path, files: Sequence[Path], *, beside_yaml: bool) -> li
         if (root := configured[file.parent]) and file.is_relative_to(root):
             if all((part / "__init__.py").exists() for part in _between(root, file)):
                 roots.setdefault(root, []).append(file)
-        elif not beside_yaml and _is_for_asv(file):
+        elif _is_for_asv(file) and not (mixed and _is_a_helper(file, [*files, *yaml])):
             roots.setdefault(_package_root(file.parent), []).append(file)
     for root, found in roots.items():  # a class may only inherit its benchmarks
-        if (root / "__init__.py").exists() and not has_tests and root not in configured.values():
+        if (root / "__init__.py").exists() and not mixed and root not in configured.values():
             found[:] = [f for f in files if f.is_relative_to(root) and f.name != "__main__.py"]
     targets = [Target("asv", folder, tuple(found), root) for root, found in roots.items()]
-    if for_pytest or (has_tests and not beside_yaml and not targets):
+    if for_pytest or (has_tests and not yaml and not targets):
         targets.insert(0, Target("pytest", folder, for_pytest))
     return targets
 
@@ -135,6 +136,16 @@ def _is_for_asv(file: Path) -> bool:
         for body, implicit in bodies
         for node in body
         if isinstance(node, ast.FunctionDef)
+    )
+
+
+def _is_a_helper(file: Path, others: Sequence[Path]) -> bool:
+    """Whether another file may import it, or it uses such a function itself."""
+    name = re.escape(file.parent.name if file.stem == "__init__" else file.stem)
+    imported = re.compile(rf"\b(imports?|from)\b.*\b{name}\b|^\s*- *{name}\b", re.MULTILINE)
+    called = re.findall(r"(?<!def )(?<![\w.])(\w+)\(", text_of(file))
+    return any(ASV_NAME.match(each) for each in called if each.islower()) or any(
+        imported.search(text_of(other)) for other in others if other != file
     )
 
 

@@ -230,7 +230,7 @@ def _run(benchmark: _Benchmark, entry: Message, measure: Callable[[Call], Any]) 
             raise _script(function(*values), benchmark.attribute("env"))
         # asv sets up afresh for each sample, which for these is a single call.
         single = benchmark.kind != "time" or benchmark.attribute("number") == 1
-        made = measure(Call(function, arguments, renews=single and bool(setups or teardowns)))
+        made = measure(Call(function, arguments, single and bool(setups or teardowns), wraps=True))
         if benchmark.kind == "mem" and "names" not in entry and made is function(*values):
             raise Skip("it returns an object that was made before, so its call holds no memory")
     finally:

@@ -31,6 +31,8 @@ class Call(NamedTuple):
     """Its tool measures the first call."""
     may_not_repeat: bool = False
     """Its tool may never have called it twice."""
+    wraps: bool = False
+    """The function only holds the benchmark's statements, so entering it is no part of them."""
 
 
 class Skip(Exception):

@@ -149,7 +149,7 @@ def _try_out(front: Front, entry: Message, request: Message) -> Message:
 
     def once(call: Call) -> Any:
         args, kwargs = call.arguments()
-        found.update(_code(call, len(args), list(kwargs)))
+        found.update(_code(call, len(args), list(kwargs)), wraps=call.wraps)
         return call.function(*args, **kwargs)
 
     try:
@@ -165,7 +165,8 @@ def _try_out(front: Front, entry: Message, request: Message) -> Message:
         return {"needs": needs.found}
     if not found:
         return {"needs": {"skip": "it never calls `benchmark`, so there is nothing to measure"}}
-    shown = {"names": found.pop("names"), "packages": _packages, "shared": entry.get("shared")}
+    shown = {key: found.pop(key) for key in ("names", "wraps")}
+    shown.update(packages=_packages, shared=entry.get("shared"))
     return {"needs": {"call": {**found, "entry": shown}}}
 
 

@@ -5,6 +5,7 @@ import functools
 import inspect
 import pkgutil
 import statistics
+import types
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -32,7 +33,7 @@ class BenchmarkFixture:
 
     def __init__(self, node: Any, measure: Callable[[Call], Any], may_not_repeat: bool) -> None:
         marker, row = node.get_closest_marker("benchmark"), getattr(node, "callspec", None)
-        self.name, self.fullname = node.name, node.nodeid
+        self.name, self.fullname, self._file = node.name, node.nodeid, str(node.path)
         self.param: str | None = row.id if row else None
         self.params: dict[str, Any] | None = row.params if row else None
         self.group = marker.kwargs.get("group") if marker else None
@@ -42,7 +43,10 @@ class BenchmarkFixture:
         self._call: Call | None = None
 
     def __call__(self, target: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        return self._use(Call(target, lambda: (args, kwargs), may_not_repeat=self._may_not_repeat))
+        call = Call(target, lambda: (args, kwargs), may_not_repeat=self._may_not_repeat)
+        local = isinstance(target, types.FunctionType) and "<locals>" in target.__qualname__
+        wraps = local and not (args or kwargs) and target.__code__.co_filename == self._file
+        return self._use(call._replace(wraps=wraps))
 
     def pedantic(
         self,

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -33,6 +34,7 @@ from icount.workflows.saving import FilePath
 Measure = Literal["counts", "time", "both"]
 
 _STALE = ("improved", "added")
+_CHOOSES_TESTS = re.compile(r"^(-k|-m|--deselect|--ignore)|\.py::")
 
 
 class Advice(NamedTuple):
@@ -100,8 +102,9 @@ def check(
     defined, sources = _defined(definitions, load)
     cases = select(defined, patterns, several(tags))
     whole = _open_baseline(path, sources, python, bool(env))
-    scope = _scope(whole, defined, shards.take(cases, options.shard, options.costs)[0], patterns)
-    of_all_shards = _scope(whole, defined, cases, patterns)
+    is_missed = _missed(defined, patterns, [*sources, *pytest_args])
+    scope = _scope(whole, defined, shards.take(cases, options.shard, options.costs)[0], is_missed)
+    of_all_shards = _scope(whole, defined, cases, is_missed)
     asked = measure or (None if options.measure == "both" else options.measure)
     rows = of_all_shards.baseline.cases or whole.cases
     options = replace(options, measure=_what_to_measure(rows, path, asked, gate))
@@ -119,7 +122,7 @@ def check(
             found = replace(found, warnings=(variables, *found.warnings))
         if scope.unselected:
             left_out = f"{plural(scope.unselected, 'case')} of the baseline"
-            warning = f"not checked: {left_out} that -k, --tag or --shard left out"
+            warning = f"not checked: {left_out} that the selection or --shard left out"
             found = replace(found, warnings=(*found.warnings, warning))
         compared = {field.name: getattr(found, field.name) for field in fields(found)}
         return CheckResult(**compared, baseline=path)
@@ -189,10 +192,29 @@ def _check_output(output: Path, baseline: str) -> None:
         raise InputError(f"-o {output} would replace the baseline: name another file")
 
 
+def _missed(
+    defined: Sequence[Case], patterns: Sequence[str], words: Sequence[str]
+) -> Callable[[str], bool]:
+    """Whether a row without a case is `removed`, and not passed over by -k or by pytest."""
+    hosts = {case.host for case in defined if case.host}
+    roots, files = {host.root for host in hosts}, {host.file for host in hosts}
+    chooses = bool(hosts) and any(map(_CHOOSES_TESTS.search, words))
+
+    def is_missed(id: str) -> bool:
+        homes = {root / id.partition("::")[0] for root in roots if ".py::" in id}
+        if chooses or (homes.isdisjoint(files) and any(map(os.path.isfile, homes))):
+            return False
+        return not patterns or any(matches(id, pattern) for pattern in patterns)
+
+    return is_missed
+
+
 def _scope(
-    baseline: Run, defined: Sequence[Case], selected: Sequence[Case], patterns: Sequence[str]
+    baseline: Run,
+    defined: Sequence[Case],
+    selected: Sequence[Case],
+    is_missed: Callable[[str], bool],
 ) -> _Scope:
-    """A row that no definition has any more stays in, as `removed`, unless -k passes it over."""
     suite = [Result(id=case.id, status="skipped", aliases=list(case.aliases)) for case in defined]
     chosen = {case.id for case in selected}
     rows, matched = [], False
@@ -201,7 +223,7 @@ def _scope(
             wanted = match.new[0].id in chosen
             matched |= wanted and bool(match.old)
         else:
-            wanted = not patterns or any(matches(match.old[0].id, p) for p in patterns)
+            wanted = is_missed(match.old[0].id)
         if wanted:
             rows += match.old
     kept = baseline.model_copy(update={"cases": rows})

@@ -189,7 +189,8 @@ def test_each_fixture_that_is_set_up_is_torn_down(states, project, scope):
 
 def test_pytest_gets_its_arguments_and_an_unknown_one_is_named(project, caplog):
     arguments = ["--sizes=3,4", "--sizez=5"]
-    cases = icount.load_cases(project, patterns=["test_decorator"], pytest_args=arguments)
+    folder = project / "benchmarks"
+    cases = icount.load_cases(folder, patterns=["test_decorator"], pytest_args=arguments)
     assert [case.id for case in cases] == [f"{SURFACE}test_decorator[{n}]" for n in (3, 4)]
     assert "--sizez=5" in caplog.text
     assert "--cov" not in caplog.text
