@@ -39,6 +39,7 @@ PLAN: dict[str, dict[str, How]] = {
         "make demo": How(plus="--assume-old=install"),
         "make test": How(not_run="it is what runs this test"),
     },
+    "how-to/asv.md": {"icount run": How(not_run="tests/worker/suites runs such a project")},
     "how-to/ci.md": {"icount run": TIMED_ONCE, "icount check": ONE_PAIR},
     "how-to/commits.md": {
         "--build": ONE_PAIR,
@@ -58,6 +59,8 @@ PLAN: dict[str, dict[str, How]] = {
         "10.0.0.1": How(not_run="test_cluster.py starts such a cluster on loopback"),
         "icount run": TIMED_ONCE,
     },
+    "how-to/pytest.md": {"benchmarks": How(not_run="tests/worker/suites runs such a project")},
+    "how-to/scripts.md": {"icount.run": AS_TYPED},
     "how-to/troubleshooting.md": {"icount doctor": How(plus="--quick"), "icount run": TIMED_ONCE},
     "how-to/tvm.md": {"icount run": How(plus="-k 'main*'"), "explain kernels": OTHER_FIGURES},
     "how-to/variants.md": {"icount run": TIMED_ONCE, "icount compare": OTHER_FIGURES},
