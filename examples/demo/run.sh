@@ -13,6 +13,6 @@ if [ "$status" != 1 ]; then
     echo "Expected exit code 1, a regression, but got $status." >&2
     exit 1
 fi
-show icount explain $out/new.json train_step --against $out/old.json
 show icount report $out/new.json --against $out/old.json -o $out/report.html
 printf '\nThe regression was caught: compare exited with 1. Open %s to look around.\n' $out/report.html
+show icount explain $out/new.json normalise --against $out/old.json

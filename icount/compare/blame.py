@@ -61,6 +61,8 @@ class Blamed:
     felt: Place
     """Where most of that cost arises."""
     callee: int | None = None
+    callers: frozenset[int] = frozenset()
+    """The functions on the way to it."""
 
 
 class Blame:
@@ -90,9 +92,10 @@ class Blame:
         for place, each in shares.items():
             if (delta := min(deltas[place], net[place[0]])) > 0:
                 most = max(each, key=lambda share: share.delta)
-                found.append(
-                    Blamed(place, delta, self._what(place, most), most.chain[-1], most.callee)
-                )
+                functions = [function for function, _ in most.chain]
+                above = functions[: functions.index(place[0]) if place[0] in functions else 0]
+                what, felt = self._what(place, most), most.chain[-1]
+                found.append(Blamed(place, delta, what, felt, most.callee, frozenset(above)))
         found.sort(key=lambda blamed: (-blamed.delta, -deltas[blamed.place], blamed.place))
         if unexplained > (found[0].delta if found else 0) and (edit := self._any_edit(deltas)):
             found = [each for each in found if each.place != edit]
@@ -114,7 +117,7 @@ class Blame:
         found = []
         for function, lines in rises.items():
             place = function, max(lines, key=lines.__getitem__)
-            what = _more_often("runs", *hits[place]) if hits[place][0] else None
+            what = more_often("runs", *hits[place]) if hits[place][0] else None
             found.append(Blamed(place, sum(lines.values()), what, place))
         return sorted(found, key=lambda blamed: (-blamed.delta, blamed.place))
 
@@ -218,9 +221,9 @@ class Blame:
         (function, line), (was, now) = share.chain[-1], share.times
         if share.callee is not None and share.callee >= 0 and share.callee != place[0]:
             name = _called(self.functions[share.callee], self.functions[function])
-            effect = _more_often(f"calls {name}", was, now) if was else f"now calls {name}"
+            effect = more_often(f"calls {name}", was, now) if was else f"now calls {name}"
         else:
-            effect = _more_often("runs", was, now) if was and share.callee is None else None
+            effect = more_often("runs", was, now) if was and share.callee is None else None
         if place == (function, line):
             return effect or self._edit_in_words(place)
         if share.callee == place[0] or not effect:
@@ -299,7 +302,7 @@ def _called(callee: Function, caller: Function) -> str:
     return f"{module}.{callee.name}"
 
 
-def _more_often(verb: str, was: float, now: float) -> str | None:
+def more_often(verb: str, was: float, now: float) -> str | None:
     def times(count: float) -> str:
         return f"{count:,.0f}" if count >= 10 else f"{count:.2g}"
 

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from icount.compare.blame import Blame, Blamed, Place
+from icount.compare.outlined import OutlineBlame
 from icount.metrics import INSTRUCTIONS, METRICS
 from icount.profile import codec
 from icount.profile.frames import PYTHON, Stack, is_operator
 from icount.profile.profile import Profile
-from icount.profile.python import Line, PythonProfile, Tree, inclusive_costs
+from icount.profile.python import Function, Line, PythonProfile, Tree, inclusive_costs
 from icount.results.run import Result
 
 _SHOWN = 3
@@ -71,6 +72,10 @@ def _of_metric(
     if metric == INSTRUCTIONS.name:
         floor = _SMALLEST_SHARE * old.total / old.repeats
         operators = [cause for cause in operator_changes(old, new) if cause.delta > floor]
+    if old.outline and new.python:
+        tree = _tree(new.python, metric, figures[1])
+        outlined = OutlineBlame(old.outline, new.python, tree)
+        return _against_an_outline(outlined, metric, figures[0], operators)
     if not (old.python and new.python):
         return operators
     trees = _tree(old.python, metric, figures[0]), _tree(new.python, metric, figures[1])
@@ -84,18 +89,7 @@ def _of_metric(
     left = {cause.name: cause for cause in operators if cause.name != PYTHON}
 
     def cause(blamed: Blamed, name: str | None = None) -> Cause:
-        function, line = blame.functions[blamed.place[0]], blamed.place[1]
-        more = calls.get(blamed.place[0] if blamed.callee is None else blamed.callee, 0)
-        plain = Cause(function.name, round(blamed.delta, 2), round(more, 4), metric=metric)
-        return replace(
-            left.pop(name) if name else plain,
-            function=function.name,
-            file=function.file,
-            line=line if function.file else None,
-            source=function.text(line).strip() or None,
-            what=blamed.what,
-            in_repository=function.origin == "repository",
-        )
+        return _at(blamed, blame.functions, calls, metric, left.pop(name) if name else None)
 
     def named(blamed: Blamed) -> Cause:
         """By an operator, where those that its function calls are most of its rise."""
@@ -105,7 +99,10 @@ def _of_metric(
             return cause(blamed)
         return cause(blamed, next(filter(is_operator, names), names[0]))
 
-    hottest = [each for each in blame.hottest() if each.delta > least]
+    # Its callers only free what it has made.
+    hottest = [
+        h for h in blame.hottest() if h.delta > least and h.place[0] not in ranked[0].callers
+    ]
     # The insides of the first come next, since they say what it is that costs so much.
     insides = [each for each in hottest[:1] if each.place[0] != ranked[0].place[0]]
     seen, found = set[Place](), list[Cause]()
@@ -118,6 +115,45 @@ def _of_metric(
         felt = (r for r in ranked if any(c.name == name for c in by_function.get(r.felt[0], ())))
         found.append(cause(place, name) if (place := next(felt, None)) else left[name])
     return found
+
+
+def _against_an_outline(
+    blame: OutlineBlame, metric: str, before: float, operators: list[Cause]
+) -> list[Cause]:
+    """A baseline does not say which function calls an operator, so the first answers for all."""
+    ranked, calls = blame.ranked(metric, before), blame.more_calls()
+    if not ranked:
+        return operators
+    least = _LESSER * ranked[0].delta
+    first, *others = (
+        _at(each, blame.functions, calls, metric) for each in ranked if each.delta > least
+    )
+    native = [cause for cause in operators if cause.name != PYTHON and cause.delta > least]
+    placed = [_at(ranked[0], blame.functions, calls, metric, cause) for cause in native]
+    if 2 * sum(cause.delta for cause in native) < first.delta:
+        return [first, *others, *placed]
+    placed.sort(key=lambda cause: not is_operator(cause.name))
+    return [*placed, *others]
+
+
+def _at(
+    blamed: Blamed,
+    functions: Sequence[Function],
+    calls: Mapping[int, float],
+    metric: str,
+    operator: Cause | None = None,
+) -> Cause:
+    function, line = functions[blamed.place[0]], blamed.place[1]
+    more = calls.get(blamed.place[0] if blamed.callee is None else blamed.callee, 0)
+    return replace(
+        operator or Cause(function.name, round(blamed.delta, 2), round(more, 4), metric=metric),
+        function=function.name,
+        file=function.file,
+        line=line if function.file else None,
+        source=function.text(line).strip() or None,
+        what=blamed.what,
+        in_repository=function.origin == "repository",
+    )
 
 
 def _tree(python: PythonProfile, metric: str, figure: float) -> Tree:

@@ -52,9 +52,10 @@ def find_files(definitions: Iterable[str | os.PathLike[str]]) -> list[Path]:
 
 @lru_cache(maxsize=256)
 def as_named(file: Path) -> str:
-    """The name of its built-in suite, which holds on any machine, or else its path."""
-    suites = _built_in_suites().items()
-    return next((name for name, place in suites if file.is_relative_to(place)), str(file))
+    """The name of its built-in suite, which holds on any machine, or else its path from here."""
+    suites = _built_in_suites()
+    path = str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)
+    return next((name for name, place in suites.items() if file.is_relative_to(place)), path)
 
 
 def _locate(name: str) -> Path:

@@ -55,6 +55,14 @@ def test_a_custom_operator_has_its_own_row(counted):
     assert "(torch.ops)" not in found
 
 
+def test_python_that_torch_calls_back_is_python(counted):
+    total = counted["overridden"].instructions.per_call
+    assert rows(counted, "overridden")["(python)"].self > 0.9 * total
+    functions = icount.explain(counted, "overridden", by="python").rows
+    assert "__torch_function__" in functions[0].name
+    assert (functions[0].calls, functions[0].self > 0.9 * total) == (1, True)
+
+
 def test_operators_inside_torchscript_are_found(counted):
     found = rows(counted, "scripted")
     assert found["aten::relu"].calls == found["aten::add"].calls == 1

@@ -20,6 +20,14 @@ benchmarks:
       library.impl("twice", lambda x: x + x, "CPU")
       x = torch.ones(4)
     stmt: torch.ops.mine.twice(x); torch.ops.mine.twice.default(x)
+  overridden:
+    setup: |
+      class Wrapped:
+          @classmethod
+          def __torch_function__(cls, func, types, args=(), kwargs=None):
+              return sum(i * i for i in range(500))
+      w = Wrapped()
+    stmt: torch.cat([w, w])
   scripted:
     setup: |
       @torch.jit.script

@@ -3,6 +3,8 @@
 const FRAME_HEIGHT = 22;
 const NARROWEST_FRAME = 0.0005; // of the width; zooming in brings the others out
 const NO_CHANGE = 0.5; // of an instruction a call; less is what averaging over calls leaves
+const NOISE = 0.0003; // of a frame's cost; two copies of one build differ by this
+const moved = ({ before, after }) => Math.abs(after - before) > Math.max(NO_CHANGE, NOISE * before);
 
 // Either width adds up from the leaves, so a stack that only one side has still gets its room.
 function framesOf(rows) {
@@ -28,7 +30,7 @@ function framesOf(rows) {
 function paint(button, frame) {
   const delta = frame.after - frame.before;
   button.classList.add(frame.place !== null ? "python" : frame.name.startsWith("(") ? "layer" : "operator");
-  if (Math.abs(delta) <= NO_CHANGE) return;
+  if (!moved(frame)) return;
   // The square root keeps a change of a few percent in sight beside a stack that is all new.
   button.style.setProperty("--strength", Math.sqrt(Math.abs(delta) / Math.max(frame.before, frame.after)));
   button.classList.add(delta > 0 ? "more" : "fewer");
@@ -45,7 +47,7 @@ function amount(value) {
 
 function changeOf(frame) {
   const delta = frame.after - frame.before;
-  return Math.abs(delta) > NO_CHANGE ? `${delta > 0 ? "+" : ""}${amount(delta)}` : "";
+  return moved(frame) ? `${delta > 0 ? "+" : ""}${amount(delta)}` : "";
 }
 
 // A narrow frame drops the namespace, which would fill it.
