@@ -56,8 +56,17 @@ class Tracer:
             if threads:
                 _trace_other_threads(None)
 
-    def warm_up(self) -> None:
-        """Let CPython specialise the tracer now, or some line would be charged with that."""
+    def warm_up(self, call: Callable[[], object]) -> None:
+        """Let CPython specialise the tracer, and prepare the code of `call` for tracing.
+
+        Otherwise some line would be charged with that.
+        """
+        _hide_from_dynamo(_ignore)
+        sys.settrace(_ignore)
+        try:
+            call()
+        finally:
+            sys.settrace(None)
         Tracer(self._gauge, self._most).run(_EXERCISE)
 
     @property
@@ -164,6 +173,10 @@ class Tracer:
         self._counts.append(lambda: events)
         last = read()
         return trace
+
+
+def _ignore(frame: FrameType, event: str, argument: object) -> None:
+    pass
 
 
 def describe(code: CodeType) -> list[object] | None:

@@ -121,7 +121,7 @@ def count(request: Message, channel: Channel) -> None:
     channel.send({"stubs": stubs})
     descriptor = channel.socket.fileno()
     endings: list[_Action] = [valgrind.log_status, valgrind.dump, valgrind.zero]
-    python = _Attribution(stmt, channel)
+    python = _Attribution(stmt, both, channel)
     loops: list[Loop] = [stmt, before_each, both, _move_names, _freeze]
     _serve([*loops, python.begin, python.trace, python.end], endings, descriptor, descriptor)
 
@@ -129,8 +129,8 @@ def count(request: Message, channel: Channel) -> None:
 class _Attribution:
     """The loops that come after the count, and tell which Python it belongs to."""
 
-    def __init__(self, stmt: Loop, channel: Channel) -> None:
-        self._stmt, self._channel = stmt, channel
+    def __init__(self, stmt: Loop, both: Loop, channel: Channel) -> None:
+        self._stmt, self._both, self._channel = stmt, both, channel
         self._stubs: python_stubs.Stubs | None = None
         self._tracer: Tracer | None = None
         self._calls = 0
@@ -140,7 +140,7 @@ class _Attribution:
         if wanted["events"]:
             gauge = partial(valgrind.gauge, wanted["pointer"], wanted["misses"])
             self._tracer = Tracer(gauge if wanted["pointer"] else lambda: int, wanted["events"])
-            self._tracer.warm_up()
+            self._tracer.warm_up(partial(self._both, wanted["rehearsed"]))
         if wanted["stubs"]:
             self._stubs = python_stubs.Stubs()
 
