@@ -5,6 +5,7 @@
 Run nothing else meanwhile.
 """
 
+import math
 import sys
 import tempfile
 import time
@@ -23,9 +24,9 @@ SUITES = {
 }
 
 
-def seconds(definitions: str | Path, patterns: Sequence[str] = ()) -> float:
+def seconds(definitions: Path | Sequence[icount.Case]) -> float:
     start = time.perf_counter()
-    cases = icount.load_cases(definitions, patterns=patterns)
+    cases = icount.load_cases(definitions) if isinstance(definitions, Path) else definitions
     run = icount.run(cases, options=icount.Options(measure="counts"))
     assert all(case.status == "ok" for case in run.cases)
     return time.perf_counter() - start
@@ -47,13 +48,14 @@ def further_cases() -> bool:
 
 
 def attribution() -> bool:
-    """On every eighth eager case of `core`."""
-    ids = [case.id for case in icount.load_cases("core") if case.mode == "eager"][::8]
-    seconds("core", ids[:1])  # so that neither side pays for a cold disk
-    whole = seconds("core", ids)
-    with mock.patch("icount.measure.rehearsal.is_traced_natively", return_value=False):
-        bare = seconds("core", ids)
-    print(f"{len(ids)} cases take {whole:.0f} s, and {bare:.0f} s without functions and lines")
+    """On every eighth eager case of `core`, by the quicker of two runs in turn."""
+    cases = [case for case in icount.load_cases("core") if case.mode == "eager"][::8]
+    whole = bare = math.inf
+    for _ in range(2):
+        whole = min(whole, seconds(cases))
+        with mock.patch("icount.measure.rehearsal.is_traced_natively", return_value=False):
+            bare = min(bare, seconds(cases))
+    print(f"{len(cases)} cases take {whole:.0f} s, and {bare:.0f} s without functions and lines")
     print(f"attribution adds {whole / bare - 1:.0%} (target {ATTRIBUTION:.0%})")
     return whole / bare - 1 <= ATTRIBUTION
 
