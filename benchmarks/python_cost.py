@@ -48,8 +48,9 @@ def further_cases() -> bool:
 
 
 def attribution() -> bool:
-    """On every eighth eager case of `core`, by the quicker of two runs in turn."""
-    cases = [case for case in icount.load_cases("core") if case.mode == "eager"][::8]
+    """On cases of `core` that call Python functions, by the quicker of two runs in turn."""
+    core = icount.load_cases("core")
+    cases = [c for c in core if c.mode == "eager" and c.file.stem in ("nn", "optim")][::3]
     whole = bare = math.inf
     for _ in range(2):
         whole = min(whole, seconds(cases))
