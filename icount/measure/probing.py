@@ -308,6 +308,7 @@ class _Prober:
             found,
             period=rhythm.period,
             uneven=rhythm.uneven,
+            by_times=rhythm.by_times,
             rarest=rhythm.rarest,
             clock_share=share,
         )
