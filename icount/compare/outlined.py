@@ -54,10 +54,11 @@ class OutlineBlame:
         """The nearest edited function on the way to it. Failing that, the deepest of the user's,
         which may be one below it that was too cheap to be listed.
         """
-        tree, held = self._tree, list(enumerate(self._holders))
+        tree, held = self._tree, enumerate(self._holders)
         below = [n for n, at in held if at is not None and tree[at].function == function]
         dear = [n for n in below if 2 * self._inclusive[n] > rise > 0]
-        deepest = [n for n in dear if n not in {tree[each].caller for each in dear}]
+        callers = {tree[n].caller for n in dear}
+        deepest = [n for n in dear if n not in callers]
         frame: int | None = max(deepest or below, key=self._inclusive.__getitem__)
         chain = []
         while frame is not None:
