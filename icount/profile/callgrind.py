@@ -6,7 +6,8 @@ Where `totals:` is there it must agree, which is how a damaged file is caught.
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -19,15 +20,19 @@ MAX_LINE = 16 << 20  # a context of 500 callers, each with a long C++ name, take
 MAX_EVENTS = 256  # Callgrind has about twenty
 
 _BLOCK = 1 << 16
+_MOST_FOLDERS = 8  # of a path in a name, before it is given whole
 _DIGITS = 20  # of a 64-bit counter
 _HEADER = re.compile(r"([a-zA-Z][\w -]*):\s*(.*)")
 _POSITION = re.compile(r"\*|[+-]?(?:0x[0-9a-fA-F]+|[0-9]+)")
 _PLAIN_COST = re.compile(r"(?:\*|[+-]?[0-9]+) ([0-9]{1,20})\n")
 _COMPRESSED = re.compile(r"(\(\d+\))\s*(.*)")
 _COST_START = frozenset("0123456789+-*")
-_IGNORED = frozenset(
-    {"fl", "fi", "fe", "cfi", "cfl", "jfi", "frfi", "frob", "rec", "ln", "bb", "jump", "jcnd"}
-)
+_FILES = frozenset({"fl", "fi", "fe", "cfi", "cfl", "jfi", "jfl", "frfi"})
+_IGNORED = frozenset({"frob", "rec", "ln", "bb", "jump", "jcnd"})
+_UNKNOWN = "???"
+# Any apostrophe but that of a lifetime in a Rust symbol, as in `for<'a> fn(&'a u8)`.
+_IN_CONTEXT = re.compile(r"'(?:(?<![<& ]')|(?!(?:[a-z]|_[0-9]*)[ ,>)]))")
+_BEFORE_DEPTH = re.compile(r"'(?=[0-9]+$)")
 
 _Label = tuple[str, bool, tuple[str, ...]]
 
@@ -111,21 +116,24 @@ class _Parser:
         self.plain = False  # lines may be one position and one cost, as nearly all are
         self.sums: list[int] = []
         self.checked: list[int] = []  # the sums as they stood at the last `totals:`
-        self.needs_totals = False
+        self.by_callgrind = False
         self.open_part = False
         self.previous: list[int] = []
         self.libraries: dict[str, str] = {}
+        self.files: dict[str, str] = {}
         self.names: dict[str, str] = {}
         self.label_ids: dict[str, int] = {}
         self.labels: list[_Label] = []
-        self.indices: dict[tuple[int, str], int] = {}
-        self.nodes: dict[Node, int] = {}
+        self.indices: dict[tuple[int, str, str], int] = {}
+        self.nodes: dict[tuple[Node, str], int] = {}  # with the source file, for other tools
+        self.defined: set[int] = set()  # the nodes that have an `fn=`
         self.own: list[int] = []
         self.edges: dict[tuple[int, int], list[int]] = {}
 
     def parse(self, lines: Iterator[tuple[int, str]]) -> Graph:
         own, edges, match_plain = self.own, self.edges, _PLAIN_COST.fullmatch
         library, callee_library = "", None
+        file = inlined = home = callee_file = ""
         function = callee = None  # labels
         node = calls = None
         for self.number, line in lines:
@@ -133,7 +141,8 @@ class _Parser:
                 if node is None:
                     if function is None:
                         raise _Malformed("a cost line comes before any `fn=`")
-                    node = self._node(function, library)
+                    node = self._node(function, library, home)
+                    self.defined.add(node)
                 plain = self.plain and match_plain(line)
                 costs = self.previous = [int(plain[1])] if plain else self._costs(line)
                 if calls is None:
@@ -144,11 +153,11 @@ class _Parser:
                 else:
                     if callee is None:
                         raise _Malformed("`calls=` comes before any `cfn=`")
-                    target = self._node(callee, callee_library or library)
+                    target = self._node(callee, callee_library or library, callee_file or inlined)
                     edge = edges.setdefault((node, target), [0, 0])
                     edge[0] += calls
                     edge[1] += costs[0]
-                    calls = callee_library = None
+                    calls, callee_library, callee_file = None, None, ""
                 continue
             key, equals, value = line.partition("=")
             if calls is not None and line.strip():
@@ -159,7 +168,14 @@ class _Parser:
                 calls = _count((value.split() or [""])[0])
             elif key == "fn":
                 function, node = self._label(value.strip()), None
+                home = inlined = file
                 self.open_part = True
+            elif equals and key in _FILES:
+                if not self.by_callgrind:
+                    named = _expanded(value.strip(), self.files)
+                    file = named if key == "fl" else file
+                    inlined = named if key in ("fl", "fi", "fe") else inlined
+                    callee_file = named if key in ("cfi", "cfl") else callee_file
             elif key == "cob":
                 callee_library = self._library(value.strip())
             elif key == "ob":
@@ -175,12 +191,40 @@ class _Parser:
             raise _Malformed("not a Callgrind profile: there is no `events:` line")
         if calls is not None:
             raise _Malformed("the profile is cut off after `calls=`")
-        if self.needs_totals and self.open_part:
+        if self.by_callgrind and self.open_part:
             raise _Malformed("the profile is cut off: Callgrind ends every part with `totals:`")
-        if not self.needs_totals and not self.nodes:
+        if not self.by_callgrind and not self.nodes:
             raise _Malformed("the profile is cut off: it holds no costs")
         totals = dict(zip(self.events, self.sums, strict=True))
-        return Graph(totals, list(self.nodes), self.own, self.edges)
+        if self.by_callgrind:
+            return Graph(totals, [node for node, _ in self.nodes], self.own, self.edges)
+        return self._told_apart(totals)
+
+    def _told_apart(self, totals: dict[str, int]) -> Graph:
+        """Python has many an `__init__`: a name that several files define gains its file.
+
+        Some tools give no file for a callee, so a name that one file defines is that function.
+        """
+        homes: dict[str, set[str]] = defaultdict(set)
+        for (node, file), index in self.nodes.items():
+            if index in self.defined:
+                homes[node.name].add(file)
+        ends = {name: _distinct_ends(files) for name, files in homes.items() if len(files) > 1}
+        nodes: dict[Node, int] = {}
+        moved = []
+        for node, file in self.nodes:
+            end = ends.get(node.name, {}).get(file)
+            renamed = node._replace(name=f"{node.name} in {end}") if end else node
+            moved.append(nodes.setdefault(renamed, len(nodes)))
+        own = [0] * len(nodes)
+        for index, cost in zip(moved, self.own, strict=True):
+            own[index] += cost
+        edges: dict[tuple[int, int], list[int]] = {}
+        for (caller, callee), (calls, cost) in self.edges.items():
+            edge = edges.setdefault((moved[caller], moved[callee]), [0, 0])
+            edge[0] += calls
+            edge[1] += cost
+        return Graph(totals, list(nodes), own, edges)
 
     def _costs(self, line: str) -> list[int]:
         fields = line.split()
@@ -229,11 +273,11 @@ class _Parser:
         elif key == "positions":
             self.positions = len(words)
         elif key == "creator":
-            self.needs_totals = self.open_part = header[2].startswith("callgrind-")
+            self.by_callgrind = self.open_part = header[2].startswith("callgrind-")
         elif key == "totals":
             self._check_totals([_count(word) for word in words])
         elif key == "part":
-            if self.needs_totals and self.sums != self.checked:
+            if self.by_callgrind and self.sums != self.checked:
                 raise _Malformed("the part before this one is cut off: it has no `totals:`")
             self.open_part = True
         self.plain = bool(self.events) and self.positions == 1
@@ -245,20 +289,18 @@ class _Parser:
                 f"the profile is damaged: `totals:` says {' '.join(map(str, stated))}, "
                 f"but the cost lines add up to {' '.join(map(str, found))}"
             )
-        if not self.nodes and self.needs_totals and any(stated):
+        if not self.nodes and self.by_callgrind and any(stated):
             raise _Malformed("the profile is damaged: `totals:` is not zero, but it has no costs")
         self.checked, self.open_part = list(self.sums), False
 
     def _library(self, value: str) -> str:
-        compressed = _COMPRESSED.fullmatch(value)
-        if compressed and compressed[2]:
-            self.libraries[compressed[1]] = _file_name(compressed[2])
-        elif compressed and compressed[1] not in self.libraries:
-            raise _Malformed(f"object {compressed[1]} is used before it is named")
-        return self.libraries[compressed[1]] if compressed else _file_name(value)
+        return _expanded(value, self.libraries).rpartition("/")[2] or _UNKNOWN
 
     def _label(self, value: str) -> int:
-        """Resolve `name`, `(7) name`, `(7)`, and contexts: `name'2'caller` or `(9) (7)'2'(3)`."""
+        """Resolve `name`, `(7) name`, `(7)`, and contexts: `name'2'caller` or `(9) (7)'2'(3)`.
+
+        Only Callgrind writes callers so. Other tools have names like `<method 'pop' of ...>`.
+        """
         known = self.label_ids.get(value)
         if known is not None:
             return known
@@ -267,7 +309,8 @@ class _Parser:
         if not text:
             raise _Malformed(f"function {key} is used before it is named" if key else "no name")
         names = self.names
-        name, *callers = [names.get(part, part) for part in text.split("'")]
+        parts = (_IN_CONTEXT if self.by_callgrind else _BEFORE_DEPTH).split(text)
+        name, *callers = [names.get(part, part) for part in parts]
         recursive = bool(callers) and callers[0].isdigit()
         if compressed and not callers:
             names[key] = name
@@ -275,19 +318,38 @@ class _Parser:
         self.labels.append((name, recursive, tuple(callers[recursive:])))
         return len(self.labels) - 1
 
-    def _node(self, label: int, library: str) -> int:
-        index = self.indices.get((label, library))
+    def _node(self, label: int, library: str, file: str) -> int:
+        index = self.indices.get((label, library, file))
         if index is None:
             name, recursive, callers = self.labels[label]
-            index = self.nodes.setdefault(Node(name, library, recursive, callers), len(self.nodes))
-            self.indices[label, library] = index
+            node = Node(name, library, recursive, callers)
+            index = self.nodes.setdefault((node, file), len(self.nodes))
+            self.indices[label, library, file] = index
             if index == len(self.own):
                 self.own.append(0)
         return index
 
 
-def _file_name(path: str) -> str:
-    return path.rpartition("/")[2] or "???"
+def _expanded(value: str, known: dict[str, str]) -> str:
+    """A path from `path`, `(7) path` or `(7)`. Early Callgrinds leave an unknown one unnamed."""
+    compressed = _COMPRESSED.fullmatch(value)
+    if not compressed:
+        return value
+    if compressed[2]:
+        known[compressed[1]] = compressed[2]
+    return known.get(compressed[1], _UNKNOWN)
+
+
+def _distinct_ends(paths: Collection[str]) -> dict[str, str]:
+    """The last parts of each that no other has, so that two checkouts give the same names."""
+    ends: dict[str, str] = {}
+    for depth in range(1, _MOST_FOLDERS):
+        owners = defaultdict(list)
+        for path in paths:
+            owners["/".join(path.rsplit("/", depth)[-depth:])].append(path)
+        ends |= {found[0]: end for end, found in owners.items() if len(found) == 1}
+        paths = [path for path in paths if path not in ends]
+    return ends | {path: path for path in paths}
 
 
 def _count(text: str) -> int:

@@ -71,6 +71,51 @@ def test_another_tools_file_needs_no_totals():
     assert parse("events: Cycles\nfn=f\n1 5\n2 6\n").totals == {"Cycles": 11}
 
 
+def costs(text):
+    graph = parse(text)
+    return {node.name: own for node, own in zip(graph.nodes, graph.own, strict=True)}
+
+
+def test_another_tools_names_keep_their_apostrophes(tmp_path):
+    names = ["<method 'join' of 'str' objects>", "<method 'pop' of 'list' objects>", "go", "go'"]
+    path = tmp_path / "profile"
+    path.write_text("events: ns\n" + "".join(f"fn={n}\n1 {len(n)}\n" for n in names))
+    rows = icount.explain(path, by="function").rows
+    assert {row.name: row.self for row in rows} == {name: len(name) for name in names}
+
+
+def test_another_tools_depth_of_recursion_is_no_part_of_the_name():
+    graph = parse("events: ns\nfn=f\n1 5\nfn=f'2\n1 3\n")
+    assert [(node.name, node.recursive) for node in graph.nodes] == [("f", False), ("f", True)]
+
+
+@pytest.mark.parametrize("name", ["<for<'a, 'b> fn(&'a u8, &'b u8)>::call", "T::get() const &"])
+def test_callgrinds_callers_are_told_from_rusts_lifetimes(name):
+    graph = parse(f"creator: callgrind-3.19.0\nevents: Ir\nfn={name}'2'f'main\n1 5\ntotals: 5\n")
+    assert graph.nodes == [(name, "", True, ("f", "main"))]
+
+
+def test_another_tools_functions_of_one_name_are_told_apart_by_file():
+    text = (
+        "events: ns\nfl=(1) /src/a/model.py\nfn=__init__\n1 5\n"
+        "cfl=(2) /src/b/model.py\ncfn=__init__\ncalls=1 1\n2 7\ncfn=helper\ncalls=2 1\n3 4\n"
+        "fl=(2)\nfn=__init__\n1 7\nfl=/src/b/layer.py\nfn=__init__\n1 2\nfn=helper\n9 4\n"
+    )
+    assert costs(text) == {
+        "__init__ in a/model.py": 5,
+        "__init__ in b/model.py": 7,
+        "helper": 4,
+        "__init__ in layer.py": 2,
+    }
+    assert parse(text).edges == {(0, 1): [1, 7], (0, 2): [2, 4]}
+
+
+def test_an_object_that_is_never_named_is_unknown():
+    graph = parse(PROFILE.replace(" /lib/libc.so.6", "").replace("jump=", "jfl=a.c\njump="))
+    assert (graph.nodes[2].name, graph.nodes[2].library) == ("memcpy", "???")
+    assert (graph.own, graph.edges[1, 2]) == ([20, 400, 300], [3, 300])
+
+
 def test_a_profile_cut_anywhere_is_refused_or_whole():
     for length in range(len(PROFILE) - 1):
         with pytest.raises(icount.InputError, match=r"^profile:\d+: "):
