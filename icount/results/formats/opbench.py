@@ -21,6 +21,7 @@ from icount.results.formats.records import (
     unit_power,
 )
 from icount.results.formats.sheet import Heading, Notation, Row, Sheet, has_row, spelt
+from icount.results.formats.totals import Entry, refuse_totals
 from icount.results.reading import File
 from icount.results.run import Result, Run, Timing
 
@@ -98,10 +99,11 @@ def with_times(data: bytes, source: str, times_ns: Mapping[str, float]) -> bytes
     run = Reading(table.records).to_run(source)
     for name in sorted(times_ns.keys() - {case.id for case in run.cases}):
         raise InputError(f"{source} has no row for {quoted(name)}")
-    changes, unit = [], 10 ** sheet.power(table.time)
+    changes = []
     for row, (place, case) in zip(table.rows, table.records, strict=True):
         if case.id in times_ns and times_ns[case.id] != case.figure("time"):
             time = figure(times_ns[case.id], place, "the new time")
+            unit = 10 ** sheet.power(row, table.time)
             changes.append((row, table.notation.write(time / unit, sheet.delimiter)))
     order_mark = data.removesuffix(text.encode(encoding))
     return order_mark + sheet.with_cells(table.time, changes).encode(encoding)
@@ -138,13 +140,15 @@ def _parse(sheet: Sheet) -> _Table:
     )
     assert name is not None
     assert time is not None
-    rows, power = sheet.body(), sheet.power(time)
+    rows = sheet.body()
     notation = Notation.of((row.cell(time) for row in rows), sheet.delimiter)
-    records = []
+    records, entries = [], []
     for row in rows:
         place, id = sheet.place(row), sheet.name(row, name)
         what = f"the time of {quoted(id)}"
-        median = figure(notation.read(row.cell(time), place, what), place, what, power)
+        cell = notation.read(row.cell(time), place, what)
+        median = figure(cell, place, what, sheet.power(row, time))
+        entries.append(Entry(place, id, median, cell))
         fields = {
             "id": id,
             "time": Timing(median_ns=median),
@@ -152,4 +156,5 @@ def _parse(sheet: Sheet) -> _Table:
             "module": None if module is None else row.cell(module),
         }
         records.append(Record(place, Result.model_validate(fields)))
+    refuse_totals(entries)
     return _Table(rows, records, time, notation)

@@ -1,5 +1,6 @@
 """What the readers of outside formats share: checks on a record's parts, and the way to a run."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,8 @@ from icount.results.run import LARGEST, MOST_CALLS, SMALLEST, Result, Run
 from icount.suite.faults import quote
 
 _POWERS = {"ns": 0, "us": 3, "ms": 6, "s": 9}
+_SPELT_OUT = {"nano": "n", "micro": "u", "milli": "m", "\N{GREEK SMALL LETTER MU}": "u"}
+_SECONDS = re.compile(r"sec(ond)?s?$")
 _EXCERPT = 100
 
 
@@ -60,9 +63,16 @@ def case_id(name: str, place: str) -> str:
     return unicodedata.normalize("NFC", name.strip())
 
 
+def known_power(unit: str) -> int | None:
+    """The power of ten that takes `ms`, `msec` or `milliseconds` to nanoseconds."""
+    short = _SECONDS.sub("s", unit.strip().casefold())
+    for prefix, letter in _SPELT_OUT.items():
+        short = short.replace(prefix, letter)
+    return _POWERS.get(short)
+
+
 def unit_power(unit: str, place: str) -> int:
-    """The power of ten that takes this unit to nanoseconds."""
-    power = _POWERS.get(unit.strip().casefold().replace("\N{GREEK SMALL LETTER MU}", "u"))
+    power = known_power(unit)
     if power is None:
         raise InputError(f"{place}: the unit {quoted(unit)} is none of {', '.join(_POWERS)}")
     return power

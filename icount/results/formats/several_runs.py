@@ -11,6 +11,7 @@ from pydantic import Field
 from icount.errors import InputError
 from icount.results.formats.records import Reading, Record, Shape, checked, figure, quoted
 from icount.results.formats.sheet import Heading, Notation, Sheet, has_row
+from icount.results.formats.totals import Entry, refuse_totals
 from icount.results.run import Positive, Result, Run, Timing
 
 BASELINE = "baseline"
@@ -35,21 +36,22 @@ def read(text: str, source: str) -> Reading:
     name = sheet.column(_NAME.fullmatch)
     assert name is not None
     columns, rows = _columns(sheet, name), sheet.body()
-    powers = {label: sheet.power(column) for label, column in columns.items()}
     numbers = (row.cell(column) for row in rows for column in columns.values())
     notation = Notation.of(numbers, sheet.delimiter)
-    records = []
+    records, entries = [], []
     for row in rows:
         place, id, times = sheet.place(row), sheet.name(row, name), {}
         for label, column in columns.items():
             what = f"{quoted(sheet.first.cells[column])} of {quoted(id)}"
             value = notation.read(row.cell(column), place, what)
-            times[label] = figure(value, place, what, powers[label])
+            times[label] = figure(value, place, what, sheet.power(row, column))
+        entries.append(Entry(place, id, times[label], value))  # by the last run
         baseline = times.pop(BASELINE, None)
         mean = statistics.fmean(times.values())
         time = Timing.model_validate({"median_ns": mean, "runs_ns": times, "baseline_ns": baseline})
         records.append(Record(place, Result(id=id, time=time)))
-    unread = _unread(sheet, {name, *columns.values()})
+    refuse_totals(entries)
+    unread = _unread(sheet, {name, sheet.units, *columns.values()})
     return Reading(records, warnings=[*notation.warnings(source), *unread])
 
 
@@ -85,7 +87,8 @@ def _columns(sheet: Sheet, name: int) -> dict[str, int]:
     columns = {label: column for label, column in found.items() if column is not None}
     bare = [column for column in columns.values() if headings[column].unit is None]
     # Only the operator benchmark's own heading vouches for microseconds.
-    if bare and (len(bare) < len(columns) or headings[name].word != "casename"):
+    vouched = len(bare) == len(columns) and headings[name].word == "casename"
+    if bare and not vouched and sheet.units is None:
         heading = sheet.first.cells[bare[0]]
         raise InputError(
             f"{sheet.place(sheet.first)}: the column {quoted(heading)} has no unit: "
@@ -94,7 +97,7 @@ def _columns(sheet: Sheet, name: int) -> dict[str, int]:
     return columns
 
 
-def _unread(sheet: Sheet, read: set[int]) -> list[str]:
+def _unread(sheet: Sheet, read: set[int | None]) -> list[str]:
     return [
         f"{sheet.place(sheet.first)}: the column {quoted(cell)} is not read: runs are headed "
         "r1, r2 and so on"

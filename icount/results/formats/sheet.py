@@ -11,7 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from icount.errors import InputError
-from icount.results.formats.records import case_id, quoted, unit_power
+from icount.results.formats.records import case_id, known_power, quoted, unit_power
 
 MAX_COLUMNS = 1_024
 HEADER_WITHIN = 1 << 20
@@ -21,6 +21,8 @@ _DELIMITERS = ",;\t|"
 _MOST_TITLE_LINES = 100
 _MARKDOWN = re.compile(r"```\w*|\|[-:| ]+")  # a code fence, or the rule under a header
 _WITH_UNIT = re.compile(r"(.*)[(\[]([^()\[\]]*)[)\]]")
+_UNIT_COLUMN = re.compile(r"((execution)?time|latency)?units?")
+_UNIT_IN_TITLE = re.compile(r"(?:\bin |\bunits?\W{1,4}|[(\[])([^\W\d_]+)(?![\w'])", re.IGNORECASE)
 _OTHER = {".": ",", ",": "."}
 _SPACES = " \u00a0\u202f'\u2019"  # and the Swiss apostrophe
 _FORMS = {
@@ -220,10 +222,41 @@ class Sheet:
             )
         return found[0] if found else None
 
-    def power(self, column: int) -> int:
-        """Of the unit in a heading. The operator benchmark names none, and means microseconds."""
-        unit = self.headings[column].unit
-        return unit_power("us" if unit is None else unit, self.place(self.first))
+    @cached_property
+    def units(self) -> int | None:
+        """The column that gives the unit of each row's times."""
+        return self.column(_UNIT_COLUMN.fullmatch)
+
+    def power(self, row: Row, column: int) -> int:
+        """Of a cell's unit, by its heading or its row."""
+        above = self.headings[column].unit
+        stated = None if above is None else unit_power(above, self.place(self.first))
+        if self.units is None:
+            return self._usual_power if stated is None else stated
+        if not (beside := row.cell(self.units)):
+            if stated is None:
+                raise InputError(f"{self.place(row)}: the unit is missing")
+            return stated
+        power = unit_power(beside, self.place(row))
+        if stated not in (None, power):
+            raise InputError(
+                f"{self.place(row)}: the unit is {quoted(beside)}, but the column is headed "
+                f"{quoted(self.first.cells[column])}: correct one of them"
+            )
+        return power
+
+    @cached_property
+    def _usual_power(self) -> int:
+        """The operator benchmark names no unit, and means microseconds."""
+        usual = unit_power("us", self.source)
+        for number, title in enumerate(self.lines[: self.first.line - 1], 1):
+            for unit in _UNIT_IN_TITLE.findall(title):
+                if unit not in ("s", "S") and known_power(unit) not in (None, usual):
+                    raise InputError(
+                        f"{self.source}:{number}: the title speaks of {quoted(unit)}, but a time "
+                        f"without a unit is in microseconds: end its heading in ({unit}) or (us)"
+                    )
+        return usual
 
     def name(self, row: Row, column: int) -> str:
         name = row.cell(column)

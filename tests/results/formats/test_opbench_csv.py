@@ -151,3 +151,58 @@ def test_an_update_refuses_what_it_cannot_store():
         with_times(CLEAN.encode(), "f", {"mul_M4": 0.0})
     with pytest.raises(icount.InputError, match="not an operator-benchmark CSV"):
         with_times(b"\xff\x00{}", "f", {})
+
+
+UNITS = "Case Name,Execution Time,Unit\na,1.5,ms\nb,2,µs\nc,3,Seconds\nd,4,nsec\n"
+
+
+@pytest.mark.parametrize("heading", ["Unit", "units", "time_unit", "Latency Unit"])
+def test_each_row_may_have_its_own_unit(times, heading):
+    assert times(UNITS.replace("Unit", heading)) == {"a": 1.5e6, "b": 2e3, "c": 3e9, "d": 4}
+
+
+def test_a_new_time_is_written_in_its_rows_unit():
+    updated = with_times(UNITS.encode(), "f", {"a": 2.5e6, "b": 7e3})
+    assert updated.decode() == UNITS.replace("1.5", "2.5").replace("b,2", "b,7")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (UNITS.replace("µs", ""), "results:3: the unit is missing"),
+        (UNITS.replace("µs", "MB"), "results:3: the unit 'MB' is none of"),
+        (UNITS.replace("Time", "Time (ms)"), "results:3: the unit is 'µs', but the column"),
+        ("Times in ms\nCase Name,Execution Time\na,1\n", "results:1: the title speaks of 'ms'"),
+        ("Unit:,seconds\nCase Name,Execution Time\na,1\n", "results:1: the title speaks of"),
+    ],
+)
+def test_a_doubtful_unit_is_refused(refusal, content, message):
+    assert refusal(content).startswith(message)
+
+
+@pytest.mark.parametrize("title", ["Times in us", "Operator(s) in use", "Run in MS's cloud"])
+def test_another_title_leaves_microseconds(times, title):
+    assert times(f"{title}\nCase Name,Execution Time\na,1\n") == {"a": 1000}
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        *("Total,4.0", "TOTAL,77", "Grand Total:,4", "Average,9", "total,4", "Sum,4.00"),
+        *("mean,2.0", "**Total**,4", "add Total,4", "geomean,1.936", "max,2.5", "Total (us),4"),
+    ],
+)
+def test_a_row_of_totals_is_no_case(refusal, row):
+    for rows, line in ((f"a,1.5\nb,2.5\n{row}", 4), (f"{row}\na,1.5\nb,2.5", 2)):
+        said = refusal(f"Case Name,Execution Time\n{rows}\n")
+        assert said.startswith(f"results:{line}: '{row.split(',')[0]}' is a row of totals")
+
+
+def test_a_subtotal_is_no_case(refusal):
+    said = refusal("Case Name,Execution Time\na,1.5\nb,2.5\nadd total,4\nc,9\n")
+    assert said.startswith("results:4: 'add total' is a row of totals")
+
+
+@pytest.mark.parametrize("name", ["sum", "total", "Mean", "max"])
+def test_a_case_may_have_the_name_of_a_total(times, name):
+    assert times(f"Case Name,Execution Time\na,1.5\nb,2.5\n{name},3\n")[name] == 3000

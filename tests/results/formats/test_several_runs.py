@@ -82,3 +82,12 @@ def test_edited_columns_in_a_run_are_refused(write, cells):
 )
 def test_a_faulty_table_says_where(refusal, old, new, message):
     assert refusal(TABLE.replace(old, new)).startswith(message)
+
+
+def test_a_column_may_give_the_unit_of_every_run(write):
+    run = icount.load_run(write("name,r1,r2,unit\na,1,2,ms\nb,3,5,ns\n"))
+    assert ([case.figure("time") for case in run.cases], run.warnings) == ([1.5e6, 4], [])
+
+
+def test_a_row_of_totals_is_no_case(refusal):
+    assert refusal("Case Name,r1,r2\na,1,2\nb,3,5\nsum,4,7\n").startswith("results:4: 'sum' is a")
