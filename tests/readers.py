@@ -178,6 +178,9 @@ TABLES = [
     b'Case Name,tag,Execution Time\n"a(1,2)",short,2.5\nb,long,1234.125\n',
     b"Case Name\tbaseline\tr1\tr2\tr3\na\t8\t5.5\t5\t4.5\n",
     b"a,compile_time_instruction_count,2000,0.015\n\nb,instruction_count,900,0.2\n",
+    b"Case Name,Execution Time,Unit\na,1.5,ms\nb,2,us\nsum,9,ns\n",
+    b'{"model": {"name": "a"}, "metric": {"name": "instruction_count", "benchmark_values": [9]}}\n'
+    b'[{"model": {"name": "b"}, "metric": {"name": "speedup"}}]\n',
 ]
 _GOOGLE_ROW = {"name": "a", "real_time": 2.5, "time_unit": "us", "iterations": 9, "threads": 1}
 DOCUMENTS = [

@@ -30,6 +30,13 @@ _HEAD_BYTES = 1 << 16
 _Content = TypeVar("_Content", covariant=True)
 
 
+@dataclass(frozen=True)
+class JsonLines:
+    """The document of a file that has one on each line."""
+
+    by_line: dict[int, Any]
+
+
 class File:
     """Read no further than is asked, and only once, since it may be large or a pipe."""
 
@@ -85,7 +92,14 @@ class File:
     @cached_property
     def document(self) -> Any:
         """None unless it starts as JSON does."""
-        return parse_json(self.text(), self.source) if self.is_json else None
+        if not self.is_json:
+            return None
+        try:
+            return parse_json(self.text(), self.source)
+        except InputError:
+            if _STORED.match(self.start) or not (lines := _json_lines(self.text(), self.source)):
+                raise
+        return lines
 
 
 @dataclass(frozen=True)
@@ -164,6 +178,23 @@ def parse_json(text: str, source: str) -> Any:
     if is_run(document):  # half a surrogate pair, say, with which it could not be stored again
         raise InputError(f"{source}: not valid JSON: {fault}")
     return document
+
+
+def _json_lines(text: str, source: str) -> JsonLines | None:
+    """None unless the first line is a whole document, and the next starts another."""
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if len(lines) < 2 or not lines[1][1].lstrip().startswith(("{", "[")):
+        return None
+    found = {}
+    for number, line in lines:
+        try:
+            found[number] = parse_json(line, source)
+        except InputError:
+            if not found:
+                return None
+            parse_json("\n" * (number - 1) + line, source)  # so that the fault names its line
+            raise
+    return JsonLines(found)
 
 
 def _parse_leniently(text: str, source: str) -> Any:

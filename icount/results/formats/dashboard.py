@@ -3,12 +3,15 @@
 import json
 import statistics
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import Field
 
 from icount.errors import InputError
-from icount.metrics import METRICS, TIME, Metric
+from icount.metrics import INSTRUCTIONS, METRICS, TIME, Metric
+from icount.results.environment import Environment
+from icount.results.formats import pr_time
 from icount.results.formats.opbench import BACKWARD, is_backward
 from icount.results.formats.records import (
     Reading,
@@ -19,9 +22,10 @@ from icount.results.formats.records import (
     checked,
     fact,
     figure,
-    lists_objects_with,
+    has_keys,
     unit_power,
 )
+from icount.results.reading import JsonLines
 from icount.results.run import Count, Result, Run, Timing
 
 _UNITS = {"ns": ("us", 1000), "bytes": ("bytes", 1)}
@@ -51,30 +55,51 @@ def outside_name(metric: str) -> str:
 
 
 def recognises(document: Any) -> bool:
-    return lists_objects_with(document, "model", "metric")
+    return any(has_keys(item, "model", "metric") for _, item in _items(document, ""))
+
+
+def _items(document: Any, source: str) -> Iterator[tuple[str, Any]]:
+    """With their places. A file, or each of its lines, is one record or a list of them."""
+    if isinstance(document, JsonLines):
+        for line, each in document.by_line.items():
+            yield from _items(each, f"{source}:{line}")
+    elif isinstance(document, list):
+        yield from ((f"{source}: [{index}]", item) for index, item in enumerate(document))
+    else:
+        yield source, document
 
 
 def read(document: Any, source: str) -> Reading:
     metrics = {outside_name(name): metric for name, metric in METRICS.items()}
+    metrics |= dict.fromkeys(pr_time.COUNTS, INSTRUCTIONS)
+    by_hardware: dict[bool, str] = {}  # a place of each kind of count
     seen: Counter[tuple[str, str]] = Counter()
     # The nth record of a metric joins the nth of another, so a duplicate stays a duplicate.
     cases: dict[tuple[str, int], tuple[str, dict[str, Any]]] = {}
-    for index, item in enumerate(document):
-        place = f"{source}: [{index}]"
+    for place, item in _items(document, source):
         labels = checked(_Labels, item, place)
         if labels.metric.name not in metrics:
             continue
-        name = case_id(labels.model.name, place)
-        if fact(item, "benchmark", "mode") == "training" and not is_backward(name):
+        name, metric = case_id(labels.model.name, place), metrics[labels.metric.name]
+        if metric is INSTRUCTIONS:
+            by_hardware.setdefault(labels.metric.name in pr_time.COUNTS, place)
+        if labels.metric.name in pr_time.COUNTS:
+            name = pr_time.id_of(name, labels.metric.name)
+        elif fact(item, "benchmark", "mode") == "training" and not is_backward(name):
             name += BACKWARD
         seen[name, labels.metric.name] += 1
         _, fields = cases.setdefault((name, seen[name, labels.metric.name]), (place, {"id": name}))
-        metric = metrics[labels.metric.name]
         fields[metric.name] = _measured(metric, item, place)
     if not cases:
         known = " or ".join(sorted(metrics, key=lambda name: metrics[name].exact))
         raise InputError(f"{source}: no record has the metric {known}")
-    return Reading([Record(place, Result(**fields)) for place, fields in cases.values()])
+    if len(by_hardware) > 1:
+        raise InputError(
+            f"{by_hardware[True]}: this is a hardware count, and {by_hardware[False]} one of "
+            "icount's, which are not comparable: put them in separate files"
+        )
+    records = [Record(place, Result(**fields)) for place, fields in cases.values()]
+    return Reading(records, Environment(counting=pr_time.COUNTING if True in by_hardware else None))
 
 
 def write(run: Run) -> str:

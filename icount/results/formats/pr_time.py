@@ -11,9 +11,9 @@ from icount.results.formats.sheet import Notation, Row, Sheet, has_row
 from icount.results.run import Count, Result
 
 _NAME, _METRIC, _COUNT, _MARGIN = range(4)
-_USUAL, _WHOLE_RUN = "compile_time_instruction_count", "instruction_count"
+COUNTS = _USUAL, _WHOLE_RUN = "compile_time_instruction_count", "instruction_count"
 # Hardware counters took these, so they must not be compared with Callgrind's priced counts.
-_COUNTING = Counting(engine="pr_time", pricing="none", dispatch="unknown", allocator="unknown")
+COUNTING = Counting(engine="pr_time", pricing="none", dispatch="unknown", allocator="unknown")
 _WIDEST_MARGIN = 100
 
 
@@ -29,11 +29,15 @@ def read(text: str, source: str) -> Reading:
     numbers = [row.cell(_COUNT) for row in rows] + [_margin(row)[0] for row in rows]
     notation = Notation.of(numbers, sheet.delimiter)
     records = [Record(sheet.place(row), _result(sheet, row, notation, margins)) for row in rows]
-    return Reading(records, Environment(counting=_COUNTING), warnings=notation.warnings(source))
+    return Reading(records, Environment(counting=COUNTING), warnings=notation.warnings(source))
+
+
+def id_of(name: str, metric: str) -> str:
+    return name if metric == _USUAL else f"{name}[metric={metric}]"
 
 
 def _has_metric(cells: list[str]) -> bool:
-    return len(cells) > _METRIC and cells[_METRIC].casefold() in (_USUAL, _WHOLE_RUN)
+    return len(cells) > _METRIC and cells[_METRIC].casefold() in COUNTS
 
 
 def _first_line(sheet: Sheet) -> int:
@@ -68,9 +72,8 @@ def _result(sheet: Sheet, row: Row, notation: Notation, margins: bool) -> Result
                 "0.015 means 1.5%"
             )
         threshold = f"instructions={Threshold(abs(float(percent)), '%')}"
-    usual = row.cell(_METRIC).casefold() == _USUAL
     return Result(
-        id=name if usual else f"{name}[metric={_WHOLE_RUN}]",
+        id=id_of(name, row.cell(_METRIC).casefold()),
         instructions=Count(per_call=count),
         threshold=threshold,
     )

@@ -182,3 +182,43 @@ def test_icounts_own_files_open_too(write, tmp_path):
     baseline = write("icount baseline 1\ncase a\n  instructions 7\nend\n")
     for path in (baseline, saved(tmp_path / "run.json", result("a", 7))):
         assert [run["a"].figure("instructions") for _, run, _ in load_runs(path)] == [7]
+
+
+COMPILED = [
+    record("loop", "compile_time_instruction_count", [3_086_359_081], "training"),
+    record("loop", "instruction_count", [900]),
+    record("deep", "compile_time_instruction_count", [7]),
+]
+LINES = f"{json.dumps(COMPILED[0])}\r\n\r\n{json.dumps(COMPILED[1:])}\r\n"
+
+
+@pytest.mark.parametrize("content", [COMPILED, LINES])
+def test_the_dashboards_hardware_counts_are_those_of_the_csv(write, content):
+    run = icount.load_run(write(content))
+    assert {case.id: case.figure("instructions") for case in run.cases} == {
+        "loop": 3_086_359_081,
+        "loop[metric=instruction_count]": 900,
+        "deep": 7,
+    }
+    expected = write("loop,compile_time_instruction_count,3000000000,0.015\n", "expected.csv")
+    assert icount.compare_runs(expected, run)["loop"].verdict == "regressed"
+    assert run.environment.counting == icount.load_run(expected).environment.counting
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_lone_record_is_a_run(times, indent):
+    assert times(json.dumps(record("a", "latency", [2]), indent=indent)) == {"a": 2000}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"model": {"na', "results:4: the file is cut off"),
+        ("{,}", "results:4: not valid JSON"),
+        ("{}", "results:4: model is missing"),
+        (json.dumps(COMPILED[0]), "results:4: 'loop' is a duplicate of results:1"),
+        (json.dumps(record("a", "instructions", [5])), "results:1: this is a hardware count"),
+    ],
+)
+def test_a_fault_in_json_lines_names_its_line(refusal, line, message):
+    assert refusal(LINES + line).startswith(message)
