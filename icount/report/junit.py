@@ -26,7 +26,8 @@ def comparison_junit(comparison: Comparison) -> str:
         SubElement(_test(suite, _WHOLE), "error", type="no answer", message=message).text = message
     totals = {name: str(len(suite.findall(f"*/{tag}"))) for name, tag in _COUNTED.items()}
     suite.attrib.update(tests=str(len(suite)), **totals, time="0")
-    root.attrib.update(tests=str(len(suite)), **totals)
+    # The schema of Jenkins's xUnit, which pytest follows, has no `skipped` on the root.
+    root.attrib.update({name: suite.attrib[name] for name in ("tests", "failures", "errors")})
     SubElement(suite, "system-out").text = wording.printable(findings.conclusion(comparison))
     if comparison.warnings:
         SubElement(suite, "system-err").text = lines_of("\n".join(comparison.warnings))

@@ -33,9 +33,10 @@ def test_each_case_is_a_test_and_the_totals_add_up():
     ]
     assert "aten::clone" in root.find(".//testcase[@name='train']/failure").text
     tags = list(found.values())
-    for element in (root, root.find("testsuite")):
-        totals = [int(element.get(key)) for key in ("tests", "failures", "errors", "skipped")]
-        assert totals == [len(tags), *map(tags.count, ("failure", "error", "skipped"))]
+    totals = {"name": "icount", "tests": str(len(tags))}
+    totals |= {f"{tag}s": str(tags.count(tag)) for tag in ("failure", "error")}
+    assert root.attrib == totals
+    assert root[0].attrib == totals | {"skipped": str(tags.count("skipped")), "time": "0"}
 
 
 @pytest.mark.parametrize(

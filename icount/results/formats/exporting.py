@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from icount.errors import InputError
-from icount.metrics import METRICS
+from icount.metrics import CYCLES, METRICS
 from icount.results.formats import dashboard, opbench
 from icount.results.formats.records import quoted
 from icount.results.run import Count, Result, Run, Timing
@@ -17,6 +17,8 @@ from icount.results.run import Count, Result, Run, Timing
 ExportFormat = Literal["opbench-csv", "pytorch-v3", "bencher", "github-action-benchmark", "go"]
 
 _GO_PARAMETERS = re.compile(r"([^\[]+)\[(\w+=.*)\]")
+_BENCHER_NAME_BYTES = 1024  # one longer name makes it refuse the whole report
+_BENCHER_MEASURES = {CYCLES.name: "estimated-cycles"}  # built in, and so shown with its unit
 
 
 def exported_text(run: Run, format: ExportFormat) -> str:
@@ -35,14 +37,28 @@ def why_left_out(case: Result, format: ExportFormat) -> str | None:
         return "failed" if case.status == "failed" else "was skipped"
     if format == "opbench-csv" and not case.time:
         return f"was not timed, and {format} holds only times"
+    if format == "bencher" and len(case.id.encode()) > _BENCHER_NAME_BYTES:
+        return f"has an id of over {_BENCHER_NAME_BYTES:,} bytes, which Bencher refuses"
     return None
 
 
 def _bencher(run: Run) -> str:
     """Bencher Metric Format, for `bencher run --adapter json`. Its own `latency` is in ns."""
+    ids = {case.id for case in run.cases}
+    for case in run.cases:
+        # Bencher gives each name such a slug, and takes a key that is a slug for that benchmark.
+        slug = "-".join(re.findall("[a-z0-9]+", case.id.lower()))
+        if slug != case.id and slug in ids and case.id.isascii():
+            raise InputError(
+                f"Bencher could take {quoted(slug)} for the slug of {quoted(case.id)}, and merge "
+                "the two: rename one"
+            )
     document = {
         case.id: {
-            dashboard.outside_name(metric): {"value": found.figure, **_ends(found)}
+            _BENCHER_MEASURES.get(metric, dashboard.outside_name(metric)): {
+                "value": found.figure,
+                **_ends(found),
+            }
             for metric, found in case.measurements.items()
         }
         for case in run.cases

@@ -60,6 +60,18 @@ def test_benchers_metrics():
     }
 
 
+def test_bencher_gets_cycles_as_its_own_measure_and_no_name_that_it_refuses(write):
+    fits, over = (Result(id="é" * n, cycles=Count(per_call=5.0)) for n in (512, 513))
+    outcome = cli("export", write(run_of(fits, over).to_json()), "--format", "bencher")
+    assert json.loads(outcome.out) == {fits.id: {"estimated-cycles": {"value": 5}}}
+    assert "over 1,024 bytes" in outcome.err
+
+
+def test_bencher_never_merges_two_cases():
+    with pytest.raises(icount.InputError, match="'relu' for the slug of 'ReLU'"):
+        export_run(run_of(result("ReLU", 1), result("relu", 2)), "bencher")
+
+
 def test_github_action_benchmarks_entries():
     assert json.loads(export_run(RUN, "github-action-benchmark")) == [
         {"name": f"{ADD.id} (instructions)", "unit": "instructions", "value": 9000.5},
