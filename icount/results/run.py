@@ -14,6 +14,7 @@ from icount.errors import InputError
 from icount.files import write_atomically
 from icount.metrics import METRICS, Thresholds, metrics_named
 from icount.results.environment import Environment, Record
+from icount.worker.channel import capped
 from icount_stats import MOST_PAIRS
 
 FORMAT = 1
@@ -71,7 +72,7 @@ def _spelt(moment: datetime) -> str:
 
 def last_line(reason: str | None) -> str:
     """Of a traceback, the exception."""
-    return (reason or "no reason given").strip().rpartition("\n")[2]
+    return capped((reason or "no reason given").strip().rpartition("\n")[2])
 
 
 class Note(Record):
@@ -175,7 +176,7 @@ class Result(Record):
 
     id: str = Field(min_length=1)
     status: Literal["ok", "failed", "skipped"] = "ok"
-    reason: str | None = None
+    reason: Annotated[str, AfterValidator(capped)] | None = None
     instructions: Count | None = None
     time: Timing | None = None
     notes: list[Note] = Field(default_factory=list)
