@@ -20,8 +20,20 @@ WORKER = Path(__file__).parent.parent / "worker"
 # Everything else is left out, since the mere size of the environment moves raw counts.
 _SEARCH_PATHS = ("LD_LIBRARY_PATH", "PYTHONPATH")
 _CHOOSE_CODE = (*_SEARCH_PATHS, "LD_PRELOAD", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE")
+_FOR_DEVICES = (
+    # Which ones, beside CUDA_VISIBLE_DEVICES
+    *("CUDA_DEVICE_ORDER", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"),
+    *("ONEAPI_DEVICE_SELECTOR", "HSA_OVERRIDE_GFX_VERSION", "CUDA_MPS_PIPE_DIRECTORY"),
+    # Their libraries
+    *("CUDA_PATH", "ROCM_HOME", "CUDA_MODULE_LOADING", "CUBLAS_WORKSPACE_CONFIG"),
+    *("NVIDIA_TF32_OVERRIDE", "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE", "TORCH_CUDNN_V8_API_DISABLED"),
+    *("TORCH_BLAS_PREFER_CUBLASLT", "TORCH_LINALG_PREFER_CUSOLVER"),
+    # Their allocator
+    *("PYTORCH_ALLOC_CONF", "PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_HIP_ALLOC_CONF"),
+)
 _INHERITED = (
     *_CHOOSE_CODE,
+    *_FOR_DEVICES,
     *("HOME", "USER", "CONDA_PREFIX", "CUDA_HOME", "CUDA_VISIBLE_DEVICES", "ROCM_PATH"),
 )
 _SHELL_NOISE = ("_", "SHLVL", "PWD", "OLDPWD", "PATH", "GLIBC_TUNABLES")
@@ -61,7 +73,10 @@ class Build:
         return [self.command[0], "-S", script, "--impose", json.dumps(self.conditions)]
 
     def environment(self, pinned: Mapping[str, str] | None = None) -> dict[str, str]:
-        return dict(sorted({**self.environ, **(pinned or {}), **self.given}.items()))
+        passed = {**self.environ, **(pinned or {})}
+        if pinned and pinned.get("CUDA_VISIBLE_DEVICES") == "":  # HIP's own would outrank it
+            passed = {name: value for name, value in passed.items() if name not in _FOR_DEVICES}
+        return dict(sorted({**passed, **self.given}.items()))
 
     def search(self) -> dict[str, str]:
         """The variables that decide which code is loaded."""

@@ -1,10 +1,15 @@
-"""Keeps CUDA from starting in a parent, since it does not survive a fork."""
+"""Seeds GPUs and waits for them. Keeps CUDA from starting in a parent, as no fork could use it."""
 
 import os
 import sys
+from collections.abc import Iterator
+from typing import Any
 
 _CHECK = "PYTORCH_NVML_BASED_CUDA_CHECK"
 _SET_BY_USER = _CHECK in os.environ
+_KINDS = {"cuda": ("cuda", "hip"), "xpu": ("xpu",)}
+"""Modules of torch, and the keys of `torch.version` that show it to be built for them."""
+_WITHOUT_STATISTICS = ("PYTORCH_NO_CUDA_MEMORY_CACHING", "PYTORCH_NO_HIP_MEMORY_CACHING")
 
 
 def guard() -> None:
@@ -22,12 +27,46 @@ def available() -> bool:
     return bool(__import__("torch").cuda.is_available())
 
 
+def is_built() -> bool:
+    """Whether this process has a torch that could start a device."""
+    return bool(_built())
+
+
+def seed() -> None:
+    """torch draws a device's first seed at random. It puts this off until the device starts."""
+    if os.environ.get("CUDA_VISIBLE_DEVICES") != "":  # as while counting, whose heap it would stir
+        for kind in _built():
+            kind.manual_seed_all(0)
+
+
 def in_use() -> bool:
     """Being started is not enough: dynamo starts CUDA even for work on the CPU."""
-    devices = (getattr(sys.modules.get("torch"), name, None) for name in ("cuda", "xpu"))
-    return any(
-        device.max_memory_allocated(index)
-        for device in devices
-        if device and device.is_initialized()
-        for index in range(device.device_count())
-    )
+    if any(name in os.environ for name in _WITHOUT_STATISTICS):
+        return any(_started())
+    return any(kind.max_memory_allocated(index) for kind, index in _started())
+
+
+def synchronise() -> None:
+    """Wait for all streams of every device. torch's own timer waits only for the current one."""
+    for kind, index in _started():
+        kind.synchronize(index)
+
+
+def _started() -> Iterator[tuple[Any, int]]:
+    """Without the GPUs that have no context: waiting for one would give it one."""
+    torch: Any = sys.modules.get("torch")
+    for name in _KINDS:
+        if (kind := getattr(torch, name, None)) and kind.is_initialized():
+            for index in range(kind.device_count()):
+                if name != "cuda" or torch._C._cuda_hasPrimaryContext(index):
+                    yield kind, index
+
+
+def _built() -> list[Any]:
+    torch = sys.modules.get("torch")
+    version = getattr(torch, "version", None)
+    return [
+        getattr(torch, name)
+        for name, toolkits in _KINDS.items()
+        if any(getattr(version, toolkit, None) for toolkit in toolkits)
+    ]

@@ -171,5 +171,6 @@ def seed() -> None:
     random.seed(0)
     if "torch" in sys.modules:
         sys.modules["torch"].default_generator.manual_seed(0)
+        devices.seed()
     if "numpy" in sys.modules:
         sys.modules["numpy"].random.seed(0)

@@ -62,10 +62,9 @@ class _Stopwatch:
 
 
 class _Timer:
-    def __init__(self, program: Program, collects: bool) -> None:
-        # On a CUDA build torch's own clock looks for a device at every reading, which is slow
-        # beside a small case. It is needed only where a device is at work.
-        self.clock = _after_the_device if devices.in_use() else perf_counter
+    def __init__(self, program: Program, collects: bool, on_a_device: bool) -> None:
+        # Looking for devices at every reading is slow beside a small case on the CPU.
+        self.clock = _after_the_devices if on_a_device else perf_counter
         given = {"program": program, "collects": collects}
         self._torchs = None
         if _WITH_TORCH:
@@ -89,8 +88,8 @@ class _Timer:
         return max(self._stopwatch.timeit(calls), _NATIVE_LOOP_SECONDS)
 
 
-def _after_the_device() -> float:
-    benchmark.timer()  # it waits for the device, and then reads a clock that a case can mock
+def _after_the_devices() -> float:
+    devices.synchronise()
     return perf_counter()
 
 
@@ -108,14 +107,27 @@ def measure(request: Message, channel: Channel) -> None:
         program.loop("both")(1)
     if not request["collects_all"]:
         gc.freeze()
-    timer, period = _Timer(program, request["collects"]), request["period"]
-    calls = 1 if request["cold"] else math.ceil(_block_size(timer) / period) * period
+    timer, calls = _prepared(program, request)
     floor = _floor(timer.clock, 1 if program.has_before_each or program.awaits else calls)
     if program.loops_natively and not program.has_before_each:
         floor = max(_NATIVE_LOOP_SECONDS, _floor(timer.clock, 1) / calls)
     channel.send({"calls": calls, "floor": floor})
     while True:
         channel.send({"seconds": timer.per_call(channel.receive()["calls"])})
+
+
+def _prepared(program: Program, request: Message) -> tuple[_Timer, int]:
+    """With the calls of a block."""
+    if request["cold"]:  # its one call may be the first to use a device
+        return _Timer(program, request["collects"], devices.is_built()), 1
+    on_a_device, period = devices.in_use(), request["period"]
+    timer = _Timer(program, request["collects"], on_a_device)
+    calls = math.ceil(_block_size(timer) / period) * period
+    if devices.is_built() and not on_a_device:  # only some of its calls may use one
+        program.loop("both")(period - 1)
+        if devices.in_use():
+            return _prepared(program, request)
+    return timer, calls
 
 
 def _block_size(timer: _Timer) -> int:

@@ -47,7 +47,8 @@ benchmarks:
   on_a_pretend_device:
     setup: |
       torch.cuda.is_initialized = torch.cuda.device_count = lambda: 1
-      torch.cuda.max_memory_allocated = lambda index: 4
+      torch.cuda.max_memory_allocated = torch._C._cuda_hasPrimaryContext = lambda index: 4
+      torch.cuda.synchronize = lambda index: None
       x = torch.ones(1)
     stmt: x + 1
 

@@ -1,0 +1,99 @@
+"""Timing on GPUs, against a stand-in for torch's three: work is queued, and done on waiting."""
+
+import pytest
+
+import icount
+from harness import cli
+from icount.measure.build import locate
+from icount.measure.counting.valgrind import counting_environment
+
+GPUS = """
+import time
+import torch
+
+queued, seeds = {}, []
+allocates = True
+
+
+def launch(index, seconds=0.02):
+    queued[index] = min(0.5, queued.get(index, 0) + seconds)
+
+
+def synchronize(index=0):
+    assert index in queued, "this would have made a context on an unused device"
+    time.sleep(queued[index])
+    queued[index] = 0
+
+
+torch.version.cuda = "12.8"
+torch.cuda.is_initialized = lambda: bool(queued)
+torch.cuda.device_count = lambda: 3
+torch.cuda.max_memory_allocated = lambda index: 512 * (index in queued and allocates)
+torch.cuda.synchronize = synchronize
+torch.cuda.manual_seed_all = seeds.append
+torch._C._cuda_hasPrimaryContext = queued.__contains__
+"""
+SUITE = """
+path: [.]
+imports: [torch, gpus, itertools, os]
+benchmarks:
+  another: {setup: gpus.launch(0), stmt: gpus.launch(2)}
+  two: {stmt: "gpus.launch(0, 0.01); gpus.launch(1, 0.01)"}
+  cold: {cold: true, stmt: gpus.launch(1)}
+  uncached:
+    setup: |
+      gpus.allocates = False
+      os.environ["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1"
+    stmt: gpus.launch(0)
+  rarely:
+    setup: calls = itertools.count(1)
+    stmt: |
+      if next(calls) % 4 == 0: gpus.launch(0, 0.004)
+  left_by_the_set_up: {cold: true, setup: "gpus.launch(1, 0.3)", stmt: "gpus.launch(0, 0)"}
+  seeded: {setup: "assert gpus.seeds == [0]", stmt: pass}
+"""
+CHOICES = {
+    "CUDA_DEVICE_ORDER": "PCI_BUS_ID",
+    "HIP_VISIBLE_DEVICES": "1",
+    "CUBLAS_WORKSPACE_CONFIG": ":4096:8",
+    "PYTORCH_ALLOC_CONF": "expandable_segments:True",
+}
+
+
+@pytest.fixture(scope="module")
+def timed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("devices")
+    (folder / "gpus.py").write_text(GPUS)
+    (folder / "suite.yaml").write_text(SUITE)
+    options = ["--measure", "time", "--max-pairs", "2", "--env", "CUDA_VISIBLE_DEVICES=0,1,2"]
+    cli("run", folder / "suite.yaml", *options, "-o", folder / "run.json")
+    return icount.load_run(folder / "run.json")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["another", "two", "cold", "uncached", "rarely"])
+def test_a_time_holds_the_work_of_every_device(timed, name):
+    assert timed[name].reason is None
+    assert timed[name].time.median_ns >= (0.0009e9 if name == "rarely" else 0.02e9)
+
+
+@pytest.mark.slow
+def test_the_set_ups_work_is_not_timed(timed):
+    assert timed["left_by_the_set_up"].time.median_ns < 0.3e9
+
+
+@pytest.mark.slow
+def test_the_devices_are_seeded_before_the_set_up(timed):
+    assert timed["seeded"].reason is None
+
+
+def test_the_choices_for_devices_reach_timing_and_not_counting(monkeypatch):
+    for name in CHOICES:
+        monkeypatch.delenv(name, raising=False)
+    before = counting_environment(locate(None, None))
+    for name, value in CHOICES.items():
+        monkeypatch.setenv(name, value)
+    build = locate(None, None)
+    assert CHOICES.items() <= build.environment({"PYTHONHASHSEED": "1"}).items()
+    assert not CHOICES.keys() & build.withheld()
+    assert counting_environment(build) == before
