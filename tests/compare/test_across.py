@@ -101,7 +101,7 @@ def test_every_format_has_the_ratios(run):
         assert "regressed" not in text
     row = next(csv.DictReader(io.StringIO(sheet)))
     assert (row["reference"], float(row["time_ratio"])) == ("torch", pytest.approx(0.5, rel=0.01))
-    totals = ElementTree.fromstring(junit).attrib
+    totals = ElementTree.fromstring(junit).find("testsuite").attrib
     assert (totals["tests"], totals["failures"], totals["skipped"]) == ("4", "0", "1")
 
 
