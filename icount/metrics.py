@@ -77,6 +77,8 @@ class Metric:
     """A difference no larger than this never matters."""
     price: float | None = None
     """In instructions. Such an event matters by what it costs beside the rest of the call."""
+    dearest: float | None = None
+    """The highest such price, where the kernel's work for an event depends on what it is."""
     native: bool = False
     """It is exact, yet measured without Valgrind."""
     must_match: tuple[str, ...] = ()
@@ -186,7 +188,8 @@ IO_BYTES = Metric(
     exact=True,
     threshold=Threshold(25, "%"),
     floor=1024,  # a path, a date or a process's number in a line of a log
-    price=0.5,
+    price=0.5,  # a copy from the page cache
+    dearest=20,  # one that the kernel must make: 3 ns from /dev/urandom, with a margin
     native=True,
     must_match=("arch",),
 )

@@ -43,6 +43,15 @@ def judge_counts(
     change = _judge_further(old, new, threshold, metric, work)
     if timed or change.verdict == "regressed":
         return change
+    if change.verdict == "unchanged" and _may_be_dear(old, new, threshold, metric, work):
+        return replace(
+            change,
+            verdict="inconclusive",
+            low=None,
+            high=None,
+            reason=f"{metric.name} rose from {rounded(change.old)} to {rounded(change.new)}, "
+            "which matters if the kernel does more than copy them: time it with `icount ab`",
+        )
     return _with_longer_waits(change, _blocked(old), _blocked(new), work)
 
 
@@ -71,6 +80,18 @@ def _judge_further(
         change,
         reason=f"{metric.name} varies by {rounded(noise)} from one measurement to the next, which "
         "may account for its change: steady the case, or widen that threshold",
+    )
+
+
+def _may_be_dear(
+    old: Sequence[Count], new: Sequence[Count], threshold: Threshold, metric: Metric, work: Work
+) -> bool:
+    """Whether it would regress at its highest price, by more than any instructions saved."""
+    if not (metric.dearest and work):
+        return False
+    dear = _judge_further(old, new, threshold, replace(metric, price=metric.dearest), work)
+    return (
+        dear.verdict == "regressed" and metric.dearest * (dear.new - dear.old) > work[0] - work[1]
     )
 
 

@@ -9,6 +9,7 @@ from icount.results.run import Count
 
 WORK = STEADY["instructions"]
 CHEAPER = {"instructions": WORK * 0.8}
+LONG = {"instructions": WORK * 100}
 DEARER = {"instructions": WORK * 1.2}
 
 
@@ -49,6 +50,11 @@ CHANGES = {
     "a sleep that woke late": (sleeping(160_000), sleeping(400_000), "inconclusive"),
     "a larger write": ({"io_bytes": 4096}, {"io_bytes": 4 << 20}, "regressed"),
     "a longer line of a log": ({"io_bytes": 80}, {"io_bytes": 800}, "unchanged"),
+    "a read that may be dear": ({"io_bytes": 64}, {"io_bytes": 8192}, "inconclusive"),
+    "that read in a long call": (LONG | {"io_bytes": 64}, LONG | {"io_bytes": 8192}, "unchanged"),
+    "that read in place of more work": ({}, CHEAPER | {"io_bytes": 2048}, "improved"),
+    "a read that varies": ({}, {"io_bytes": {"per_call": 8192, "spread": 9e3}}, "unchanged"),
+    "a smaller read": ({"io_bytes": 8192}, {"io_bytes": 64}, "unchanged"),
     "unbuffered writes": ({"io_calls": 1}, CHEAPER | {"io_calls": 100}, "regressed"),
     "cheap reads": ({}, worth("io_calls", 0.04), "unchanged"),
     "a file in place of work": ({}, CHEAPER | worth("io_bytes", 0.1), "inconclusive"),
@@ -120,6 +126,14 @@ def test_a_change_gets_one_verdict_everywhere(tmp_path, old, new, verdict):
     for commit, run in (("v1", old), ("v2", new)):
         icount.add_to_history(tmp_path / "h", run, commit=commit)
     assert icount.find_trends(tmp_path / "h")["a"].verdict == verdict
+
+
+def test_settled_times_say_what_a_larger_read_costs():
+    old = call(io_bytes=64, ns=30_000)
+    assert judged(old, call(io_bytes=8192)).reason.endswith("time it with `icount ab`")
+    for ns, verdict in ((30_000, "unchanged"), (46_000, "regressed")):
+        new = call(io_bytes=8192, ns=ns)
+        assert icount.compare_runs(*interleaved(old, new))["a"].verdict == verdict
 
 
 def test_a_statement_that_never_starts_is_inconclusive_whatever_moved():
