@@ -78,17 +78,17 @@ def read(document: Any, source: str) -> Reading:
     cases: dict[tuple[str, int], tuple[str, dict[str, Any]]] = {}
     for place, item in _items(document, source):
         labels = checked(_Labels, item, place)
-        if labels.metric.name not in metrics:
+        if (measure := labels.metric.name.strip()) not in metrics:
             continue
-        name, metric = case_id(labels.model.name, place), metrics[labels.metric.name]
+        name, metric = case_id(labels.model.name, place), metrics[measure]
         if metric is INSTRUCTIONS:
-            by_hardware.setdefault(labels.metric.name in pr_time.COUNTS, place)
-        if labels.metric.name in pr_time.COUNTS:
-            name = pr_time.id_of(name, labels.metric.name)
+            by_hardware.setdefault(measure in pr_time.COUNTS, place)
+        if measure in pr_time.COUNTS:
+            name = pr_time.id_of(name, measure)
         elif fact(item, "benchmark", "mode") == "training" and not is_backward(name):
             name += BACKWARD
-        seen[name, labels.metric.name] += 1
-        _, fields = cases.setdefault((name, seen[name, labels.metric.name]), (place, {"id": name}))
+        seen[name, measure] += 1
+        _, fields = cases.setdefault((name, seen[name, measure]), (place, {"id": name}))
         fields[metric.name] = _measured(metric, item, place)
     if not cases:
         known = " or ".join(sorted(metrics, key=lambda name: metrics[name].exact))

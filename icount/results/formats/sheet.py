@@ -235,7 +235,10 @@ class Sheet:
             return self._usual_power if stated is None else stated
         if not (beside := row.cell(self.units)):
             if stated is None:
-                raise InputError(f"{self.place(row)}: the unit is missing")
+                raise InputError(
+                    f"{self.place(row)}: the unit is missing: give one, or delete the row if it "
+                    "holds totals"
+                )
             return stated
         power = unit_power(beside, self.place(row))
         if stated not in (None, power):

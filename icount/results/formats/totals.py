@@ -1,5 +1,6 @@
 """Rows of a table that sum up its other rows, and so must not pass for cases."""
 
+import math
 import re
 import statistics
 from collections.abc import Callable, Sequence
@@ -55,7 +56,7 @@ def _sums_up(entry: Entry, others: Sequence[Entry]) -> bool:
         return False
     for words, summary in _SUMMARIES.items():
         if re.fullmatch(words, _word(entry)):
-            slack = _rounding(entry) + (sum(map(_rounding, others)) if summary is sum else 0)
+            slack = _rounding(entry) + math.fsum(map(_rounding, others)) * (summary is sum)
             if abs(summary(figures) - entry.figure) <= min(slack, _CLOSE * entry.figure):
                 return True
     return False

@@ -86,7 +86,7 @@ def test_no_file_makes_anything_run(watching):
     assert not Path("ran").exists()
     with watching() as events:
         accepted = read_all()
-    assert (events, accepted) == ([], 20)
+    assert (events, accepted) == ([], 22)
 
 
 ENDLESS = "(WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n)"

@@ -187,7 +187,7 @@ def test_icounts_own_files_open_too(write, tmp_path):
 COMPILED = [
     record("loop", "compile_time_instruction_count", [3_086_359_081], "training"),
     record("loop", "instruction_count", [900]),
-    record("deep", "compile_time_instruction_count", [7]),
+    record("deep", " compile_time_instruction_count ", [7]),
 ]
 LINES = f"{json.dumps(COMPILED[0])}\r\n\r\n{json.dumps(COMPILED[1:])}\r\n"
 
