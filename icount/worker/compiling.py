@@ -3,6 +3,7 @@
 import ast
 import copy
 import marshal
+import sys
 import types
 from collections.abc import Callable
 
@@ -10,7 +11,6 @@ from .channel import Channel, Message
 
 FILENAME = "<case>"  # the supervisor turns this back into the YAML file and line
 _BEYOND = 1000
-_MARSHAL_VERSION = 2  # the last whose bytes do not depend on reference counts
 
 _PLAIN = """
 def statement(_icount_calls, _icount_repeat):
@@ -49,7 +49,15 @@ def compiled(case: Message) -> str:
         if case.get("awaited"):
             stmt = with_result(stmt, ast.Await)
         program["loops"] = loops(parse(case, case["before_each"]), stmt)
-    return marshal.dumps(program, _MARSHAL_VERSION).hex()
+    return _marshalled(program).hex()
+
+
+def _marshalled(program: Message) -> bytes:
+    """The bytes must not depend on reference counts, as they do from marshal's version 3 on."""
+    if sys.version_info < (3, 14):
+        return marshal.dumps(program, 2)
+    # Slices are constants now, and need version 5. Nothing else refers to the parts of a copy.
+    return marshal.dumps(marshal.loads(marshal.dumps(program)))
 
 
 def parse(case: Message, span: list[int] | None) -> Body:
