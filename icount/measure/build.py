@@ -57,6 +57,7 @@ class Build:
     hides_pymalloc: bool
     conditions: Mapping[str, Any] = field(default_factory=dict)
     """What its launcher did to the process, such as choosing its cores. Every worker gets that."""
+    free_threaded: bool = False
 
     @property
     def cores(self) -> Sequence[int] | None:
@@ -119,7 +120,8 @@ def locate(
     # A launcher may have extended a given search path.
     given |= {name: environ[name] for name in _SEARCH_PATHS if name in given and name in environ}
     command = (found["executable"], *found["flags"])
-    return _conditioned(Build(label, command, environ, given, found["hides_pymalloc"]), found)
+    build = Build(label, command, environ, given, found["hides_pymalloc"])
+    return _conditioned(replace(build, free_threaded=found["free_threaded"]), found)
 
 
 def _conditioned(build: Build, found: Mapping[str, Any]) -> Build:

@@ -115,6 +115,7 @@ if __name__ == "__main__":
         "version": list(sys.version_info[:2]),
         "environ": dict(os.environ),
         "hides_pymalloc": hides_pymalloc(),
+        "free_threaded": bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
         "conditions": conditions(),
     }
     with open(sys.argv[1], "w") as out:

@@ -9,7 +9,7 @@ from typing import Literal
 from packaging.version import Version
 
 from icount.errors import IcountError, MeasurementError, plural
-from icount.measure.build import locate
+from icount.measure.build import Build, locate
 from icount.measure.counting.valgrind import (
     ASLR_COST,
     INSTALL_NEWEST,
@@ -65,7 +65,7 @@ def doctor(
                 raise MeasurementError(f"`x + x` failed:\n{case.reason}")
     except IcountError as error:
         return [Check("build", "failed", str(error)), *machine]
-    return [*_build(found, locate(python, env).hides_pymalloc), *machine, *_trial(found)]
+    return [*_build(found, locate(python, env)), *machine, *_trial(found)]
 
 
 def _valgrind(configured: str | None) -> Check:
@@ -94,14 +94,14 @@ def _load() -> Check:
     return Check("load", "ok", finding)
 
 
-def _build(found: Run, hides_pymalloc: bool) -> Iterator[Check]:
+def _build(found: Run, build: Build) -> Iterator[Check]:
     facts = found.environment.flattened()
     if found.environment.torch:
         yield Check("torch", "ok", f"{facts['torch.version']} at {facts['torch.file']}")
     else:
         yield Check("torch", "ok", "not installed, so only cases that do not use it can run")
     python = f"{facts['python.version']} at {facts['python.executable']}"
-    if hides_pymalloc:
+    if build.hides_pymalloc and not build.free_threaded:
         python += "\nIts allocator has no symbols, so it is counted with PYTHONMALLOC=malloc."
     yield Check("Python", "ok", python)
     timed, counted = facts.get("timing_dispatch"), facts.get("counting.dispatch")

@@ -19,6 +19,7 @@ _NEVER = 2**31 - 1
 _LARGEST_REUSED = 32 << 20  # glibc's own threshold adapts up to here, and no further
 _PR_SET_THP_DISABLE = 41
 _PAGE = 4096
+_USUAL_BLOCK = 64  # bytes in a small object; much larger ones show in the resident size
 
 
 class _Heap(ctypes.Structure):
@@ -50,8 +51,13 @@ def held() -> Held:
     # The type cache keeps the last few thousand names that were looked up.
     getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
     large = on_the_heap()
-    small = _printed(sys._debugmallocstats, rb"bytes in allocated blocks += +([\d,]+)")
-    return Held(large + small, _status("RssAnon") + _status("RssShmem"))
+    return Held(large + _in_pythons_pools(), _status("RssAnon") + _status("RssShmem"))
+
+
+def _in_pythons_pools() -> int:
+    if "t" in sys.abiflags:  # a free-threaded build tells only the number of its blocks
+        return _USUAL_BLOCK * sys.getallocatedblocks()
+    return _printed(sys._debugmallocstats, rb"bytes in allocated blocks += +([\d,]+)")
 
 
 def on_the_heap() -> int:
