@@ -49,7 +49,7 @@ def stacks_of(graph: Graph, charges: Sequence[Charge], namer: Namer) -> dict[Sta
                 stacks[stack][1] += cost
                 stacks[outer][1] -= cost
     for charge in charges:
-        stack = namer.stack(reversed(graph.nodes[charge.callee].callers))
+        stack = namer.stack(reversed(charge.callers(graph)))
         stacks[stack][1] += charge.difference
     for figures in stacks.values():
         figures[1] = max(0, figures[1])
@@ -83,8 +83,9 @@ def _functions(
         node, difference = nodes[charge.callee], charge.difference
         functions[nodes[charge.caller].name][1] -= charge.around
         functions[node.name][1] += charge.price
-        functions[node.name][2] += charge.price
-        chain = (node.name, *(node.callers or [nodes[charge.caller].name]))
+        chain = (node.name, *charge.callers(graph))
+        if charge.callee != charge.caller:
+            functions[node.name][2] += charge.price
         for name in set(chain[1:]) & functions.keys():
             functions[name][2] += difference
         for inner, outer in pairwise(chain):

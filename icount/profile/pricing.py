@@ -10,8 +10,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
-from icount.profile.callgrind import Graph
+from icount.profile.callgrind import Graph, Node
 from icount.profile.profile import Profile
 
 VERSION = "2"
@@ -28,23 +29,44 @@ _COMPARISONS = ("memcmp", "bcmp", "__memcmp_*", "__memcmpeq_*")
 _PROBES = ("set_add_entry*", "set_lookkey*")
 # CPython retries a failed specialisation ever more rarely, so no steady cost belongs to it.
 _SPECIALISER = "_Py_Specialize_"
+# A free-threaded Python inlines mimalloc's fast paths, and leaves them when a page is full or empty.
+_SLOW_PATHS = ("_mi_malloc_generic", "_mi_free_generic", "_mi_free_block", "_mi_page_retire")
+_TAGGER = "assign_version_tag"  # Python 3.12 calls it at every miss of the type cache
+_UNSTEADY = (_SPECIALISER, _TAGGER, *_SLOW_PATHS)
 ROUTINES = (
     *(form.format(name) for name in _ALLOCATORS for form in ("{}", "{}@*", "__libc_{}")),
     "posix_memalign",
     "mi_malloc_aligned",
     "mi_free",
     *(f"_PyObject_{name}" for name in ("Malloc", "Calloc", "Realloc", "Free")),
+    *("_PyObject_Mi*", "_PyMem_Mi*"),
     # Tables keyed by address.
     "_PyType_Lookup*",
     "pybind11::detail::all_type_info_get_cache(*",
     "std::_Hashtable<void const*, std::pair<void const* const, pybind11::detail::instance*",
     *_PROBES,
     *_COMPARISONS,
-    f"{_SPECIALISER}*",
+    *(f"{prefix}*" for prefix in _UNSTEADY),
 )
 """In Callgrind's pattern syntax. It must keep their callers apart, so that nesting shows."""
 
-# What a caller that inlines the type cache spends itself, read from Debian's Python 3.11.
+INLINERS = (
+    *(f"_PyObject_Generic{verb}AttrWithDict*" for verb in ("Get", "Set")),
+    *("_PyObject_GetMethod*", "_PyObject_LookupSpecial*", "lookup_maybe_method*"),
+    *("type_getattro*", "_Py_type_getattro*", "method_getattro*", "*slot_tp_getattr_hook*"),
+    *(f"slot_{name}*" for name in ("tp_hash", "tp_init", "tp_richcompare")),
+    *("slot_nb_bool*", "slot_sq_contains*", "vectorcall_maybe*", "vectorcall_method*"),
+    *("PyObject_Format*", "PyObject_LengthHint*", "builtin_round*"),
+)
+"""Short routines into which an optimised Python inlines the type cache, with some or all of a miss.
+
+Their own instructions have a price. What they call keeps its cost.
+"""
+_INLINER_PRICE = 70  # about what they cost with a hit
+# Python 3.10 also inlines the search, which probes the dictionary of each base with one of these.
+_DICT_PROBE = "lookdict"
+
+# What any other caller that inlines it spends on a miss, read from Debian's Python 3.11.
 _AROUND_A_SEARCH, _AROUND_AN_EVICTION = 27, 9
 _OFTEN = 1000  # the profile has thousands of misses, and a few calls of anything else
 _LOOKUP = "_PyType_Lookup"
@@ -65,13 +87,17 @@ def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
 
 
 _ROUTINE = _any_of(ROUTINES)
+_INLINER = _any_of(INLINERS)
 _SPINNER = _any_of(_SPINNERS)
 _SLACKS = ((_any_of(_COMPARISONS), _COMPARISON_SLACK), (_any_of(_PROBES), _PROBE_SLACK))
 
 
 @dataclass(frozen=True)
 class Charge:
-    """Calls of a priced routine from outside any other: what they cost, and what they count as."""
+    """Calls of a priced routine from outside any other: what they cost, and what they count as.
+
+    For the own instructions of one of the `INLINERS`, it is both the caller and the callee.
+    """
 
     caller: int
     callee: int
@@ -84,6 +110,15 @@ class Charge:
     def difference(self) -> int:
         return self.price - self.cost - self.around
 
+    def callers(self, graph: Graph) -> tuple[str, ...]:
+        """Innermost first, as far as Callgrind has kept them."""
+        caller, callee = graph.nodes[self.caller], graph.nodes[self.callee]
+        return callee.callers if callee.callers and callee != caller else _chain(caller)
+
+
+def _chain(node: Node) -> tuple[str, ...]:
+    return (node.name, *node.callers)
+
 
 @lru_cache(maxsize=50_000)
 def is_priced(name: str) -> bool:
@@ -94,19 +129,34 @@ def charges(graph: Graph, unpriced: Mapping[str, int]) -> list[Charge]:
     """`unpriced` routines count as nothing: see `miss_routines`."""
     names = {node.name for node in graph.nodes}
     priced = {name for name in names if is_priced(name) or name in unpriced}
+    inliners = {name for name in names if unpriced and _INLINER.match(name)}
+    probes = {name for name in names if inliners and name.startswith(_DICT_PROBE)}
+
+    def is_covered(callers: Sequence[str]) -> bool:
+        if not priced.isdisjoint(callers):
+            return True
+        return bool(probes) and any(a in probes and b in inliners for a, b in pairwise(callers))
+
     found = []
+    entries: Counter[int] = Counter()
     for (caller, callee), (calls, cost) in graph.edges.items():
-        node = graph.nodes[callee]
-        if (
-            node.name in priced
-            and graph.nodes[caller].name not in priced
-            and priced.isdisjoint(node.callers)
-        ):
-            free = node.name in unpriced or node.name.startswith(_SPECIALISER)
-            price = (0 if free else PRICE * calls) + _real_work(node.name, calls, cost)
-            around = min(unpriced.get(node.name, 0) * calls, graph.own[caller])
-            found.append(Charge(caller, callee, cost, price, around))
-    return found
+        outer, node = graph.nodes[caller], graph.nodes[callee]
+        inlined = outer.name in inliners
+        probe = inlined and node.name in probes
+        if not (node.name in priced or node.name in inliners or probe):
+            continue
+        if outer.name in priced or is_covered(node.callers or _chain(outer)):
+            continue
+        if node.name in inliners:
+            resumed = ".cold" in node.name or outer.name == f"{node.name}.cold"
+            entries[callee] += 0 if resumed else calls
+            continue
+        free = probe or node.name in unpriced or node.name.startswith(_UNSTEADY)
+        price = (0 if free else PRICE * calls) + _real_work(node.name, calls, cost)
+        around = 0 if inlined else min(unpriced.get(node.name, 0) * calls, graph.own[caller])
+        found.append(Charge(caller, callee, cost, price, around))
+    own = (Charge(n, n, 0, _INLINER_PRICE * calls, graph.own[n]) for n, calls in entries.items())
+    return [*found, *own]
 
 
 def _real_work(routine: str, calls: int, cost: int) -> int:
@@ -149,6 +199,8 @@ def miss_routines(graph: Graph) -> dict[str, int]:
     }
     caches |= {name for name, called in callees.items() if called & searches}
     evictions = _private_callees(caches, callees) & freeing
+    if not (searches or any(name.startswith(_DICT_PROBE) for name in callees)):
+        return {}  # the search is inlined, into routines without names
     return dict.fromkeys(searches, _AROUND_A_SEARCH) | dict.fromkeys(evictions, _AROUND_AN_EVICTION)
 
 
