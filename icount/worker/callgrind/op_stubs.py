@@ -41,7 +41,6 @@ def called_by(run: Callable[[], object]) -> list[str]:
 def install(paths: list[str], executable: Callable[[bytes], int]) -> list[tuple[int, str]]:
     """Each stub's address, with the name of its operator."""
     stubs = []
-    before, after = map(bytes.fromhex, _STUB[platform.machine()])
     for path in paths:
         with contextlib.suppress(AttributeError):  # the statement itself may define the operator
             function = functools.reduce(getattr, path.split("."), sys.modules["torch"].ops)._op
@@ -49,9 +48,14 @@ def install(paths: list[str], executable: Callable[[bytes], int]) -> list[tuple[
                 # PyCFunctionObject.m_ml, then PyMethodDef.ml_meth
                 definition = ctypes.c_size_t.from_address(id(function) + object.__basicsize__)
                 method = ctypes.c_size_t.from_address(definition.value + _POINTER)
-                method.value = executable(before + bytes(method) + after)
+                method.value = executable(stub_for(method.value))
                 stubs.append((method.value, "::".join(path.split(".")[:2])))
     return stubs
+
+
+def stub_for(address: int) -> bytes:
+    before, after = map(bytes.fromhex, _STUB[platform.machine()])
+    return before + address.to_bytes(_POINTER, "little") + after
 
 
 def _entries() -> Iterator[tuple[str, Any]]:
