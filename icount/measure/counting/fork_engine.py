@@ -17,6 +17,7 @@ from icount.measure.counting.figures import (
     read_window,
     steady_counts,
 )
+from icount.measure.counting.self_check import check_a_known_count
 from icount.measure.counting.valgrind import (
     ASLR_COST,
     Valgrind,
@@ -104,7 +105,8 @@ class ForkEngine:
     def _launch(self, short_chains: bool) -> Server:
         with self._launching:
             if short_chains not in self._servers:
-                tool = self._valgrind.command(self._scratch, short_chains)
+                optimised = self._build.hides_pymalloc
+                tool = self._valgrind.command(self._scratch, short_chains, optimised)
                 command = self._build.worker(under=tool)
                 server = Server(
                     command,
@@ -145,9 +147,10 @@ class ForkEngine:
                 answer = child.ask("compiling.compile_case", case=for_worker(_EMPTY))
                 self._empty_program = answer["program"]
                 self._counters = child.ask("callgrind.counting.find_counters")["pointer"]
+                check_a_known_count(child, self._scratch / f"{child.pid}.1")
                 if self._build.hides_pymalloc:
                     child.ask("callgrind.counting.miss_type_cache")
-                    graph = read_callgrind(self._scratch / f"{child.pid}.1")
+                    graph = read_callgrind(self._scratch / f"{child.pid}.2")
                     self._unpriced[torch] = miss_routines(graph)
         except (WorkerFailed, InputError) as failure:
             check_scratch(self._scratch)

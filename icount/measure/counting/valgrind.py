@@ -86,10 +86,11 @@ class Valgrind:
         """Without a suffix, such as the `.GIT` of a snapshot."""
         return Version(re.split(r"[^\d.]", self.version)[0].rstrip("."))
 
-    def command(self, scratch: Path, short_chains: bool) -> list[str]:
+    def command(self, scratch: Path, short_chains: bool, optimised: bool) -> list[str]:
         """A compiler at work allocates from so many places that whole chains fill the disk."""
         folder = str(scratch).replace("%", "%%")
-        depths = dict.fromkeys(pricing.ROUTINES, _SHORT_CHAIN if short_chains else _CHAIN_DEPTH)
+        routines = (*pricing.ROUTINES, *(pricing.INLINERS if optimised else ()))
+        depths = dict.fromkeys(routines, _SHORT_CHAIN if short_chains else _CHAIN_DEPTH)
         depths |= dict.fromkeys(frames.PATTERNS, _CHAIN_DEPTH)
         return [
             self.path,
@@ -139,7 +140,9 @@ def counting_environment(build: Build) -> dict[str, str]:
     pinned = dict(_PINNED)
     if platform.machine() == "x86_64" and " avx2" in Path("/proc/cpuinfo").read_text():
         pinned |= _PINNED_X86
-    if build.hides_pymalloc:
+    if build.free_threaded:  # its collector finds objects through mimalloc, so it takes no other
+        pinned["PYTHONMALLOC"] = "mimalloc"
+    elif build.hides_pymalloc:
         pinned["PYTHONMALLOC"] = "malloc"
     return build.environment(pinned)
 
