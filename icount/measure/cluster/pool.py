@@ -3,6 +3,7 @@
 Each task is tied to its worker: Dask's own recovery could move it to a host that does not match.
 """
 
+import asyncio
 import contextlib
 import itertools
 import time
@@ -34,6 +35,7 @@ _FETCH_SECONDS = 30
 _NO_WORKER_SECONDS = 60  # time for a nanny to restart a worker, or a cluster to start its first
 _STRAGGLER_SECONDS = 60
 _MOST_LOSSES = 3
+_TIMEOUTS = (TimeoutError, asyncio.TimeoutError)  # one class only from Python 3.11 on
 
 
 def probes(cases: Sequence[Case]) -> list[Case]:
@@ -119,7 +121,7 @@ def connected(address: str) -> Iterator[Any]:
     try:
         yield client
     finally:
-        with contextlib.suppress(OSError, TimeoutError):
+        with contextlib.suppress(OSError, *_TIMEOUTS):
             client.close(timeout=_CONNECT_SECONDS)
 
 
@@ -247,7 +249,7 @@ class WorkerPool:
         """Its result or its exception. None while there is neither, as when its worker is gone."""
         try:
             return future.result(timeout=_FETCH_SECONDS) if future.done() else None
-        except TimeoutError:
+        except _TIMEOUTS:
             return None
         except Exception as error:
             return error
