@@ -29,7 +29,7 @@ _COMPARISONS = ("memcmp", "bcmp", "__memcmp_*", "__memcmpeq_*")
 _PROBES = ("set_add_entry*", "set_lookkey*")
 # CPython retries a failed specialisation ever more rarely, so no steady cost belongs to it.
 _SPECIALISER = "_Py_Specialize_"
-# A free-threaded Python inlines mimalloc's fast paths, and leaves them when a page is full or empty.
+# A free-threaded Python inlines mimalloc's fast paths, and leaves them at a full or empty page.
 _SLOW_PATHS = ("_mi_malloc_generic", "_mi_free_generic", "_mi_free_block", "_mi_page_retire")
 _TAGGER = "assign_version_tag"  # Python 3.12 calls it at every miss of the type cache
 _UNSTEADY = (_SPECIALISER, _TAGGER, *_SLOW_PATHS)
