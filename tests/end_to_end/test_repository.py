@@ -29,7 +29,16 @@ COMES_WITH = {
     "tvm_ffi": "tvm",
 }
 
-providers = functools.cache(importlib.metadata.packages_distributions)
+
+@functools.cache
+def providers():
+    """Python 3.10's `packages_distributions` knows only those that setuptools built."""
+    found = {}
+    for each in importlib.metadata.distributions():
+        tops = {file.parts[0].partition(".")[0] for file in each.files or ()}
+        for module in tops.union((each.read_text("top_level.txt") or "").split()):
+            found.setdefault(module, []).append(each.metadata["Name"])
+    return found
 
 
 def folders(top):

@@ -5,6 +5,7 @@ import re
 import pytest
 
 import icount
+import pythons
 from harness import ROOT
 from icount.profile import codec
 from icount.profile.python import by_function, by_line
@@ -47,10 +48,14 @@ def count_side(folder, side, **options):
     )
 
 
-@pytest.fixture(scope="module")
-def sides(tmp_path_factory):
+@pytest.fixture(scope="module", params=[None, *pythons.longest(pythons.VERSIONS)])
+def sides(tmp_path_factory, request):
     folder = tmp_path_factory.mktemp("guilty")
-    return [count_side(folder, side, output=folder / f"{side}.json") for side in ("old", "new")]
+    python = request.param and pythons.installed(request.param)
+    return [
+        count_side(folder, side, python=python, output=folder / f"{side}.json")
+        for side in ("old", "new")
+    ]
 
 
 @pytest.fixture(scope="module")
