@@ -10,6 +10,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from icount.errors import IcountError, InputError, MeasurementError
@@ -201,9 +202,9 @@ class WorkerPool:
 
     def _submit(self, address: str, call: Call) -> Any:
         key = f"icount-{call[0].__name__}-{self._job.token}-{next(self._keys)}"
-        return self._client.submit(
-            _task, (call[0], self._job, *call[1:]), key=key, workers=[address]
-        )
+        # Dask would look into arguments, and run a tuple that starts with a function as a task.
+        task = partial(call[0], self._job, *call[1:])
+        return self._client.submit(task, key=key, workers=[address])
 
     def _poll(self) -> list[Batch]:
         """Wait a moment, take in new workers, and return the batches of those that are gone."""
@@ -289,7 +290,3 @@ class WorkerPool:
                 f"the cluster has had no fitting worker for {_NO_WORKER_SECONDS} s: start one with "
                 f"`dask worker {self._job.options.scheduler}`"
             )
-
-
-def _task(call: Call) -> Any:
-    return call[0](*call[1:])
