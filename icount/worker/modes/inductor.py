@@ -25,7 +25,8 @@ def load(request: Message, channel: Channel) -> None:
     config = _config("_inductor")
     config.compile_threads = 1  # a pool does not survive a fork
     # A graph from these caches runs other wrappers than a fresh one. Only kernels are kept.
-    config.fx_graph_cache = False
+    if hasattr(config, "fx_graph_cache"):
+        config.fx_graph_cache = False
     if hasattr(functorch := _config("_functorch"), "enable_autograd_cache"):
         functorch.enable_autograd_cache = False
     aim(request, channel)
