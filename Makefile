@@ -18,6 +18,7 @@ test-exhaustive: install
 	$(PYTEST) -m "exhaustive and not longest"
 
 test-longest: install
+	@scripts/install-tools.sh pythons
 	$(PYTEST) -m longest
 
 test-quick: $(READY)

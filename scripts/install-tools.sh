@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs the programs that are missing: Valgrind, with `test` those that only tests use, and with
-# `pythons` a torch on each other Python that icount supports.
+# `pythons` each other Python that icount supports, one for ARM, and its dependencies at
+# their oldest and newest.
 # conda-forge's go into .tools, which the Makefile puts at the end of PATH.
 set -eu
 tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
@@ -45,10 +46,53 @@ if [ "${1:-}" = test ]; then
         echo "The tests of the HTML page need Firefox. Run: conda install -c conda-forge firefox geckodriver"
 fi
 
+python_with() {
+    prefix="$tools/python-$1"
+    shift
+    [ -x "$prefix/bin/pytest" ] || from_conda "$@" pytest ||
+        echo "No $* from conda-forge: its tests will be skipped."
+}
+
+oldest_dependencies() {
+    prefix="$tools/python-oldest" wanted="${tools%/*}/requirements-oldest.txt"
+    cmp -s "$wanted" "$prefix/requirements.txt" && return
+    from_conda python=3.10 "pytorch-cpu=$(sed -n 's/^torch==//p' "$wanted")" pip &&
+        grep -v '^torch==' "$wanted" | "$prefix/bin/python" -m pip install --quiet -r /dev/stdin &&
+        cp "$wanted" "$prefix/requirements.txt"
+}
+
+newest_dependencies() {
+    prefix="$tools/python-newest"
+    [ -x "$prefix/bin/pytest" ] && return
+    from_conda "python=$1" pip &&
+        sed -e '/^torch==/d' -e 's/==.*//' "${tools%/*}/requirements-oldest.txt" |
+        "$prefix/bin/python" -m pip install --quiet --only-binary :all: -r /dev/stdin
+}
+
+# Debian's packages are only unpacked: this changes nothing in the system's own lists.
+for_arm() {
+    prefix="$tools/python-aarch64" state=$(mktemp -d)
+    mkdir -p "$state/lists/partial" "$state/archives/partial"
+    set -- -qq -o Dir::State="$state" -o Dir::State::Status=/dev/null -o Dir::Cache="$state" \
+        -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::Sandbox::User="$(id -un)"
+    have apt-get && apt-get "$@" update &&
+        apt-get "$@" install --download-only --no-install-recommends python3 valgrind >/dev/null &&
+        mkdir "$state/root" &&
+        find "$state/archives" -name '*.deb' -exec dpkg-deb -x {} "$state/root" ';' &&
+        mv "$state/root" "$prefix"
+    rm -rf "$state"
+    [ -d "$prefix" ]
+}
+
 if [ "${1:-}" = pythons ]; then
-    for pair in 3.10:2.10.0 3.12:2.13.0 3.13:2.14.1; do
-        python=${pair%:*} prefix="$tools/python-${pair%:*}"
-        [ -x "$prefix/bin/python" ] || from_conda "python=$python" "pytorch-cpu=${pair#*:}" ||
-            echo "No torch for Python $python from conda-forge: its test will be skipped."
-    done
+    python_with 3.10 python=3.10 pytorch-cpu=2.10.0
+    python_with 3.12 python=3.12 pytorch-cpu=2.13.0
+    python_with 3.13 python=3.13 pytorch-cpu=2.14.1
+    python_with 3.14 'python=3.14.*=*_cp314'
+    python_with 3.14t 'python=3.14.*=*_cp314t'
+    python_with 3.15 'python=3.15.*=*_cp315'
+    oldest_dependencies || echo "The oldest dependencies could not be installed."
+    newest_dependencies '3.15.*=*_cp315' || echo "The newest dependencies could not be installed."
+    { have qemu-aarch64 || from_debian qemu-user; } && { [ -d "$tools/python-aarch64" ] || for_arm; } ||
+        echo "No qemu-user, or no Debian packages for arm64: the test of aarch64 will be skipped."
 fi

@@ -12,6 +12,7 @@ ADD, RELU = "((T([8, 4], f16), T([4], f16)), {'alpha': 2})", "((T([8], f32),), {
 LOG = f"Operator: aten.add.Tensor\ncnt: 1, {ADD}\nOperator: aten.relu.default\ncnt: 1, {RELU}\n"
 ROWS = [("aten.add.Tensor", "net", ADD), ("aten.relu.default", "net", RELU)]
 HEADER = ("operator name", "used in model", "args")
+DEEP_SUM = "nested" if sys.version_info >= (3, 11) else "is not a tensor"  # 3.10 can parse it
 
 
 def table(form, rows=(HEADER, *ROWS)):
@@ -113,7 +114,7 @@ def test_what_is_no_workload_is_refused(write, refusal):
         ("cnt: 1, ((open('made', 'w'),), {})", "is not a tensor"),
         ("cnt: 1, ((torch.load,), {})", "is not a tensor"),
         (f"cnt: 1, (({'[' * 500}{']' * 500},), {{}})", "nested"),
-        (f"cnt: 1, (({'1+' * 5000}1j,), {{}})", "nested"),
+        (f"cnt: 1, (({'1+' * 5000}1j,), {{}})", DEEP_SUM),
         ("Operator: aten.relu(); open('made', 'w')", "does not name an operator"),
         ("Traceback (most recent call last):", "expected `Operator"),
     ],
