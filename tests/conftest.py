@@ -1,7 +1,10 @@
 import functools
+import os
 
 import pytest
 import typer.main
+
+os.environ["ICOUNT_FRESH"] = "1"  # else a test would see what another has measured
 
 
 @pytest.fixture(scope="session", autouse=True)

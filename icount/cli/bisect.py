@@ -6,6 +6,7 @@ import icount
 from icount.cli import console
 from icount.cli.options import (
     BuildCommand,
+    Fresh,
     Jobs,
     MaxMemory,
     Measuring,
@@ -31,13 +32,16 @@ def command(
     python: Python = None,
     env: Variables = None,
     jobs: Jobs = Measuring.jobs,
+    fresh: Fresh = False,
     valgrind: Valgrind = None,
     timeout: Timeout = Measuring.timeout,
     max_memory: MaxMemory = None,
     format: TableOrJson = "table",
 ) -> None:
     """Find the commit that moved an instruction count. Exits 3 if it can name none."""
-    measuring = Measuring(jobs=jobs, valgrind=valgrind, timeout=timeout, max_memory=max_memory)
+    measuring = Measuring(
+        jobs=jobs, fresh=fresh, valgrind=valgrind, timeout=timeout, max_memory=max_memory
+    )
     bisection = console.measure_and_show(
         lambda progress: icount.bisect(
             selection.cases(python, variables(env)),

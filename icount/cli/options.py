@@ -51,7 +51,13 @@ BuildCommand = Annotated[
     str | None,
     typer.Option(metavar="CMD", help="A shell command that builds a commit, in its worktree."),
 ]
-Jobs = Annotated[int, typer.Option("-j", "--jobs", metavar="N", help="Cases to count at once.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option(
+        "-j", "--jobs", metavar="N", help="Cases to count at once. Default: by cores and memory."
+    ),
+]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Measure every count, and reuse none.")]
 Timeout = Annotated[
     str, typer.Option(metavar="TIME", help="For a case that sets no `timeout`, as in 90s or 5m.")
 ]
@@ -138,6 +144,7 @@ class Measuring:
         Literal["counts", "time", "both"], typer.Option(help="The metrics to measure.")
     ] = _DEFAULTS.measure
     jobs: Jobs = _DEFAULTS.jobs
+    fresh: Fresh = False
     engine: Annotated[
         Literal["fork", "torch"],
         typer.Option(help="torch counts through Timer.collect_callgrind, as a slow reference."),
@@ -173,6 +180,7 @@ class Measuring:
 
     def options(self) -> icount.Options:
         given = dict(vars(self))
+        given["fresh"] = self.fresh or icount.Options().fresh
         given["timeout"] = seconds("--timeout", self.timeout)
         given["budget"] = None if self.budget is None else seconds("--budget", self.budget)
         given.update(precision=_fraction(self.precision), max_memory=_size(self.max_memory))

@@ -18,8 +18,8 @@ from icount.worker.locate import conditions
 WORKER = Path(__file__).parent.parent / "worker"
 
 # Everything else is left out, since the mere size of the environment moves raw counts.
-_SEARCH_PATHS = ("LD_LIBRARY_PATH", "PYTHONPATH")
-_CHOOSE_CODE = (*_SEARCH_PATHS, "LD_PRELOAD", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE")
+SEARCH_PATHS = ("LD_LIBRARY_PATH", "PYTHONPATH")
+_CHOOSE_CODE = (*SEARCH_PATHS, "LD_PRELOAD", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE")
 _FOR_DEVICES = (
     # Which ones, beside CUDA_VISIBLE_DEVICES
     *("CUDA_DEVICE_ORDER", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"),
@@ -118,7 +118,7 @@ def locate(
     path = dict.fromkeys([os.path.dirname(found["executable"]), *added, *_SYSTEM_PATH])
     environ |= {"PATH": os.pathsep.join(path), "LC_ALL": "C.UTF-8", **_ONE_THREAD}
     # A launcher may have extended a given search path.
-    given |= {name: environ[name] for name in _SEARCH_PATHS if name in given and name in environ}
+    given |= {name: environ[name] for name in SEARCH_PATHS if name in given and name in environ}
     command = (found["executable"], *found["flags"])
     build = Build(label, command, environ, given, found["hides_pymalloc"])
     return _conditioned(replace(build, free_threaded=found["free_threaded"]), found)
@@ -192,7 +192,7 @@ def _absolute(environ: Mapping[str, str]) -> dict[str, str]:
     """Workers do not run in the caller's folder, so relative search paths would lose their aim."""
     return {
         name: os.pathsep.join(map(os.path.abspath, filter(None, value.split(os.pathsep))))
-        if name in _SEARCH_PATHS and value
+        if name in SEARCH_PATHS and value
         else value
         for name, value in environ.items()
     }

@@ -1,18 +1,21 @@
 """The code that a build has loaded, as digests: a version does not change with a rebuild.
 
-A *place* is a package's folder, a lone module, a shared library, a header or the interpreter.
+A *place* is a package's folder, a lone module, a shared library, a header, the interpreter, or a
+file of data that a case has read.
 """
 
 import contextlib
 import hashlib
 import os
 import re
-from collections.abc import Container, Iterable, Mapping
+import time
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from icount.measure import host
 from icount.measure.build import Build
+from icount.measure.processes import cleanup
 from icount.measure.processes.worker import Worker
 from icount.measure.side import BuildFacts
 from icount.results.environment import Environment, Loaded
@@ -22,7 +25,14 @@ Stamp = tuple[tuple[str, int, int, int], ...]
 WORKTREE_NAME = re.compile(r"icount-git-\w{8}")
 _BINARY = re.compile(r"\.so(\.\d+)*$")
 _CODE = re.compile(rf"\.py$|{_BINARY.pattern}")
-_REMEMBERED_BYTES = 8 << 20  # reading torch takes seconds, so its digest is kept by its stamp
+_REMEMBERED_BYTES = 1 << 20  # reading torch takes seconds, so its digest is kept by its stamp
+_READ_BYTES = 4 << 30  # a larger file is known by its stamp alone
+_RESTED_NS = 10**9  # a file that is edited twice in one tick keeps its stamp
+# A digest in a run would let a short secret be guessed.
+_NOT_DATA = re.compile(
+    r"/(dev|etc|proc|sys|usr/(share|lib\w*))/|.*(/lib/python3[^/]*/|-packages/|/__pycache__/)"
+    rf"|.*/(\.[^/]*$|{cleanup.PREFIX})|{re.escape(os.path.expanduser('~'))}/\."
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,17 @@ def loaded(child: Worker, since: float) -> LoadedCode:
     )
 
 
+def data_among(files: Iterable[str], since: float) -> list[str]:
+    """Those that are neither code, nor the system's, nor written after `since`."""
+    found = []
+    for file in files:
+        with contextlib.suppress(OSError, ValueError):
+            ours = not (_NOT_DATA.match(file) or _CODE.search(file))
+            if ours and os.path.isfile(file) and os.stat(file).st_ctime < since:
+                found.append(file)
+    return found
+
+
 def digests(build: Build, places: Iterable[str], known: Container[str] = ()) -> BuildFacts:
     """Of the places that are neither `known` nor in icount's cache."""
     new = dict.fromkeys(place for place in places if place not in known)
@@ -61,8 +82,12 @@ def changed(known: Mapping[str, str]) -> list[str]:
 
 def stamp(place: str) -> Stamp:
     """Cheap to take, and changes whenever the code does."""
+    return _stamp(_files(place))
+
+
+def _stamp(files: Iterable[str]) -> Stamp:
     found = []
-    for path in _files(place):
+    for path in files:
         with contextlib.suppress(OSError):
             state = os.stat(path)
             found.append((path, state.st_size, state.st_mtime_ns, state.st_ctime_ns))
@@ -72,15 +97,44 @@ def stamp(place: str) -> Stamp:
 def digest(place: str) -> str:
     """Equal for equal code, wherever and whenever it was installed."""
     files = stamp(place)
-    if sum(size for _, size, _, _ in files) < _REMEMBERED_BYTES:
-        return _read(place, files)
-    note = Path(host.cache_root(), "digests", _short(os.fsencode(place)))
-    key = _short(repr(files).encode(errors="replace"))
+
+    def read() -> str:
+        parts = (f"{path.removeprefix(place)} {file_digest(path)}" for path, *_ in files)
+        return short(os.fsencode("\n".join(parts)))
+
+    return _remembered(f"{place}/", files, read)
+
+
+def file_digest(path: str) -> str:
+    """As `short` of its content."""
+    files = _stamp([path])
+
+    def read() -> str:
+        if any(size > _READ_BYTES for _, size, _, _ in files):
+            return short(os.fsencode(repr(files)))
+        found = hashlib.sha256()
+        try:
+            with open(path, "rb") as file:
+                while block := file.read(1 << 20):
+                    found.update(block)
+        except OSError:
+            return ""
+        return found.hexdigest()[:16]
+
+    return _remembered(path, files, read)
+
+
+def _remembered(name: str, files: Stamp, read: Callable[[], str]) -> str:
+    small = sum(size for _, size, _, _ in files) < _REMEMBERED_BYTES
+    if small or max(changed for *_, changed in files) > time.time_ns() - _RESTED_NS:
+        return read()
+    note = Path(host.cache_root(), "digests", short(os.fsencode(name)))
+    key = short(repr(files).encode(errors="replace"))
     with contextlib.suppress(OSError, ValueError):
         then, found = note.read_text().split()
         if then == key and len(found) == len(key):
             return found
-    found = _read(place, files)
+    found = read()
     with contextlib.suppress(OSError):
         note.parent.mkdir(parents=True, exist_ok=True)
         note.write_text(f"{key} {found}")
@@ -108,15 +162,5 @@ def _walked(place: str) -> list[str]:
     return sorted(files)
 
 
-def _read(place: str, files: Stamp) -> str:
-    found = hashlib.sha256()
-    for path, size, _, _ in files:
-        found.update(os.fsencode(f"{path.removeprefix(place)} {size}\n"))
-        with contextlib.suppress(OSError), open(path, "rb") as file:
-            while block := file.read(1 << 20):
-                found.update(block)
-    return found.hexdigest()[:16]
-
-
-def _short(data: bytes) -> str:
+def short(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from icount.errors import InputError
@@ -28,7 +28,9 @@ class Options:
     """The defaults suit most suites. Each field is the command-line option of the same name."""
 
     measure: Literal["counts", "time", "both"] = "both"
-    jobs: int = 1
+    jobs: int | None = None
+    """None is as many as the cores and the memory allow."""
+    fresh: bool = field(default_factory=lambda: os.environ.get("ICOUNT_FRESH") == "1")
     engine: Literal["fork", "torch"] = "fork"
     valgrind: str | os.PathLike[str] | None = None
     simulate: bool = False
@@ -69,7 +71,7 @@ class Options:
 
     @property
     def memory_cap(self) -> int:
-        return self.max_memory or memory.default_cap(self.jobs)
+        return self.max_memory or memory.default_cap(self.jobs or 1)
 
     @property
     def counts(self) -> bool:

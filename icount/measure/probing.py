@@ -121,6 +121,13 @@ def probe(start: Callable[[], Worker], program: str, *, counted: bool) -> Behavi
     return _Prober(start, program, counted).behaviour()
 
 
+def begin(child: Worker, program: str, still_clock: bool = False, stretch: int = 0) -> Message:
+    """The set-up and the first call."""
+    return child.ask(
+        "probe.calls.begin", program=program, still_clock=still_clock, longest_stretch=stretch
+    )
+
+
 def probe_cold(start: Callable[[], Worker], program: str) -> Behaviour:
     with start() as child:
         found = child.ask("probe.calls.first_call", program=program)
@@ -184,12 +191,7 @@ class _Prober:
         return max(1, calls // found.period) * found.period
 
     def _begin(self, child: Worker) -> Message:
-        return child.ask(
-            "probe.calls.begin",
-            program=self.program,
-            still_clock=self.still_clock,
-            longest_stretch=self._longest_stretch,
-        )
+        return begin(child, self.program, self.still_clock, self._longest_stretch)
 
     def _survey(self, child: Worker) -> _Survey:
         survey = _Survey().extended(child, *_QUICK).extended(child, *_BRIEF)

@@ -2,21 +2,24 @@
 
 import contextlib
 import re
+import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from icount.errors import InputError, MeasurementError
-from icount.measure import code, cpp, host, probing
+from icount.measure import code, cpp, host, jobs, probing
 from icount.measure.build import Build
 from icount.measure.options import Options, Progress, Step
 from icount.measure.outputs import check_outputs
 from icount.measure.processes.server import LAZY_MODULES, Server, again
 from icount.measure.processes.worker import Lost, Message, Worker, WorkerFailed
-from icount.measure.python.recording import is_traced_natively, trace_natively
+from icount.measure.python.recording import dispensable, is_traced_natively, trace_natively
+from icount.measure.reuse.evidence import Testimony, packed
+from icount.measure.reuse.reusing import is_reusable
 from icount.measure.side import BuildFacts, CaseState, Rehearsal, Side, Skipped
 from icount.measure.source import as_tried, compiler, for_worker, uses_torch
 from icount.results.environment import NO_DISPATCH, Environment
@@ -50,6 +53,7 @@ class _Trial(NamedTuple):
     """None where it must be tried again with that."""
     places: Sequence[str] = ()
     """The code that the case loaded, even if it failed: the mend may be an edit of that code."""
+    reports: Sequence[Message] = ()
 
 
 def native_server(build: Build, counts: bool) -> Server:
@@ -57,7 +61,18 @@ def native_server(build: Build, counts: bool) -> Server:
     a worker that had to compile a module would have another heap, and so other raw counts.
     """
     modules = ["rehearsal", "describe", "probe.calls", *(["callgrind.counting"] if counts else [])]
-    return Server(build.worker(), build.environment({"PYTHONHASHSEED": "0"}), modules)
+
+    def observer(worker: Worker, root: bool) -> Callable[[], Testimony]:
+        _follow(worker, functions=counts, root=root)
+        return lambda: Testimony.of([worker.ask("probe.witness.report")])
+
+    environ = build.environment({"PYTHONHASHSEED": "0"})
+    return Server(build.worker(), environ, modules, observer=observer)
+
+
+def _follow(worker: Worker, *, functions: bool, root: bool = False) -> Worker:
+    worker.ask("probe.witness.follow", functions=functions, root=root)
+    return worker
 
 
 def await_root(build: Build, server: Server, torch: bool) -> None:
@@ -102,7 +117,9 @@ def describe(
     return BuildFacts(environment)
 
 
-def rehearse(side: Side, server: Server, options: Options, progress: Progress) -> Iterator[Side]:
+def rehearse(
+    side: Side, server: Server, options: Options, progress: Progress
+) -> Generator[Side, None, None]:
     """The side, again whenever more is known of it. In the last, each working case is rehearsed."""
     unmet = cache(partial(_unmet, server, options))
     if server.expects_torch() and server.has_torch():
@@ -115,26 +132,40 @@ def rehearse(side: Side, server: Server, options: Options, progress: Progress) -
     side = side.with_states(side.states[id].failed(why) for id, why in library.failures.items())
     side = side.with_facts(code.digests(side.build, library.headers, side.facts.code))
     yield side
-    working = side.working()
+    working = to_try(side, options)
     for done, state in enumerate(working):
         case, started = state.case, time.monotonic()
         progress(Step(side.stage("trying cases"), done, len(working), case.id))
         built = library.cases.get(case.id)
         trial = _with_what_it_needs(side.build, server.placed(case), server, options, built, unmet)
-        names = (*case.imports, *trial.case.entry.get("packages", ()))
-        if not side.facts.environment.imports.keys() >= set(names):
-            with contextlib.suppress(WorkerFailed):  # the trial has failed in the same way
-                side = side.with_facts(_imports(trial.case, names, server, options))
+        side = with_origins(side, trial.case, packages_of(case, trial.case), server, options)
         side = side.with_facts(code.digests(side.build, trial.places, side.facts.code))
         state = state.charged(time.monotonic() - started)
         side = side.with_states([state.after(partial(_tried, trial, unmet, options))])
         yield side
+    probed = partial(_after_its_probe, side.build, server, options, library, unmet)
+    tasks = [
+        (partial(state.after, probed), state.rehearsal.alone)
+        for each in working
+        if (state := side.states[each.case.id]).ok and state.rehearsal
+        if options.times or not state.reused
+    ]
+    with contextlib.closing(jobs.done(tasks, options)) as finished:
+        for done, state in enumerate(finished, 1):
+            progress(Step(side.stage("probing cases"), done, len(tasks), state.case.id))
+            yield (side := side.with_states([state]))
     faults = [state.reason or "" for state in side.states.values() if state.status == "failed"]
     if faults and not side.working() and all(_NO_TORCH in f for f in faults):
         raise _no_torch(side.build)
     for family in check_outputs(side, server, options, progress):
         side = side.with_states(family)
         yield side
+
+
+def to_try(side: Side, options: Options) -> list[CaseState]:
+    """A case whose counts are reused is run only to time it, or to check its output."""
+    every = options.times or options.engine != "fork"
+    return [s for s in side.working() if every or s.case.same_output or not s.reused]
 
 
 def _unmet(
@@ -160,9 +191,21 @@ def _required(unmet: _Unmet, server: Server, state: CaseState) -> CaseState:
     return state.failed(_NO_TORCH) if uses_torch(case) and not server.has_torch() else state
 
 
-def _imports(case: Case, names: Sequence[str], server: Server, options: Options) -> BuildFacts:
-    with server.child(case).allow(options.timeout) as child:
-        return BuildFacts(Environment(imports=child.ask("describe.imports", imports=names)))
+def packages_of(case: Case, tried: Case) -> list[str]:
+    """Those whose origin a run records."""
+    return [*case.imports, *tried.entry.get("packages", ())]
+
+
+def with_origins(
+    side: Side, case: Case, names: Sequence[str], server: Server, options: Options
+) -> Side:
+    if side.facts.environment.imports.keys() >= set(names):
+        return side
+    # Then its trial fails in the same way.
+    with contextlib.suppress(WorkerFailed), server.child(case).allow(options.timeout) as child:
+        origins = child.ask("describe.imports", imports=names)
+        return side.with_facts(BuildFacts(Environment(imports=origins)))
+    return side
 
 
 def _tried(trial: _Trial, unmet: _Unmet, options: Options, state: CaseState) -> CaseState:
@@ -192,6 +235,7 @@ def _with_what_it_needs(
 ) -> _Trial:
     """Each trial that shows a need is followed by one in a parent that meets it."""
     places: list[str] = []
+    reports: list[Message] = []
     while True:
         if uses_torch(case):
             await_root(build, server, torch=True)
@@ -200,12 +244,27 @@ def _with_what_it_needs(
         except WorkerFailed as failure:
             trial = _Trial(case, failure)
         places += trial.places
+        reports += trial.reports
         if trial.outcome is None:
             case = trial.case
         elif isinstance(trial.outcome, WorkerFailed) and lacked_torch(case, server, trial.outcome):
             case = replace(case, library="torch")
         else:
-            return trial._replace(places=places)
+            break
+    if not (reports and all(reports)):
+        return trial._replace(places=places)
+    for seen in (Testimony.of(reports), *server.observed(case)[1:]):
+        places += code.data_among(seen.opened, seen.since)
+    if isinstance(outcome := trial.outcome, Rehearsal):
+        last = reports[-1]
+        shares = last["shares"] or outcome.noted("child_process", "background_thread", "device")
+        outcome = replace(
+            outcome,
+            places=list(map(sys.intern, places)),
+            reports=list(map(packed, reports)),
+            alone=shares or case.threads > 1 or jobs.is_large(last["size"], options),
+        )
+    return _Trial(case, outcome, places)
 
 
 def lacked_torch(case: Case, server: Server, failure: object) -> bool:
@@ -222,6 +281,9 @@ def _trial(
     with server.child(case) as child:
         since = time.time()
         try:
+            # Only a benchmark's first trial runs it to its end, and that one is not timed.
+            whole = bool(case.host) and "names" not in case.entry
+            _follow(child, functions=whole and options.counts)
             found = _run(case, child, server, options, built)
         except Lost:
             raise
@@ -238,12 +300,12 @@ def _trial(
         except WorkerFailed as failure:
             return _Trial(case, failure, places)
     if isinstance(found, Rehearsal):
-        return _Trial(case, _probed(found, server, options), places)
+        return _Trial(case, found, places, [child.report])
     if found.unusable:
         return _Trial(case, Skipped(found.unusable[1]), places)
     if found.compiles and (reason := unmet((), (_COMPILER,))):
         return _Trial(case, Skipped(reason), places)
-    return _Trial(found, None, places)
+    return _Trial(found, None, places, [child.report])
 
 
 def _run(
@@ -313,7 +375,33 @@ def _prepared(case: Case, needs: Message) -> Case:
     return replace(case, awaited=True)
 
 
-def _probed(rehearsal: Rehearsal, server: Server, options: Options) -> Rehearsal | WorkerFailed:
+def _after_its_probe(
+    build: Build,
+    server: Server,
+    options: Options,
+    library: cpp.Library,
+    unmet: _Unmet,
+    state: CaseState,
+) -> CaseState:
+    assert state.rehearsal
+    case = state.rehearsal.case
+    if state.counts:
+        options = replace(options, measure="time", simulate=False)
+    try:
+        rehearsal = again(partial(_probed, state.rehearsal, server, options))
+    except WorkerFailed as failure:
+        if not lacked_torch(case, server, failure):
+            return _tried(_Trial(case, failure), unmet, options, state)
+        case, built = replace(case, library="torch"), library.cases.get(case.id)
+        trial = _with_what_it_needs(build, case, server, options, built, unmet)
+        state = _tried(trial, unmet, options, state)
+        return (
+            _after_its_probe(build, server, options, library, unmet, state) if state.ok else state
+        )
+    return replace(state, rehearsal=rehearsal).with_notes(*rehearsal.notes)
+
+
+def _probed(rehearsal: Rehearsal, server: Server, options: Options) -> Rehearsal:
     case, seconds = rehearsal.case, rehearsal.later_seconds
     limit = (case.timeout or options.timeout) + _PROBE_SECONDS + _PROBED_CALLS * seconds
     compiling = rehearsal.recompiles or (case.cold and compiler(case))
@@ -328,20 +416,22 @@ def _probed(rehearsal: Rehearsal, server: Server, options: Options) -> Rehearsal
         started.append(child := server.child(case).allow(limit))
         if (case.teardown or case.host) and child is not started[0] and started[0].alive:
             started[0].keep(child)
-        return child
+        return _follow(child, functions=True) if follows and child is started[0] else child
 
-    try:
-        if case.cold:
-            behaviour = probing.probe_cold(start, rehearsal.program)
-        else:
-            behaviour = probing.probe(start, rehearsal.program, counted=options.counts)
-    except Lost:
-        raise
-    except WorkerFailed as failure:
-        return failure
-    if options.counts and options.engine == "fork" and is_traced_natively(case):
+    traced = options.counts and options.engine == "fork" and is_traced_natively(case)
+    follows = traced and is_reusable(case)
+    if case.cold and follows:
+        with dispensable(), start() as child:
+            probing.begin(child, rehearsal.program)
+    if case.cold:
+        behaviour = probing.probe_cold(start, rehearsal.program)
+    else:
+        behaviour = probing.probe(start, rehearsal.program, counted=options.counts)
+    if traced:
         traces = trace_natively(start, rehearsal.program, behaviour, cold=case.cold)
         rehearsal = replace(rehearsal, traces=traces)
+    if follows and rehearsal.reports and (report := started[0].report):
+        rehearsal = replace(rehearsal, reports=[*rehearsal.reports, packed(report)], followed=True)
     return replace(rehearsal, behaviour=behaviour, notes=(*rehearsal.notes, *behaviour.notes))
 
 

@@ -1,5 +1,9 @@
-"""Takes over what an earlier run finished, provided that it measured the very same build."""
+"""Takes over the timings of an earlier run, provided that it measured the very same build.
 
+Its counts come back through icount.measure.reuse, like any others.
+"""
+
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,6 +16,8 @@ from icount.results.environment import Environment
 from icount.results.notes import NOTES
 from icount.results.run import Run
 from icount.suite.case import Case
+
+_log = logging.getLogger(__name__)
 
 _AFRESH = "Leave out --resume to start afresh"
 
@@ -26,17 +32,8 @@ class Resumption:
     """The families that lack counts."""
     untimed: frozenset[str]
     """The families that need more timing."""
-
-    def check_files(self, side: Side) -> None:
-        """Needs no process, so a rebuilt library is refused at once."""
-        earlier = self.environments.get(side.name)
-        if not (earlier and (then := earlier.loaded)):
-            return
-        found = [f"the code of {place} differs" for place in code.changed(then.code)]
-        moved = side.build.search().items() ^ then.search.items()
-        found += [f"{name} differs" for name in sorted({name for name, _ in moved})]
-        if found:
-            raise refusal(side.name, [fingerprint.Difference(text, True) for text in found])
+    counted: frozenset[str]
+    """The ids of the cases that the earlier runs counted."""
 
     def check_facts(self, side: Side) -> None:
         if earlier := self.environments.get(side.name):
@@ -57,6 +54,12 @@ def resumed(
     """The sides with what the earlier runs finished. A case that failed is tried again."""
     if earlier:
         _check_kind(sides, earlier)
+    counted = frozenset(case.id for run in earlier for case in run.cases if case.counts)
+    changes = (change for each in zip(sides, earlier, strict=False) for change in _changes(*each))
+    if not options.scheduler and (changed := next(changes, None)):
+        _log.info(f"{changed} has changed since: measuring again whatever may depend on it.")
+        earlier = []
+    if earlier:
         sides = _reopened(_restored(sides, earlier, options))
     whole = all(run.complete for run in earlier)
     working = [state for side in sides for state in side.working()]
@@ -64,7 +67,15 @@ def resumed(
         {side.name: run.environment for side, run in zip(sides, earlier, strict=False)},
         frozenset(s.case.family for s in working if options.counts and _lacks_counts(s)),
         frozenset(s.case.family for s in working if _needs_timing(s, whole, options)),
+        counted,
     )
+
+
+def _changes(side: Side, run: Run) -> Iterator[str]:
+    assert run.environment.loaded
+    then = run.environment.loaded
+    yield from sorted({name for name, _ in side.build.search().items() ^ then.search.items()})
+    yield from code.changed(then.code)
 
 
 def refusal(side: str, found: list[fingerprint.Difference]) -> InputError:
@@ -116,9 +127,13 @@ def _finished(side: Side, run: Run, options: Options) -> Iterator[CaseState]:
         if new := sorted(set(map(str, case.path)) - folders):
             raise refusal(side.name, [fingerprint.Difference(f"{new[0]} is new in `path`", True)])
         state = CaseState.of(case, result)
-        simulated = any(count.simulated for count in state.counts.values())
-        usable = options.counts and simulated == options.simulate
-        yield state if usable else replace(state, counts={})
+        # The reference engine keeps nothing for reuse, and takes too long to count again.
+        counting = run.environment.counting
+        if options.counts and counting and options.engine == counting.engine == "torch":
+            yield replace(state, reused=bool(state.counts))
+        else:
+            notes = [n for n in state.notes if n.code in NOTES and NOTES[n.code].timing]
+            yield replace(state, counts={}, reused=False, notes=tuple(notes))
 
 
 def _cut(state: CaseState, number: int) -> CaseState:

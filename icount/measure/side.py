@@ -8,6 +8,7 @@ from typing import Literal
 from icount.measure.build import Build
 from icount.measure.probing import Behaviour
 from icount.measure.processes.worker import Message, WorkerFailed
+from icount.measure.reuse.evidence import Trail
 from icount.measure.source import in_users_terms
 from icount.measure.usage import Usage
 from icount.results import fingerprint
@@ -57,6 +58,14 @@ class Rehearsal:
     behaviour: Behaviour = field(default_factory=Behaviour)
     traces: Mapping[str, Message] = field(default_factory=dict)
     """Of its Python, line by line: see icount.measure.python."""
+    places: Sequence[str] = ()
+    """The code that it loaded, and the data that its Python read."""
+    reports: Sequence[bytes] = ()
+    """Of the witnesses in its processes, packed."""
+    followed: bool = False
+    """They hold the functions that it runs."""
+    alone: bool = False
+    """Beside another case, it could disturb that one or be disturbed."""
 
     def noted(self, *codes: str) -> bool:
         return any(note.code in codes for note in self.notes)
@@ -77,6 +86,11 @@ class Counted:
     counts: Mapping[str, Count]
     """By the name of the metric."""
     notes: tuple[Note, ...] = ()
+    trails: Sequence[Trail] = ()
+    """Of its root, its parent and its own process. Empty where they are not all known."""
+    calls: int = 0
+    """How many it took."""
+    threaded: bool = False
 
 
 class Skipped(Exception):
@@ -92,6 +106,7 @@ class CaseState:
     rehearsal: Rehearsal | None = None
     counts: Mapping[str, Count] = field(default_factory=dict)
     """Every exact metric, by name. They arrive together, so a case with one needs no counting."""
+    reused: bool = False
     processes: tuple[Process, ...] = ()
     floors_ns: tuple[float, ...] = ()
     """What the clock and the empty loop took in each process."""
@@ -110,6 +125,7 @@ class CaseState:
             reason=None if unreached else result.reason,
             notes=tuple(result.notes),
             counts=result.counts,
+            reused=result.reused,
             processes=tuple(result.time.processes) if result.time else (),
             settled=bool(result.time and result.time.settled),
             schedule=result.time.schedule if result.time else None,
@@ -174,6 +190,7 @@ class CaseState:
             aliases=list(case.aliases),
             threshold=str(case.thresholds) or None,
             seconds=round(self.seconds, 3),
+            reused=self.reused and self.ok,
             member=Member(family=case.family, variant=case.variant, mode=case.mode)
             if case.leader or case.variant
             else None,

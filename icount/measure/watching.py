@@ -13,8 +13,9 @@ from icount.errors import IcountError, InputError, MeasurementError
 from icount.measure import code
 from icount.measure.build import locate
 from icount.measure.options import Options, Progress
+from icount.measure.reuse import inputs
 from icount.measure.session import Session, record_timings
-from icount.measure.side import Side
+from icount.measure.side import CaseState, Side
 from icount.measure.state import RunState
 from icount.measure.timing import stopping
 from icount.measure.timing.rounds import default_budget
@@ -24,8 +25,10 @@ from icount.suite.discovery import find_files
 
 # How often all files are looked at, since torch has too many folders to ask for their events.
 _LOOK_MILLISECONDS = 1000
-# Python tells an edit by the whole second, and a build writes one file after another.
-_CODE_RESTS_SECONDS = 1.1
+_STEP_MILLISECONDS = 20
+_MOST_FOLDERS = 200
+# A build writes one file after another, and an editor only the one.
+_BUILD_RESTS_SECONDS, _EDIT_RESTS_SECONDS = 1.1, 0.05
 _IN_A_TRACEBACK = re.compile(r'File "(/[^"\n]+\.py)"')
 
 _FileStates = dict[Path, tuple[int, int, int]]
@@ -56,19 +59,26 @@ class Watch:
         self._measured: dict[str, object] = {}
         """For each case that `_side` has a result of, what decided that result."""
         self._stamps: dict[str, code.Stamp] = {}
+        """Of what the cases load. Only that is known of one that failed, or cannot be reused."""
+        self._inputs: dict[inputs.Input, tuple[object, str]] = {}
+        """Of the other cases, each with its stamp and its state."""
+        self._shown: dict[str, object] = {}
+        self._held: set[str] = set()
+        """The paths among them that a root depends on."""
 
     def close(self) -> None:
         self._session.close()
 
     def passes(self) -> Iterator[Pass | IcountError | str]:
-        """For ever: results, faults that an edit may mend, and why all is measured again."""
+        """For ever: results, faults that an edit may mend, and which file has changed."""
         files = self._files()
         yield self._measure(self._load())
         while True:
             files, places = self._await_change(files)
             if places:
-                yield f"{places[0]} changed: measuring every case again"
-                self._forget(torch_too=self._session.holds(places))
+                yield f"{places[0]} changed: measuring again what depends on it"
+                held = self._session.holds(places) or not self._held.isdisjoint(places)
+                self._forget(torch_too=held)
             try:
                 yield self._measure(self._load())
             except (InputError, MeasurementError) as error:
@@ -77,7 +87,7 @@ class Watch:
                 yield error
 
     def _forget(self, *, torch_too: bool) -> None:
-        self._side, self._measured = Side.of(self._build, []), {}
+        self._side, self._measured, self._inputs = Side.of(self._build, []), {}, {}
         if torch_too:
             self._session.close()
             self._session = Session(self._options, self._progress)
@@ -100,6 +110,9 @@ class Watch:
         # A module that fails to load is in no list of what is loaded.
         reasons = (each.reason or "" for each in part.states.values())
         self._follow(side.facts.code, _IN_A_TRACEBACK.findall("\n".join(reasons)))
+        for each, (then, root) in self._session.inputs().items():
+            self._inputs.setdefault(each, (None, then))
+            self._held.update([each.path] * root)
         self._side = side
         self._measured = {
             case.id: _inputs(case)
@@ -108,7 +121,14 @@ class Watch:
         }
         if len(self._measured) < len(cases):  # so that the next edit looks for the module again
             self._session.unload(only_failed=True)
-        return Pass(side.run(True), frozenset(part.states))
+        # The first pass shows all, and a later one what it measured or what an undo brought back.
+        shown = (s for s in part.states.values() if s.processes or not self._shown_already(s))
+        found = Pass(side.run(True), frozenset(s.case.id for s in shown))
+        self._shown = {id: _figures(s) for id, s in side.states.items()}
+        return found
+
+    def _shown_already(self, state: CaseState) -> bool:
+        return state.reused and self._shown.get(state.case.id) == _figures(state)
 
     def _follow(self, digests: Mapping[str, str], files: Iterable[str]) -> None:
         new = {place: code.stamp(place) for place in {*digests, *files} - self._stamps.keys()}
@@ -127,7 +147,8 @@ class Watch:
         import watchfiles  # slow to import, and no other command needs it
 
         events = watchfiles.watch(
-            *{file.parent for file in files if file.parent.is_dir()},
+            *filter(os.path.isdir, [*{*(str(f.parent) for f in files), *self._own_folders()}]),
+            step=_STEP_MILLISECONDS,
             watch_filter=None,
             recursive=False,
             rust_timeout=_LOOK_MILLISECONDS,
@@ -139,16 +160,43 @@ class Watch:
                 next(events)
         return self._files(), places
 
+    def _own_folders(self) -> list[str]:
+        """Those of the user's modules."""
+        sources = (each.path for each in self._inputs if each.kind == "source")
+        own = {os.path.dirname(path) for path in sources if "/lib/python3" not in path}
+        return sorted(own)[:_MOST_FOLDERS]
+
+    def _changed_inputs(self) -> Iterator[str]:
+        for each, (stamp, then) in self._inputs.items():
+            if (now := _stamp(each.path)) != stamp:
+                self._inputs[each] = now, (state := inputs.state(each))
+                if state != then:
+                    yield each.path
+
     def _changed_code(self) -> list[str]:
         """Returns once the files have come to rest."""
         found: list[str] = []
         while True:
             now = {place: code.stamp(place) for place in self._stamps}
             changed = [place for place in now if now[place] != self._stamps[place]]
-            if not changed:
+            if not (paths := [*self._changed_inputs(), *changed]):
                 return found
-            self._stamps, found = now, [*found, *changed]
-            time.sleep(_CODE_RESTS_SECONDS)
+            files = {file[0] for p in changed for file in {*now[p]} ^ {*self._stamps[p]}}
+            self._stamps, found = now, [*found, *paths]
+            edited = len(files) < 2 and not any(".so" in os.path.basename(file) for file in files)
+            time.sleep(_EDIT_RESTS_SECONDS if edited else _BUILD_RESTS_SECONDS)
+
+
+def _stamp(path: str) -> object:
+    try:
+        found = os.stat(path)
+    except (OSError, ValueError):
+        return ()
+    return found.st_ino, found.st_size, found.st_ctime_ns
+
+
+def _figures(state: CaseState) -> object:
+    return state.status, {name: count.per_call for name, count in state.counts.items()}
 
 
 def _inputs(case: Case) -> object:

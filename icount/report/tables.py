@@ -1,6 +1,7 @@
 """A run or a comparison for the terminal: what changed first, then footnotes, then the tally."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from icount.compare.model import CaseComparison, Change, Comparison
 from icount.metrics import METRICS
@@ -26,8 +27,15 @@ def run_table(run: Run, *, color: bool = False, full: bool = False) -> str:
             page.block(f"{case.id} failed:", case.reason or "no reason given", "red")
     counts = Counter(case.status for case in run.cases)
     tally = ", ".join(f"{counts[s]:,} {s}" for s in ("ok", "failed", "skipped") if counts[s])
+    _say_reused(page, run.cases)
     page.line(f"{tally}{'' if run.complete else '; interrupted'}.", "bold")
     return str(page)
+
+
+def _say_reused(page: Page, results: Iterable[Result | None]) -> None:
+    counted = [result for result in results if result and result.counts]
+    if reused := sum(result.reused for result in counted):
+        page.line(f"Reused {reused:,} of {len(counted):,} counts; --fresh measures all.", "dim")
 
 
 def pass_table(found: WatchPass, *, color: bool = False, full: bool = False) -> str:
@@ -113,6 +121,7 @@ def comparison_table(comparison: Comparison, *, color: bool = False, full: bool 
         page.line(f"{name} was skipped: {reason}", "dim")
     for line in filter(None, [*findings.ungated(comparison), findings.overall(comparison)]):
         page.line(line)
+    _say_reused(page, (side for case in comparison.cases for side in (case.old, case.new)))
     conclude(page, comparison)
     return str(page)
 

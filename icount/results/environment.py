@@ -57,7 +57,7 @@ class Loaded(Record):
     """The very code that was measured, to which resuming, merging and clusters hold each part."""
 
     code: dict[str, str] = Field(default_factory=dict)
-    """A digest of each package, lone module and library, by its path."""
+    """A digest of each package, lone module, library and file of data, by its path."""
     search: dict[str, str] = Field(default_factory=dict)
     """The variables that say where code is looked for."""
     folders: list[str] = Field(default_factory=list)

@@ -10,6 +10,7 @@ from icount.metrics import METRICS
 from icount.results.environment import NO_DISPATCH, Environment, Loaded
 
 _BUILD = ("torch.version", "torch.commit", "torch.cuda", "python.version", "python.compiler")
+_CODE = re.compile(r"\.(py|so[.\d]*|h|hpp)$|^python")
 _OF_THE_MACHINE = re.compile(
     r"/(bin/python|libpython3)[^/]*$|^(/usr)?/lib(64)?(/\w+-linux-\w+)?/(?!libtorch|libc10)[^/]+$"
 )
@@ -69,21 +70,30 @@ def _other_code(one: Loaded, other: Loaded) -> Iterator[Difference]:
         yield Difference("the commit or its --build differs", True)
     for place, digest in one.code.items():
         if other.code.get(place, digest) != digest:
-            yield Difference(f"the code of {place} differs", not _is_the_machines(place))
+            yield Difference(_differs(place), not _is_the_machines(place))
     ours, theirs = _by_name(one, other), _by_name(other, one)
     for name in sorted(ours.keys() & theirs):
         if set(ours[name].values()).isdisjoint(theirs[name].values()):
             grave = not all(map(_is_the_machines, ours[name]))
-            yield Difference(f"the code of {name} differs", grave)
+            yield Difference(_differs(name), grave)
+
+
+def _differs(place: str) -> str:
+    return f"{place} differs" if _is_data(place) else f"the code of {place} differs"
+
+
+def _is_data(place: str) -> bool:
+    name = posixpath.basename(place)
+    return "." in name and not _CODE.search(name)
 
 
 def _by_name(loaded: Loaded, other: Loaded) -> dict[str, dict[str, str]]:
-    """A module of the definitions goes by its folder too: two of those may each have a `utils`."""
+    """Data and the definitions' modules go by their folder too: two may each have a `utils`."""
     names: dict[str, dict[str, str]] = defaultdict(dict)
     top = posixpath.commonpath([f"/{folder}" for folder in loaded.folders] or ["/"])
     for place in loaded.code.keys() - other.code.keys():
         folder, name = posixpath.split(place)
-        if folder in loaded.folders:
+        if folder in loaded.folders or _is_data(name):
             name = place.removeprefix(top).lstrip("/")
         names[name][place] = loaded.code[place]
     return names

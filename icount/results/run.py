@@ -190,6 +190,8 @@ class Result(Record):
     """The case's own, as on the command line: `instructions=0.5%,time=5%`."""
     seconds: NonNegative | None = _optional()
     """How long measuring it took, by which `--shard` balances a later run."""
+    reused: bool = Field(default=False, exclude_if=lambda reused: not reused)
+    """Its counts are those of an earlier measurement, whose inputs are unchanged."""
     member: Member | None = _optional()
     statement: Statement | None = _optional()
 

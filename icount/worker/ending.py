@@ -54,12 +54,14 @@ def end(channel: Channel, describe: Callable[[BaseException], str]) -> NoReturn:
     _channel = channel
     stop_counting_soon()
     errors = []
+    if witness := sys.modules.get(f"{__package__}.probe.witness"):
+        witness.resume()
     while steps:
         try:
             steps.pop()()
         except BaseException as error:
             errors.append(describe(error))
-    _send({"torn_down": errors[0] if errors else None})
+    _send({"torn_down": errors[0] if errors else None, "report": witness and witness.report()})
     registry, _finalize._registry = _finalize._registry, {}
     _finalize._registry.update(_own(registry))
     atexit._run_exitfuncs()

@@ -69,7 +69,7 @@ def measure_on_cluster(
             learn()
             # What is finished gets only its rehearsal, which shows the code that it loads now.
             wanted = families if known else earlier.uncounted
-            batches = _to_count(families, wanted, options.jobs)
+            batches = _to_count(families, wanted, options.jobs or 1)
             spread("counting", batches, lambda *known: (agent.count, *known))
             pool.survey = survey(False)
             pool.await_worker()

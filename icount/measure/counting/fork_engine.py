@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -34,6 +35,7 @@ from icount.measure.processes.server import NotLoaded, Preload, Server, again
 from icount.measure.processes.worker import Lost, Worker, WorkerFailed
 from icount.measure.python.assembly import with_python
 from icount.measure.python.recording import HITS, Recording, dispensable, plans, record
+from icount.measure.reuse.evidence import Trail
 from icount.measure.side import BuildFacts, Counted, Rehearsal
 from icount.measure.source import compiler, for_worker, uses_torch
 from icount.metrics import CYCLES, INSTRUCTIONS
@@ -78,6 +80,8 @@ class _Windows:
     threaded: bool
     busy: bool
     python: Recording
+    trails: Sequence[Trail]
+    calls: int
 
 
 class ForkEngine:
@@ -115,10 +119,15 @@ class ForkEngine:
                     _warm_up,
                     launching=self._fit,
                     grace=_GRACE_SECONDS,
+                    observer=self._trail,
                 )
                 server.cap, server.before_restart = self._options.memory_cap, self._before_restart
                 self._servers[short_chains] = self._resources.enter_context(server)
             return self._servers[short_chains]
+
+    def _trail(self, worker: Worker, root: bool) -> Callable[[], Trail]:
+        trail = Trail(self._log(worker.pid))
+        return (trail if root else trail.skip()).follow
 
     @contextlib.contextmanager
     def _fit(self) -> Iterator[None]:
@@ -186,7 +195,8 @@ class ForkEngine:
             for name, tolerance in _ALIKE.items()
         )
         covered = all(note.code != "long_period" for note in whole.notes)
-        return plain if alike and covered and not plain.notes else whole
+        chosen = plain if alike and covered and not plain.notes else whole
+        return replace(whole, counts=chosen.counts, notes=chosen.notes)
 
     def _count(self, rehearsal: Rehearsal) -> Counted:
         behaviour = rehearsal.behaviour
@@ -225,7 +235,8 @@ class ForkEngine:
         )
         stored = {"profile": codec.encode(profile)}
         counts[INSTRUCTIONS.name] = counts[INSTRUCTIONS.name].model_copy(update=stored)
-        return Counted(counts, tuple(_notes(rehearsal, found, counts)))
+        notes = tuple(_notes(rehearsal, found, counts))
+        return Counted(counts, notes, found.trails, found.calls, found.threaded)
 
     def _harness(self, rehearsal: Rehearsal, calls: int) -> _Windows:
         """The same windows around a statement that does nothing."""
@@ -251,6 +262,7 @@ class ForkEngine:
         server = self._launch(short_chains=compiling)
         unpriced = self._unpriced[uses_torch(case)]
         with self._child(server, case) as child, Windows.of(child, self._scratch) as windows:
+            trail = Trail(self._log(child.pid), os.path.abspath(case.file.parent)).skip()
             try:
                 ready = child.allow((case.timeout or self._options.timeout) + allowance).ask(
                     "callgrind.counting.count",
@@ -261,6 +273,7 @@ class ForkEngine:
                     collects=int(behaviour.collects),
                     still_clock=int(behaviour.clock_share is not None),
                 )
+                trail.follow_set_up(hosted=bool(case.host))
                 first = windows.one_call() if counts_first else None
                 dumps = (
                     Dumps([[first]], 1)
@@ -290,8 +303,12 @@ class ForkEngine:
                 raise
             except WorkerFailed as failure:
                 raise self._diagnosed(failure, child.pid) from None
+            trails = () if server.imports_in_child(case) else server.observed(case)
             found = _Windows(
-                opening, later, dumps, windows.threaded, windows.busy, Recording(rehearsal.traces)
+                *(opening, later, dumps, windows.threaded, windows.busy),
+                Recording(rehearsal.traces),
+                trails and (*trails, trail.follow_calls()),
+                windows.calls + (not counts_first),
             )
             if calls is None and not windows.busy:
                 with dispensable():

@@ -99,6 +99,7 @@ class Valgrind:
             "--quiet",
             "--sigill-diagnostics=yes",
             "--vgdb=no",
+            "--trace-syscalls=yes",  # they tell what a count depends on
             f"--log-file={folder}/%p.log",
             f"--callgrind-out-file={folder}/%p",
             "--instr-atstart=no",

@@ -53,7 +53,9 @@ class Windows:
         self._scratch = scratch
         self._log = scratch / f"{child.pid}.log"
         self._dumps: list[Path] = []
-        self._metered = 0
+        self._metered = self._logged = 0
+        self.calls = 0
+        """Of the statement, in all windows so far."""
         self.threaded = False
         self.busy = False
         """A thread was still at work when a window had to end."""
@@ -160,7 +162,9 @@ class Windows:
         """Run a window for its raw count alone."""
         self._window(loop, calls, _LOG_STATUS)
         try:
-            log = self._log.read_text(errors="replace")
+            with self._log.open("rb") as file:
+                file.seek(self._logged)
+                log, self._logged = file.read().decode(errors="replace"), file.tell()
         except OSError:
             log = ""
         counts = _THREAD_COUNT.findall(log.rpartition("instrumentation: on")[2])
@@ -184,6 +188,7 @@ class Windows:
         return dump
 
     def _window(self, loop: int, calls: int, ending: int) -> None:
+        self.calls += calls * (loop in (_STMT, _BOTH))
         self._child.order(loop, calls)
         self._end(ending)
 

@@ -18,7 +18,7 @@ from pathlib import Path
 from icount.errors import MeasurementError
 from icount.measure.processes import sweeper
 
-_PREFIX = "icount-scratch-"
+PREFIX = "icount-scratch-"
 _UNLOCKED_SECONDS = 60  # far longer than lies between making a folder and locking it
 
 
@@ -80,7 +80,7 @@ def if_killed(**chore: object) -> Iterator[None]:
 def scratch(parent: str | None = None) -> Iterator[Path]:
     """A temporary folder. All of them have names of one length, so that they move no count."""
     try:
-        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent)).resolve()
+        folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent)).resolve()
     except OSError as error:
         raise MeasurementError(
             f"cannot make a scratch folder in {parent or 'the temporary folder'}: "
@@ -121,7 +121,7 @@ def _locked(folder: Path) -> Iterator[bool]:
 
 def _remove_abandoned(parent: Path) -> None:
     """Those of a run that was killed together with its sweeper, as by a power cut."""
-    for folder in parent.glob(f"{_PREFIX}*"):
+    for folder in parent.glob(f"{PREFIX}*"):
         with contextlib.suppress(OSError):
             state = folder.lstat()
             if state.st_uid == os.getuid() and state.st_mtime < time.time() - _UNLOCKED_SECONDS:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from icount.measure import host
 from icount.measure.processes.holdings import Holdings
@@ -48,9 +48,14 @@ class Preload(NamedTuple):
         return cls(path, imports, case.cold, compiler(case), backward, library, case.host)
 
 
+Observer = Callable[[Worker, bool], Callable[[], object]]
+"""Begins to watch a parent load, or with True a root. What it returns is called at the end."""
+
+
 @dataclass
 class _Root:
     worker: Worker
+    observed: Callable[[], object]
     started: bool = False
 
 
@@ -78,11 +83,13 @@ class Server:
         *,
         launching: Callable[[], AbstractContextManager[object]] = nullcontext,
         grace: float = GRACE_SECONDS,
+        observer: Observer = lambda worker, root: type(None),
     ) -> None:
         """Each root imports the worker's `modules`, once it is expected or needed."""
         self._command, self._environ, self._modules = command, environ, modules
         self._prepare, self._launching = prepare, launching
-        self._grace = grace
+        self._grace, self._observer = grace, observer
+        self._observed: dict[bool | Preload, Any] = {}
         self._unforkable: set[Preload] = set()
         self._parents: dict[Preload, Worker | WorkerFailed] = {}
         self._roots: dict[bool, _Root] = {}
@@ -124,8 +131,11 @@ class Server:
         with self._launching():
             worker = Worker.launch(self._command, self._environ).allow(_IMPORT_SECONDS)
         worker.grace = self._grace
+        root = _Root(worker, type(None))
+        with suppress(WorkerFailed):  # whoever waits for it finds it dead
+            root.observed = self._observer(worker, True)
         worker.tell("loading.start", modules=self._modules, torch=torch)
-        self._roots[torch] = _Root(worker)
+        self._roots[torch] = root
         if self._closed:  # by another thread, meanwhile
             worker.close()
 
@@ -164,6 +174,7 @@ class Server:
         if not (root := self._roots[torch]).started:
             try:
                 root.worker.allow(_IMPORT_SECONDS).answer()
+                self._observed[torch] = root.observed()
                 root.worker.become_parent()
             except WorkerFailed as failure:
                 root.started = root.worker.killed
@@ -206,6 +217,11 @@ class Server:
         """Known once the case has had a process."""
         return Preload.of(case) in self._unforkable
 
+    def observed(self, case: Case) -> tuple[Any, Any]:
+        """What the observer made of the root and the parent of a case that has had a process."""
+        preload = Preload.of(case)
+        return self._observed[preload.library == "torch"], self._observed[preload]
+
     def usable(self, cores: list[int]) -> list[int]:
         """Its own cores, in the order of preference that `cores` gives."""
         if self.cores is None:
@@ -245,6 +261,7 @@ class Server:
     def _load(self, preload: Preload) -> Worker:
         parent = self.bare_child(preload.library == "torch")
         with _loading(parent, "the compiler"):
+            observed = self._observer(parent, False)
             if preload.compiler == "script":
                 parent.ask("modes.statement.load_torchscript")
             if preload.compiler == "inductor":
@@ -260,6 +277,7 @@ class Server:
                 parent.ask("loading.load", path=[], imports=[*numpy, *lazy])
             else:
                 _load_imports(parent, preload, [*numpy, *preload.imports])
+            self._observed[preload] = observed()
             gained = Holdings.of(parent.pid).since(before)
             if preload in self._unforkable or _survives_a_fork(parent, gained):
                 if self._prepare:

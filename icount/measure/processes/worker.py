@@ -45,6 +45,8 @@ class Worker:
         """How long its finalisers and exit handlers may take."""
         self.tears_down = False
         """Its case has code to run at the end, which gets as long as any other request."""
+        self.report: Message = {}
+        """What its witness said at its end: see worker/probe/witness.py."""
         self._channel = channel
         self._log = log
         self._received = b""
@@ -223,6 +225,7 @@ class Worker:
             self.allow(seconds)
             while key not in (message := self._next_message()):
                 pass
+            self.report = message.get("report") or self.report
             return message[key]
 
         self.signal(signal.SIGCONT)

@@ -73,10 +73,10 @@ class Functions:
         name, first = code.name.replace(".<locals>", ""), self.first_line(index)
         if code.file == _CASE_FILE:
             _, file, origin = self._place(os.path.abspath(self._case.file))
-            source = _kept(self._case_lines[code.first - 1 : code.last])
+            source = kept_source(self._case_lines[code.first - 1 : code.last])
             return Function(name, CASE, file, first, origin, source)
         if code.generated is not None:
-            source = _kept(code.generated)
+            source = kept_source(code.generated)
             if self._case.variables and code.file in self._case.variables.sources:
                 return Function(name, "__main__", code.file, first, "own", source)
             return Function(
@@ -86,7 +86,9 @@ class Functions:
         module, file, origin = self._place(code.file)
         if "." not in name and name != "<module>":  # Python 3.10 gives no qualified names
             name = ".".join([*_scopes(lines, code.first), name])
-        return Function(name, module, file, first, origin, _kept(lines[first - 1 : code.last]))
+        return Function(
+            name, module, file, first, origin, kept_source(lines[first - 1 : code.last])
+        )
 
     def _place_of(self, file: str) -> tuple[str, str, Origin]:
         """Its name below the import root, its name for users, and whose it is."""
@@ -108,7 +110,7 @@ def _lines_of(file: str) -> list[str]:
     return []
 
 
-def _kept(lines: Sequence[str]) -> tuple[str, ...]:
+def kept_source(lines: Sequence[str]) -> tuple[str, ...]:
     kept = (line.rstrip()[:_MOST_COLUMNS] for line in lines[:_MOST_LINES])
     return tuple(line.encode(errors="replace").decode() for line in kept)
 

@@ -24,7 +24,7 @@ from ..channel import Channel, Message
 from ..clocks import elapsed, thread_time_ns
 from ..compiling import FILENAME
 from ..program import Program
-from . import counters, inputs, kernel, memory
+from . import counters, inputs, kernel, memory, witness
 
 _MOST_GROWTH = 192 << 20  # a case that keeps or writes its results must not fill the machine
 _STALL_SECONDS, _STALL_CALLS, _STALLED_NS = 5.0, 10, 20_000_000
@@ -42,6 +42,7 @@ class _Probe:
     def __init__(self, compiled: str) -> None:
         self.had_torch = "torch" in sys.modules
         self.program = program = Program(compiled)
+        witness.pause()
         self.before_each, self.stmt = program.loop("before_each"), program.loop("stmt")
         self._traceable = not (program.compiles or program.loops_natively)
         self._lines = self._frames = 0
@@ -63,17 +64,20 @@ class _Probe:
         """Of one call, as far as is known."""
 
     def _trace(self, frame: FrameType, event: str, argument: object) -> Any:
-        if frame.f_code is _Probe._end_a_stall.__code__:
-            return None
+        if event == "call":
+            if (code := frame.f_code) is _STALL:
+                return None
+            self._frames += 1
+            witness.saw(code)
         self._lines += 1
-        self._frames += event == "call"
         return self._trace
 
     def traced(
         self, profile: Callable[..., object] | None = None, trace: counters.Tracer | None = None
     ) -> tuple[int, int]:
         """One call's lines of Python, which no noise moves, and its processor time."""
-        self.before_each(1)
+        if self.program.has_before_each:
+            witness.during(self.before_each, 1)
         self.calls += 1
         self._lines, self._frames, start = 0, 0, thread_time_ns()
         if self._traceable:
@@ -107,7 +111,7 @@ class _Probe:
 
     def notice(self, frame: FrameType, event: str, target: object) -> None:
         if event == "c_call" and clocks.is_reader(target):
-            self.reads_clock = True
+            self.reads_clock = witness.stage.untracked = True
 
     def may_branch(self) -> bool:
         """Whether the last traced call ran Python that could take another path next time."""
@@ -141,6 +145,7 @@ class _Probe:
             self.restless = elapsed() > deadline
 
 
+_STALL = _Probe._end_a_stall.__code__
 _probe: _Probe
 
 
@@ -159,9 +164,9 @@ def begin(request: Message, channel: Channel) -> Message:
     probe.watch_for_stalls(max(_STALL_SECONDS, _STALL_CALLS * (elapsed() - start)))
     spent = None
     with contextlib.suppress(Exception):
-        spent = inputs.made_easier(kept, namespace, probe.stmt)
+        spent = inputs.made_easier(kept, namespace, probe.stmt, partial(witness.during, probe.stmt))
     gc.freeze()
-    probe.size = _footprint()
+    probe.size, witness.stage.calls = _footprint(), 1
     return {"lines": lines, "spent": spent}
 
 
@@ -178,19 +183,21 @@ def survey(request: Message, channel: Channel) -> Message:
             ended = "input"
             break
         done += 1
-        gc.collect(0)
+        witness.during(gc.collect, 0)
         ended = "room" if probe.is_full() else None
     needs.check_not_late(probe.had_torch)
     if done:
         probe.seconds = (elapsed() - start) / done
         probe.growth = max(probe.growth, (_footprint() - size) / done)
+    branches = probe.may_branch()
+    witness.stage.calls = probe.calls if branches else None
     return {
         "lines": lines[:done].tolist(),
         "ns": times[:done].tolist(),
         "seconds": probe.seconds * done,
         "waits": kernel.usage().waits - waits,
         "collects_all": gc.get_stats()[-1]["collections"] > full,
-        "branches": probe.may_branch(),
+        "branches": branches,
         "ended": ended,
     }
 
@@ -239,6 +246,7 @@ def slowed(request: Message, channel: Channel) -> Message:
 def stretches(request: Message, channel: Channel) -> Message:
     """What a few stretches of whole periods use, and what is held between them."""
     probe = _probe
+    witness.stage.listening = False  # what it notes would pass for memory that the calls keep
     calls = _stretch(probe, request["period"], _STRETCH_CALLS)
     width = len(_COLUMNS)
     table = array.array("d", [0]) * width * (_STRETCHES + 2)  # beforehand, or it would be kept
@@ -320,7 +328,7 @@ def _gives_the_collector_work(probe: _Probe, calls: int) -> bool:
     def collections() -> int:
         return sum(generation["collections"] for generation in gc.get_stats())
 
-    gc.collect()
+    witness.during(gc.collect, 2)
     before, young = collections(), array.array("q", [0, 0, 0])
     gc.enable()
     for stretch in range(len(young)):

@@ -74,8 +74,11 @@ def copies(namespace: Namespace, names: set[str]) -> Namespace:
     return {name: _copy(namespace[name]) for name in names if _is_data(namespace.get(name))}
 
 
-def made_easier(first: Namespace, namespace: Namespace, stmt: Loop) -> str | None:
-    """The input that the first call changed from `first` into one that takes much less time."""
+def made_easier(first: Namespace, namespace: Namespace, stmt: Loop, followed: Loop) -> str | None:
+    """The input that the first call changed from `first` into one that takes much less time.
+
+    `followed` is the statement too, but slowed by a witness.
+    """
     changed = {
         name: _copy(now)
         for name, then in first.items()
@@ -83,6 +86,7 @@ def made_easier(first: Namespace, namespace: Namespace, stmt: Loop) -> str | Non
     }
     if not changed:
         return None
+    followed(1)
 
     def seconds(state: Namespace) -> float:
         torch = sys.modules.get("torch")

@@ -151,8 +151,16 @@ class _Session:
         for name in (*_BENCHMARK, "filterwarnings", "timeout", "xdist_group", "no_cover", "flaky"):
             config.addinivalue_line("markers", name)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+        """No count is to depend on the files beside its own."""
+        aside = not f"{self._request['targets'][0]}/".startswith(f"{collection_path}/")
+        return (self._request["located"] and aside) or None
+
     def pytest_itemcollected(self, item: Any) -> None:
         self._collected.append(item)
+        if self._request["located"]:  # to find that, pytest would read the whole file as data
+            vars(item)["location"] = vars(item)["_location"] = (str(item.path), 0, item.name)
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.skipped:

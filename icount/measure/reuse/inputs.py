@@ -1,0 +1,199 @@
+"""The inputs of a stage, each with its state, and where they lie once a project has moved."""
+
+import contextlib
+import os
+import re
+import stat
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from icount.measure import code
+from icount.measure.build import WORKER
+from icount.measure.processes import cleanup
+from icount.measure.reuse.evidence import Stage
+
+Kind = Literal["source", "file", "look", "link", "listing", "lookup"]
+
+_TICK = 0.02  # a file's times lag behind the clock
+# The key of an entry covers icount, and the facts of the machine that never change.
+_NO_INPUT = re.compile(
+    rf"{re.escape(str(WORKER))}(/|$)|.*/(__pycache__(/|$)|{cleanup.PREFIX})"
+    r"|/dev(/(null|zero|u?random|tty|std\w+|fd(/.*)?))?$"
+    r"|/proc(/(self|thread-self|\d+|cpuinfo|filesystems|mounts|sys/(vm|fs|crypto))(/|$)|$)"
+    r"|/sys(/(devices/system|fs/(cgroup|selinux)|kernel/mm)(/|$)|$)"
+)
+_VOLATILE = ("/proc/", "/sys/")
+# A process has imported some before anything can watch it.
+_ALWAYS_SOUGHT = {*sys.stdlib_module_names, "sitecustomize", "usercustomize"}
+_MODULE = re.compile(r"([^.]*)(\.pyc?|(\.[\w-]+)?\.so)?")
+
+
+class Input(NamedTuple):
+    kind: Kind
+    """A `source` was imported, and only the functions that ran matter. A `file` was read. Of a
+    `look` only the size matters, and of a `lookup` only the entries that `names` could import.
+    """
+    path: str
+    names: tuple[str, ...] = ()
+
+
+class Untracked(Exception):
+    """It depended on something whose state cannot be told, or that changed meanwhile."""
+
+
+def state(of: Input) -> str:
+    """Equal wherever the input would have the same effect."""
+    try:
+        if of.kind == "link":
+            return os.readlink(of.path)
+        if of.kind in ("listing", "lookup"):
+            return code.short(os.fsencode("/".join(_entries(of))))
+        found = os.stat(of.path)
+        if not stat.S_ISREG(found.st_mode):
+            return "folder" if stat.S_ISDIR(found.st_mode) else "special"
+        if of.kind == "look":
+            return f"{found.st_size} {os.access(of.path, os.X_OK)}"
+        return code.file_digest(of.path)
+    except (OSError, ValueError):
+        return ""
+
+
+def _entries(of: Input) -> list[str]:
+    entries = sorted(set(os.listdir(of.path)) - {"__pycache__"})
+    if of.kind == "listing":
+        return entries
+    names, endings = set(of.names), (".pth", *{"-info"}.intersection(of.names))
+    return [
+        entry
+        for entry in entries
+        if entry.endswith(endings)
+        or ((name := _MODULE.fullmatch(entry)) and (name[1] in names or name[1] in _ALWAYS_SOUGHT))
+    ]
+
+
+def observed(stage: Stage, *, root: bool) -> dict[Input, str]:
+    """The states that the stage saw. What torch does while it loads is taken to be repeatable."""
+    trail, testimony = stage
+    if not root and (trail.untracked or testimony.untracked):
+        raise Untracked
+    since, states = testimony.since - _TICK, {}
+    for each in _inputs(stage):
+        if _NO_INPUT.match(each.path) or (root and each.path.startswith(_VOLATILE)):
+            continue
+        if each.path.startswith(_VOLATILE):
+            raise Untracked
+        states[each] = found = state(each)
+        special = each.kind == "file" and found == "special"
+        gone = each.kind != "link" and trail.found.get(each.path, bool(found)) != bool(found)
+        if special or gone or _is_newer(each, since):
+            raise Untracked
+    return states
+
+
+def _inputs(stage: Stage) -> Iterator[Input]:
+    trail, testimony = stage
+    # The probe makes more calls than Valgrind, and runs the teardown.
+    natively = {*testimony.opened, *(file for file, lines in testimony.ran.items() if 0 in lines)}
+    natively = {p for p in natively if not p.startswith(_VOLATILE) and not _is_made(p, stage)}
+    for path in sorted({*trail.found, *natively}):
+        if path in trail.read or (path in testimony.opened and path in natively):
+            yield Input("file", path)
+        else:
+            yield Input("source" if path.endswith(".py") else "look", path)
+    yield from (Input("link", path) for path in sorted(trail.links))
+    for folder in sorted({*trail.listed, *testimony.sought}):
+        if folder in testimony.listed or folder not in testimony.sought:
+            yield Input("listing", folder)
+        else:
+            yield Input("lookup", folder, tuple(sorted(testimony.sought[folder])))
+
+
+def _is_made(path: str, stage: Stage) -> bool:
+    """Whether a native process made it for itself, so that Valgrind's never met it."""
+    try:
+        return stage.trail.is_own(path) or os.stat(path).st_ctime >= stage.testimony.since
+    except (OSError, ValueError):
+        return True
+
+
+def _is_newer(of: Input, since: float) -> bool:
+    """A folder's own time also moves when Python compiles a module in it."""
+
+    def changed(path: str, *, folders: bool = False) -> bool:
+        with contextlib.suppress(OSError, ValueError):
+            found = (os.lstat(path), os.stat(path))
+            return any(
+                s.st_ctime >= since and (folders or not stat.S_ISDIR(s.st_mode)) for s in found
+            )
+        return False
+
+    if of.kind not in ("listing", "lookup"):
+        return changed(of.path)
+    if not changed(of.path, folders=True):
+        return False
+    if of.kind == "listing" and not changed(f"{of.path}/__pycache__", folders=True):
+        return True
+    try:
+        return any(changed(f"{of.path}/{entry}") for entry in _entries(of))
+    except OSError:
+        return True
+
+
+class Moves(NamedTuple):
+    """How the folders that a case is given differ from those that it had when it was counted."""
+
+    moved: tuple[tuple[str, str], ...]
+    """Each is the whole tree that has moved, and its new place."""
+    stayed: tuple[str, ...]
+    prefix: str
+    """The interpreter's, which stays even if it lies in such a tree."""
+
+    @classmethod
+    def between(cls, then: Sequence[str], now: Sequence[str], prefix: str) -> "Moves":
+        pairs = list(zip(then, now, strict=True))
+        moved = dict.fromkeys(_widened(old, new) for old, new in pairs if old != new)
+        stayed = dict.fromkeys(old for old, new in pairs if old == new and moved)
+        return cls(tuple(moved), tuple(stayed), prefix)
+
+    def places(self, of: Input, *, pinned: bool) -> list[str]:
+        """All that the case might now meet in its stead, the likeliest first.
+
+        A module is found through those folders, unless something is `pinned` to the old one by
+        naming it. How a case finds other files cannot be told.
+        """
+        path = of.path
+        around = [(old, new) for old, new in self.moved if self._holds(old, path)]
+        if not around:
+            beside = (os.path.normpath(f"{n}/{os.path.relpath(path, o)}") for o, n in self.moved)
+            return [path, *(other for other in beside if other != path and os.path.lexists(other))]
+        deepest = max((old for old, _ in around), key=len)
+        stays = any(_under(path, folder) and _under(folder, deepest) for folder in self.stayed)
+        data = of.kind in ("file", "listing") or (of.kind == "look" and not _is_a_module(path))
+        found = [new + path[len(old) :] or "/" for old, new in around]
+        return found + [path] * (pinned or stays or (data and os.path.exists(deepest)))
+
+    def relocated(self, path: str) -> str:
+        return self.places(Input("source", path), pinned=False)[0]
+
+    def are_named(self, texts: Iterable[bytes]) -> bool:
+        names = [os.fsencode(old) for old, _ in self.moved]
+        return bool(names) and any(name in text for text in texts for name in names)
+
+    def _holds(self, tree: str, path: str) -> bool:
+        installed = _under(path, self.prefix) and self.prefix.startswith(f"{tree}/")
+        return _under(path, tree) and not installed
+
+
+def _is_a_module(path: str) -> bool:
+    return path.endswith((".so", ".pyc"))
+
+
+def _widened(old: str, new: str) -> tuple[str, str]:
+    while old and new and os.path.basename(old) == os.path.basename(new):
+        old, new = old.rpartition("/")[0], new.rpartition("/")[0]
+    return old.rstrip("/"), new.rstrip("/")
+
+
+def _under(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder}/")

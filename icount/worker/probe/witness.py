@@ -1,0 +1,248 @@
+"""Notes what a process's Python depends on: the functions that run, and the files that it asks for.
+
+icount.measure.reuse joins this with the system calls that Valgrind logs.
+"""
+
+import importlib.machinery
+import os
+import resource
+import sys
+from collections.abc import Callable
+from os import stat  # a case may mock `os.stat`
+from types import CodeType, FrameType
+from typing import Any
+
+from .. import clocks
+from ..channel import Channel, Message
+
+_WORKER = os.path.dirname(os.path.dirname(__file__))
+_STANDARD = (os.path.dirname(os.__file__) + "/", "<frozen ")
+_IMPORTER = "<frozen importlib"
+_LISTS_METADATA = ("importlib/metadata", "importlib_metadata")
+_READS_ONLY_HEADERS = ("/inspect.py", "/_pytest/", _WORKER)
+_UNREPEATABLE = frozenset(
+    "time time_ns monotonic monotonic_ns perf_counter perf_counter_ns clock_gettime "  # noqa: SIM905
+    "clock_gettime_ns localtime gmtime ctime asctime strftime now utcnow today "
+    "urandom getrandom".split()
+)
+_OUTSIDE = (
+    *("socket.connect", "socket.sendto", "subprocess.Popen"),
+    *("os.system", "os.fork", "os.forkpty", "os.posix_spawn"),
+)
+_SHARED = ("socket.bind", "sqlite3.connect", "os.mkdir", "os.remove", "os.rename", "os.rmdir")
+_HIDING = (
+    *("sys.settrace", "sys.setprofile"),
+    *("_thread.start_new_thread", "_thread.start_joinable_thread"),
+)
+
+
+class _Stage:
+    """The start of a root, the loading of a parent, or the life of a child."""
+
+    def __init__(self, *, functions: bool = False, root: bool = False) -> None:
+        self.functions, self.root = functions, root
+        self.since, self.writes = clocks.now(), _writes()
+        self.listening = False
+        self.ran: set[tuple[str, int]] = set()
+        self.opened: set[str] = set()
+        self.listed: set[str] = set()
+        self.sought: dict[str, set[str]] = {}
+        self.calls: int | None = 0
+        self.hidden = self.untracked = self.shares = False
+
+
+def _writes() -> bytes:
+    try:
+        with open("/proc/self/io", "rb", buffering=0) as file:
+            return file.read(400).split()[7]
+    except (OSError, IndexError):
+        return b""
+
+
+stage = _Stage()
+_followed = 0
+"""The id of the process that `stage` is of."""
+
+
+def follow(request: Message, channel: Channel) -> None:
+    """From now until `report`. Only with `functions` does that slow the process."""
+    global stage, _followed
+    if not _followed:
+        sys.addaudithook(_hear)
+        _follow_imports()
+    stage, _followed = _Stage(functions=request["functions"], root=request["root"]), os.getpid()
+    resume()
+
+
+def resume() -> None:
+    stage.listening = _followed == os.getpid()
+    if stage.listening and stage.functions:
+        (sys.settrace if stage.root else sys.setprofile)(_see)
+
+
+def pause() -> None:
+    """Functions are then noted only through `saw` and `during`."""
+    if sys.getprofile() is _see:
+        sys.setprofile(None)
+    if sys.gettrace() is _see:
+        sys.settrace(None)
+
+
+def during(function: Callable[[int], object], argument: int) -> None:
+    if not (stage.listening and stage.functions):
+        function(argument)
+        return
+    sys.setprofile(_see)
+    try:
+        function(argument)
+    finally:
+        sys.setprofile(None)
+
+
+def saw(code: CodeType) -> None:
+    """A module's own code goes by line 0."""
+    stage.ran.add((code.co_filename, 0 if code.co_name == "<module>" else code.co_firstlineno))
+
+
+def report(request: Message | None = None, channel: Channel | None = None) -> Message:
+    """As `Testimony` in icount.measure.reuse.evidence. Empty in a process that is not followed."""
+    if _followed != os.getpid():
+        return {}
+    pause()
+    stage.listening = stage.functions = False
+    ran: dict[str, list[int]] = {}
+    for file, line in sorted(stage.ran):
+        if not file.startswith(("<", _WORKER)):
+            ran.setdefault(file, []).append(line)
+    return {
+        "since": stage.since,
+        "ran": ran,
+        "opened": sorted(stage.opened),
+        "listed": sorted(stage.listed),
+        "sought": {folder: sorted(names) for folder, names in stage.sought.items()},
+        "calls": stage.calls,
+        "hidden": stage.hidden,
+        "untracked": stage.untracked,
+        "shares": stage.shares or _writes() != stage.writes,
+        "size": 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
+    }
+
+
+def _see(frame: FrameType, event: str, target: Any) -> None:
+    if event == "call":
+        saw(frame.f_code)
+    elif event == "c_call" and target.__name__ in _UNREPEATABLE:
+        owner = getattr(target.__self__, "__name__", "")
+        if owner in ("time", "datetime", "date", "posix") and _is_users(_caller(frame)):
+            stage.untracked = True
+
+
+def _caller(frame: FrameType | None) -> str:
+    """The file on whose behalf the standard library acts."""
+    while frame:
+        file = frame.f_code.co_filename
+        theirs = not file.startswith(_STANDARD) or "-packages/" in file
+        if theirs or file.startswith(_IMPORTER) or _LISTS_METADATA[0] in file:
+            return file
+        frame = frame.f_back
+    return _WORKER
+
+
+def _is_users(file: str) -> bool:
+    """Libraries note the time of their loading, and go by it no further."""
+    return not (file.startswith((_WORKER, *_STANDARD)) or "-packages/" in file or "/torch/" in file)
+
+
+def _follow_imports() -> None:
+    finder: Any = importlib.machinery.FileFinder
+    find = finder.find_spec
+
+    def find_spec(self: Any, fullname: str, target: object = None) -> object:
+        if stage.listening:
+            _seek(self.path, fullname.rpartition(".")[2])
+        return find(self, fullname, target)
+
+    finder.find_spec = find_spec
+
+
+def _seek(folder: str, *names: str) -> None:
+    stage.sought.setdefault(_absolute(folder), set()).update(names)
+
+
+def _absolute(path: Any) -> str:
+    path = os.fsdecode(path or ".")
+    return str(path if path.startswith("/") else f"{os.getcwd()}/{path}")
+
+
+def _hear(event: str, arguments: tuple[Any, ...]) -> None:
+    if event in _HANDLERS and stage.listening:
+        if event == "object.__getattr__" and arguments[1] != "__code__":
+            return
+        try:
+            _HANDLERS[event](sys._getframe(1), *arguments)
+        except Exception:  # it would be raised in the case
+            stage.untracked = True
+
+
+def _opening(frame: FrameType, path: Any, mode: object, flags: int) -> None:
+    if isinstance(path, int):
+        return
+    path, caller = _absolute(path), _caller(frame)
+    if "/__pycache__/" in path:
+        _remove_if_outdated(path)
+    elif not caller.startswith((_IMPORTER, _WORKER)):
+        stage.shares |= flags & os.O_ACCMODE != os.O_RDONLY and path != os.devnull
+        if flags & os.O_ACCMODE != os.O_WRONLY:
+            stage.opened.add(path)
+
+
+def _remove_if_outdated(bytecode: str) -> None:
+    """Python would run it after an edit that kept the source's size and its second."""
+    folder, _, name = bytecode.rpartition("/__pycache__/")
+    if name.endswith(".pyc") and not (folder + "/").startswith(_STANDARD):
+        try:
+            edited = stat(f"{folder}/{name.partition('.')[0]}.py").st_ctime_ns
+            if "-packages/" not in bytecode and edited >= stat(bytecode).st_ctime_ns:
+                os.unlink(bytecode)
+        except OSError:
+            pass
+
+
+def _listing(frame: FrameType, path: Any) -> None:
+    if isinstance(path, int):
+        path = os.readlink(f"/proc/self/fd/{path}")
+    caller = _caller(frame)
+    if any(name in caller for name in _LISTS_METADATA):
+        _seek(path, "-info")
+    elif caller.startswith(_IMPORTER) or "/_pytest/" in caller:
+        _seek(path)
+    elif not caller.startswith(_WORKER):
+        stage.listed.add(_absolute(path))
+
+
+def _inspecting(frame: FrameType, function: Any, name: str) -> None:
+    """A compiler such as Numba runs a function without ever calling it."""
+    if not any(place in frame.f_code.co_filename for place in _READS_ONLY_HEADERS):
+        codes = [function.__code__]
+        for code in codes:
+            saw(code)
+            codes += [each for each in code.co_consts if isinstance(each, CodeType)]
+
+
+def _flagging(*flags: str) -> Callable[..., None]:
+    def flag(frame: FrameType, *arguments: object) -> None:
+        if not _caller(frame).startswith((_WORKER, _IMPORTER)):
+            vars(stage).update(dict.fromkeys(flags, True))
+
+    return flag
+
+
+_HANDLERS: dict[str, Callable[..., None]] = {
+    "open": _opening,
+    "os.listdir": _listing,
+    "os.scandir": _listing,
+    "object.__getattr__": _inspecting,
+    **dict.fromkeys(_OUTSIDE, _flagging("untracked", "shares")),
+    **dict.fromkeys(_SHARED, _flagging("shares")),
+    **dict.fromkeys(_HIDING, _flagging("hidden")),
+}
