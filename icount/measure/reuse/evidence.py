@@ -17,8 +17,9 @@ _OUTCOME = re.compile(r"--> (?:\[pre-\w+\] )?(Success|Failure)\(0x(\w+)")
 _PATH = re.compile(
     r"(?:(-?\d+), )?0x\w+\((.*?)\)(?=(?:, (?:-?\d+|0x\w+))* $|, (?:-?\d+, )?0x\w+\()", re.DOTALL
 )
+_BYTECODE = re.compile(r"/__pycache__/([^./]+)\.[^/]+\.pyc$")
 _WORKING_FOLDER = ("", "-100", str(2**32 - 100))
-_CLONE_THREAD, _DUPLICATES, _WALL_CLOCKS = 0x10000, ("0", "1030"), ("0", "5")
+_THREAD, _DUPLICATES, _WALL_CLOCKS = 0x10000, ("0", "1030"), ("0", "5")
 _ABSENT = (2, 20)  # ENOENT and ENOTDIR
 _OPENS = ("open", "openat", "openat2", "creat")
 _MAKES = ("mkdir", "mkdirat", "symlink", "symlinkat", "link", "linkat", "mknod", "mknodat")
@@ -94,6 +95,7 @@ class Trail:
         self._descriptors: dict[int, str | None] = {}
         self._waiting: dict[str, tuple[str, str]] = {}
         self._own: set[str] = set()
+        self._last_opened = ""
         self.found: dict[str, bool] = {}
         """Whether each path that it named was there."""
         self.read: set[str] = set()
@@ -151,7 +153,8 @@ class Trail:
                 thread, name, arguments = call.groups()
                 if name:
                     self._waiting[thread] = name, arguments
-                    self.untracked |= name in _OUTSIDE
+                    forks = name == "clone" and not int(arguments.partition(",")[0], 16) & _THREAD
+                    self.untracked |= forks or name in _OUTSIDE
                 if outcome and (begun := self._waiting.pop(thread, None)):
                     yield _Call(*begun, outcome[1] == "Success", int(outcome[2], 16))
 
@@ -167,8 +170,6 @@ class Trail:
             self._reads_clock = True
         elif name == "getrandom":
             self._draws_entropy = True
-        elif name == "clone":
-            self.untracked |= not int(first, 16) & _CLONE_THREAD
         elif name == "connect":  # glibc asks a daemon that is rarely there for any user's name
             self.untracked |= worked or value not in _ABSENT
         elif name in ("getdents", "getdents64"):
@@ -189,10 +190,13 @@ class Trail:
 
     def _take_paths(self, call: _Call, paths: list[str]) -> None:
         name, arguments, worked, value = call
-        path, flags = paths[-1], None
+        path, flags, compiled = paths[-1], None, False
         if name in _OPENS:
             words = arguments.rpartition(")")[2].replace(",", " ").split()
             flags = int(words[0]) if name in _OPENS[:2] else os.O_TRUNC * (name == "creat")
+            # Python reads a module's source just after its bytecode, if that is of no use.
+            compiled = _BYTECODE.sub(r"/\1.py", self._last_opened) == path != self._last_opened
+            self._last_opened = path
             self._draws_entropy |= path in ("/dev/random", "/dev/urandom")
             if worked:
                 self._descriptors[value] = path
@@ -204,7 +208,7 @@ class Trail:
             self._own.add(path)
         elif flags is None or flags & os.O_ACCMODE != os.O_WRONLY:
             there = worked or value not in _ABSENT
-            self._note(path, found=there, read=worked and flags is not None)
+            self._note(path, found=there, read=worked and flags is not None and not compiled)
             if name.startswith("readlink") and not self.is_own(path):
                 self.links.add(path)
 

@@ -17,7 +17,7 @@ from ..channel import Channel, Message
 
 _WORKER = os.path.dirname(os.path.dirname(__file__))
 _STANDARD = (os.path.dirname(os.__file__) + "/", "<frozen ")
-_IMPORTER = "<frozen importlib"
+_IMPORTER, _PYTESTS_IMPORTER = "<frozen importlib", "/_pytest/assertion/rewrite.py"
 _LISTS_METADATA = ("importlib/metadata", "importlib_metadata")
 _READS_ONLY_HEADERS = ("/inspect.py", "/_pytest/", _WORKER)
 _UNREPEATABLE = frozenset(
@@ -190,7 +190,7 @@ def _opening(frame: FrameType, path: Any, mode: object, flags: int) -> None:
     path, caller = _absolute(path), _caller(frame)
     if "/__pycache__/" in path:
         _remove_if_outdated(path)
-    elif not caller.startswith((_IMPORTER, _WORKER)):
+    elif not (caller.startswith((_IMPORTER, _WORKER)) or caller.endswith(_PYTESTS_IMPORTER)):
         stage.shares |= flags & os.O_ACCMODE != os.O_RDONLY and path != os.devnull
         if flags & os.O_ACCMODE != os.O_WRONLY:
             stage.opened.add(path)

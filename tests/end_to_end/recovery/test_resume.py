@@ -41,13 +41,14 @@ def end(live, how, gate, journal):
     ],
 )
 def test_a_resumed_run_counts_what_is_missing_even_if_its_parent_dies(
-    how, code, counted, suites, folder, gate
+    how, code, counted, suites, folder, gate, monkeypatch
 ):
+    monkeypatch.setenv("ICOUNT_CACHE", str(folder / "cache"))
     output, journal = folder / "run.json", folder / "run.json.journal"
     before = saved(output, result("older", 1)).read_bytes()
     chosen = [word for id in (*EARLY, "gate", *LATE) for word in ("-k", id)]
     files = [suites / "exact.yaml", gate.file, suites / "operators.yaml"]
-    command = ["run", *files, *chosen, "--measure", "counts", "-o", "run.json"]
+    command = ["run", *files, *chosen, "--measure", "counts", "-j1", "-o", "run.json"]
     gate.close()
     with Live(folder, *command) as live:
         gate.parent(live)
@@ -121,10 +122,10 @@ def test_resuming_measures_an_edited_case_again_and_refuses_another_build(folder
 
     refused = cli(*command, "--env", "MKL_DYNAMIC=0")
     assert (refused.code, "env.MKL_DYNAMIC is unset and 0" in refused.err) == (2, True)
-    (folder / "lib.py").write_text("def f(): return 2")
-    refused = cli(*command)
-    assert (refused.code, f"the code of {folder}/lib.py differs" in refused.err) == (2, True)
     assert icount.load_run(output) == second
+    (folder / "lib.py").write_text("def f(): return 2")
+    assert f"{folder}/lib.py has changed since" in cli(*command).err
+    assert icount.load_run(output)["a"].time != second["a"].time
 
 
 def resume(folder, *more):
@@ -156,7 +157,7 @@ def test_resuming_sees_a_library_in_a_hidden_folder_of_a_package(folder):
     build(1)
     assert resume(folder).code == 0
     build(2)
-    assert "libk.so differs" in resume(folder).err
+    assert "libk.so has changed since" in resume(folder).err
 
 
 def test_resuming_checks_outputs_that_were_not_checked_before(folder):

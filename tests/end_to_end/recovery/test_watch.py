@@ -27,7 +27,9 @@ def after(live, file, text):
 
 
 @pytest.mark.slow
-def test_an_edit_is_counted_as_a_cold_run_would_count_it(counted, folder):
+def test_an_edit_is_counted_as_a_cold_run_would_count_it(counted, folder, monkeypatch):
+    monkeypatch.delenv("ICOUNT_FRESH")
+    monkeypatch.setenv("ICOUNT_CACHE", str(folder / "cache"))
     suite, library, output = folder / "suite.yaml", folder / "lib.py", folder / "run.json"
     suite.write_text(SUITE % "x - y")
     (folder / "other.yaml").write_text(USES_A_LIBRARY)
@@ -47,10 +49,18 @@ def test_an_edit_is_counted_as_a_cold_run_would_count_it(counted, folder):
         assert second["add"] == first["add"]
 
         assert "SyntaxError" in after(live, library, "def work(")
-        assert "lib.py changed" in after(live, library, "def work(): return sum(range(1000))")
+        said = after(live, library, "def work(): return sum(range(1000))")
+        assert "lib.py changed" in said
+        assert "add_and_dim" not in said
         third = icount.load_run(output)
         assert third["work"].instructions.per_call > 5 * first["work"].instructions.per_call
         assert figures(third, "add") == figures(counted, "add")
+        (folder / "size").write_text("10")
+        after(live, library, "def work(n=int(open(__file__[:-6] + 'size').read())): sum(range(n))")
+        assert "size changed" in after(live, folder / "size", "1000")
+        assert icount.load_run(output)["work"].instructions.per_call == pytest.approx(
+            third["work"].instructions.per_call, 0.01
+        )
         assert live.said.count("loading torch under Valgrind") == 1
 
         started = live.offspring()
