@@ -38,7 +38,7 @@ def cases_of(tool: Tool, listing: Mapping[str, Any], arguments: Sequence[str]) -
             timeout=found.get("timeout"),
             tags=tuple(dict.fromkeys(re.sub(r"[\s,]+", "-", tag) for tag in found["tags"])),
             host=Host(tool, file, root, config, tuple(arguments), own, project),
-            entry={"id": found["id"]},
+            entry={"id": found["id"], **found.get("entry", {})},
         )
     for found in listing["problems"]:
         file = Path(found["file"])

@@ -24,7 +24,7 @@ _ABSENT = (2, 20)  # ENOENT and ENOTDIR
 _OPENS = ("open", "openat", "openat2", "creat")
 _MAKES = ("mkdir", "mkdirat", "symlink", "symlinkat", "link", "linkat", "mknod", "mknodat")
 _MOVES = ("rename", "renameat", "renameat2")
-_OUTSIDE = ("fork", "vfork", "execve", "execveat", "listen", "shmat", "msgrcv", "mq_open")
+_OUTSIDE = ("execve", "execveat", "listen", "shmat", "msgrcv", "mq_open")
 
 
 def normal(path: str) -> str:
@@ -47,6 +47,8 @@ class Testimony:
     """By folder, the modules that were looked for there, or `-info` for distributions."""
     calls: float = 0
     """How many calls of the statement `ran` stands for."""
+    queries: int = 0
+    """The child processes that only asked about the machine, as `ctypes.util` does."""
     hidden: bool = False
     """Functions may have run unseen."""
     untracked: bool = False
@@ -65,6 +67,7 @@ class Testimony:
             found.listed.update(map(normal, report["listed"]))
             calls = float("inf") if report["calls"] is None else report["calls"]
             found.calls = max(found.calls, calls)
+            found.queries = max(found.queries, report["queries"])
             found.hidden |= report["hidden"]
             found.untracked |= report["untracked"]
         return found
@@ -101,6 +104,7 @@ class Trail:
         self.read: set[str] = set()
         self.links: set[str] = set()
         self.listed: set[str] = set()
+        self.children = 0
         self.untracked = False
         self._reads_clock = self._draws_entropy = False
         """In the stretch that was followed last."""
@@ -154,7 +158,8 @@ class Trail:
                 if name:
                     self._waiting[thread] = name, arguments
                     forks = name == "clone" and not int(arguments.partition(",")[0], 16) & _THREAD
-                    self.untracked |= forks or name in _OUTSIDE
+                    self.children += forks or name in ("fork", "vfork")
+                    self.untracked |= name in _OUTSIDE
                 if outcome and (begun := self._waiting.pop(thread, None)):
                     yield _Call(*begun, outcome[1] == "Success", int(outcome[2], 16))
 

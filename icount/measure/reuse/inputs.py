@@ -75,7 +75,7 @@ def _entries(of: Input) -> list[str]:
 def observed(stage: Stage, *, root: bool) -> dict[Input, str]:
     """The states that the stage saw. What torch does while it loads is taken to be repeatable."""
     trail, testimony = stage
-    if not root and (trail.untracked or testimony.untracked):
+    if not root and (trail.untracked or testimony.untracked or trail.children > testimony.queries):
         raise Untracked
     since, states = testimony.since - _TICK, {}
     for each in _inputs(stage):

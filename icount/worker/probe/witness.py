@@ -25,10 +25,8 @@ _UNREPEATABLE = frozenset(
     "clock_gettime_ns localtime gmtime ctime asctime strftime now utcnow today "
     "urandom getrandom".split()
 )
-_OUTSIDE = (
-    *("socket.connect", "socket.sendto", "subprocess.Popen"),
-    *("os.system", "os.fork", "os.forkpty", "os.posix_spawn"),
-)
+_ASK_ABOUT_THE_MACHINE = [f"{_STANDARD[0]}{name}.py" for name in ("ctypes/util", "platform")]
+_OUTSIDE = ("socket.connect", "socket.sendto", "os.system", "os.fork", "os.forkpty")
 _SHARED = ("socket.bind", "sqlite3.connect", "os.mkdir", "os.remove", "os.rename", "os.rmdir")
 _HIDING = (
     *("sys.settrace", "sys.setprofile"),
@@ -48,6 +46,7 @@ class _Stage:
         self.listed: set[str] = set()
         self.sought: dict[str, set[str]] = {}
         self.calls: int | None = 0
+        self.queries = 0
         self.hidden = self.untracked = self.shares = False
 
 
@@ -121,6 +120,7 @@ def report(request: Message | None = None, channel: Channel | None = None) -> Me
         "listed": sorted(stage.listed),
         "sought": {folder: sorted(names) for folder, names in stage.sought.items()},
         "calls": stage.calls,
+        "queries": stage.queries,
         "hidden": stage.hidden,
         "untracked": stage.untracked,
         "shares": stage.shares or _writes() != stage.writes,
@@ -229,6 +229,16 @@ def _inspecting(frame: FrameType, function: Any, name: str) -> None:
             codes += [each for each in code.co_consts if isinstance(each, CodeType)]
 
 
+def _starting(frame: FrameType, *arguments: object) -> None:
+    """What the standard library asks other programs about the machine does not change."""
+    while frame.f_code.co_filename.endswith("/subprocess.py") and frame.f_back:
+        frame = frame.f_back
+    if frame.f_code.co_filename in _ASK_ABOUT_THE_MACHINE:
+        stage.queries += 1
+    else:
+        _flagging("untracked", "shares")(frame)
+
+
 def _flagging(*flags: str) -> Callable[..., None]:
     def flag(frame: FrameType, *arguments: object) -> None:
         if not _caller(frame).startswith((_WORKER, _IMPORTER)):
@@ -239,6 +249,7 @@ def _flagging(*flags: str) -> Callable[..., None]:
 
 _HANDLERS: dict[str, Callable[..., None]] = {
     "open": _opening,
+    "subprocess.Popen": _starting,
     "os.listdir": _listing,
     "os.scandir": _listing,
     "object.__getattr__": _inspecting,

@@ -92,6 +92,7 @@ class _Session:
         self._ignored: list[str] = []
         self._outcome: Failure | Skip | None = None
         self._measure: Callable[[Call], Any]
+        self._for_codspeed = False
         self._measured = False
         """The test has gone on without its function's result, so what it asserts means nothing."""
 
@@ -214,6 +215,7 @@ class _Session:
         return {
             "id": name,
             "file": str(item.path),
+            "entry": {"codspeed": _mentions_codspeed(item.path)},
             "line": (item.location[1] or 0) + 1,
             "function": [*owners, getattr(item, "originalname", item.name)],
             "helpers": [
@@ -243,6 +245,7 @@ class _Session:
             return measure(call)
 
         os.chdir(self._root)
+        self._for_codspeed = entry["codspeed"]
         os.environ["PYTEST_DEBUG_TEMPROOT"] = entry["folder"]  # where `tmp_path` goes
         self._measure, self._outcome = measure_quietly if "names" in entry else measure, None
         if not _uses_the_fixture(item):
@@ -288,7 +291,7 @@ class _Session:
     @pytest.fixture
     def codspeed_benchmark(self, request: Any) -> Iterator[BenchmarkFixture]:
         # CodSpeed calls a function once or twice, and pytest-benchmark over and over.
-        for_codspeed = "benchmark" not in request.fixturenames or _mentions_codspeed(request.path)
+        for_codspeed = "benchmark" not in request.fixturenames or self._for_codspeed
         fixture = BenchmarkFixture(request.node, self._measure, for_codspeed)
         with fixture.cleanup:
             yield fixture
@@ -321,6 +324,7 @@ def _is_pytests_own(plugin: object) -> bool:
     return name.startswith("_pytest")
 
 
+@functools.cache
 def _mentions_codspeed(file: Any) -> bool:
     return b"codspeed" in file.read_bytes()
 

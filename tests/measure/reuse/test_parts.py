@@ -95,7 +95,7 @@ def test_a_log_tells_what_was_read_sought_and_made(tmp_path):
     assert trail.read == {"/home/a (b), c", "/data", "/data/old"}
     assert trail.found.keys() - trail.read == {"/absent", "/data/two\nlines", "/data/link"}
     assert (trail.found["/absent"], trail.listed, trail.links) == (False, {"/data"}, {"/data/link"})
-    assert not trail.untracked
+    assert not (trail.untracked or trail.children)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,9 @@ def test_a_log_tells_what_was_read_sought_and_made(tmp_path):
     ],
 )
 def test_what_a_log_cannot_follow(records, tmp_path):
-    assert trail_of(tmp_path, *((1, record) for record in records)).untracked
+    trail = trail_of(tmp_path, *((1, record) for record in records))
+    with pytest.raises(inputs.Untracked):
+        inputs.observed(Stage(trail, evidence.Testimony()), root=False)
 
 
 def test_a_file_that_changes_during_the_measurement_is_not_taken_for_its_input(tmp_path):

@@ -118,6 +118,7 @@ def test_what_cannot_be_tracked_is_counted_every_time(tmp_path):
             "rewritten": "f = open('state', 'a+'); f.read(); f.write('.'); f.close()",
         }
         tracked = {
+            "machine": "import ctypes.util; ctypes.util.find_library('m')",
             "log": "with open('log', 'a') as log: log.write('.')",
             "temporary": "import tempfile\nwith tempfile.TemporaryDirectory() as d:\n"
             "  open(d + '/f', 'w').close(); open(d + '/f').read()",
