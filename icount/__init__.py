@@ -17,7 +17,6 @@ from icount.importers.workloads.capturing import capture
 from icount.importers.workloads.importing import import_workload
 from icount.importers.workloads.model import Workload
 from icount.measure.options import Options, Step
-from icount.measure.running import run_ab
 from icount.metrics import METRICS
 from icount.profile.explanation import Explanation, Row, View
 from icount.report.notebook import make_printable as _make_printable
@@ -32,7 +31,6 @@ from icount.suite.case import Case
 from icount.suite.settings import Settings, load_settings
 from icount.workflows.baselines.check import Advice, CheckResult, check
 from icount.workflows.baselines.update import Update, update_baseline
-from icount.workflows.commits.ab import run_ab_git
 from icount.workflows.commits.bisection import Bisection
 from icount.workflows.commits.search import bisect
 from icount.workflows.converting import SavedFile, export_run, import_files, save_suite
@@ -43,6 +41,7 @@ from icount.workflows.explain.torch_objects import to_function_counts, to_measur
 from icount.workflows.history.finding import find_trends
 from icount.workflows.history.model import Trends
 from icount.workflows.history.recording import add_to_history, runs_in_history
+from icount.workflows.locking import run_ab, run_ab_git
 from icount.workflows.measuring import WatchPass, ab, list_cases, run, watch
 from icount.workflows.saving import check_output
 

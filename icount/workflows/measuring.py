@@ -26,7 +26,8 @@ from icount.suite.caller import Code, case_of, names_definitions
 from icount.suite.case import Case
 from icount.workflows.commits.ab import run_ab_git
 from icount.workflows.definitions import load_cases
-from icount.workflows.saving import FilePath, check_output, measure_and_save
+from icount.workflows.locking import named_journals
+from icount.workflows.saving import FilePath, check_output, measure_and_save, reserved
 
 _log = logging.getLogger(__name__)
 
@@ -83,7 +84,8 @@ def run(
         return measured
 
     paths = [check_output(output, "run")] if output else []
-    return measure_and_save(measure, only, paths, resume is True)
+    with named_journals([journal] if journal else []):
+        return measure_and_save(measure, only, paths, resume is True)
 
 
 def _as_cases(given: Sequence[Case] | Case | Code, caller: FrameType) -> Sequence[Case]:
@@ -201,7 +203,7 @@ def watch(
     files, build = [os.fspath(file) for file in definitions], python and os.fspath(python)
     loop = Watch(files, load, build or None, env or {}, options, progress or (lambda step: None))
     latest: dict[str, Result] = {}
-    with contextlib.closing(loop):
+    with contextlib.closing(loop), reserved([Path(output)] if output else []):
         for event in loop.passes():
             if isinstance(event, str):
                 _log.info(event)

@@ -4,7 +4,7 @@ import contextlib
 import logging
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -17,6 +17,7 @@ from icount.results.outputs import check_replaceable, is_folder, is_occupied
 from icount.results.reading import File, recognise_unpacked
 from icount.results.run import Run
 from icount.workflows.baselines.target import kind_of_file
+from icount.workflows.locking import locked
 
 FilePath = str | os.PathLike[str]
 Kind = Literal["run", "workload", "tvm"]
@@ -57,6 +58,16 @@ def check_output(
     return path
 
 
+@contextlib.contextmanager
+def reserved(paths: Sequence[Path]) -> Iterator[None]:
+    """Meanwhile, any other command that would measure into one of these files is refused."""
+    with contextlib.ExitStack() as held:
+        for path in paths if _journals(paths) else ():
+            refusal = f"another icount command is writing {path}: wait for it to end, or change -o"
+            held.enter_context(locked(journal.beside(path.resolve()), refusal))
+        yield
+
+
 def measure_and_save(
     measure: Callable[[Sequence[Path], Sequence[Run]], Sequence[Run]],
     conclude: Callable[..., _T],
@@ -67,6 +78,20 @@ def measure_and_save(
 
     Ctrl-C and a file that cannot be written are raised last, with the conclusion as `result`.
     """
+    with reserved(paths):
+        runs, stop = _measure_and_save(measure, paths, resume)
+    result = conclude(*runs)
+    if stop:
+        stop.result = result
+        raise stop
+    return result
+
+
+def _measure_and_save(
+    measure: Callable[[Sequence[Path], Sequence[Run]], Sequence[Run]],
+    paths: Sequence[Path],
+    resume: bool,
+) -> tuple[Sequence[Run], Interrupted | InputError | None]:
     journals = _journals(paths)
     earlier = _earlier(paths, journals, resume)
     stop: Interrupted | InputError | None = None
@@ -88,11 +113,7 @@ def measure_and_save(
             _save_whole(runs, paths, resume)
     except InputError as error:
         stop = error
-    result = conclude(*runs)
-    if stop:
-        stop.result = result
-        raise stop
-    return result
+    return runs, stop
 
 
 def _journals(paths: Sequence[Path]) -> list[Path]:

@@ -64,12 +64,12 @@ def test_a_build_that_breaks_leaves_what_was_measured(cases, measuring):
 
 def test_a_run_that_cannot_be_saved_is_rescued_and_shown(cases, measuring, monkeypatch, tmp_path):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    measuring.meanwhile = Path("out").touch
+    measuring.meanwhile = Path("out/run.json").mkdir
     with pytest.raises(icount.InputError, match="The results are in") as raised:
         icount.run(cases, output="out/run.json")
     (rescued,) = tmp_path.glob("icount-rescued-*/run.json")
     assert raised.value.result == icount.load_run(rescued) == WHOLE
-    Path("out").unlink()
+    Path("out/run.json").rmdir()
     outcome = cli("run", SUITE, "-o", "out/run.json")
     assert (outcome.code, outcome.out) == (2, icount.render(WHOLE))
 
