@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/bin
 .PHONY: demo test test-quick test-exhaustive test-longest lint install
 
 demo: install
-	@examples/demo/run.sh
+	@ICOUNT_VALGRIND=$$(scripts/install-valgrind.sh "$(CURDIR)/.tools") examples/demo/run.sh
 
 test: install
 	@scripts/install-tools.sh test

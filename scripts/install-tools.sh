@@ -1,8 +1,9 @@
 #!/bin/sh
-# Installs the programs that are missing: Valgrind, with `test` those that only tests use, and with
-# `pythons` each other Python that icount supports, one for ARM, and its dependencies at
+# Installs the programs that are missing: a recent Valgrind, with `test` those that only tests use,
+# and with `pythons` each other Python that icount supports, one for ARM, and its dependencies at
 # their oldest and newest.
-# conda-forge's go into .tools, which the Makefile puts at the end of PATH.
+# conda-forge's go into .tools, which the Makefile puts at the end of PATH. So most tests count with
+# the system's Valgrind, and one compares it with conda-forge's.
 set -eu
 tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
 PATH="$PATH:$tools/bin"
@@ -15,7 +16,7 @@ from_conda() {
         have $manager || continue
         [ -d "$prefix/conda-meta" ] && verb=install || verb=create
         echo "Installing $* from conda-forge"
-        $manager $verb --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@" >/dev/null
+        $manager "$verb" --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$@" >/dev/null
         return
     done
     return 1
@@ -30,11 +31,7 @@ from_debian() {
         $as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "$@" >/dev/null
 }
 
-if ! { have valgrind || from_conda valgrind || from_debian valgrind; }; then
-    echo "Valgrind is missing. Install it, then try again:" >&2
-    echo "    sudo apt-get install valgrind    or    conda install -c conda-forge valgrind" >&2
-    exit 1
-fi
+"$(dirname "$0")/install-valgrind.sh" "$tools" >/dev/null
 
 if [ "${1:-}" = test ]; then
     [ -x "$tools/bin/actionlint" ] || from_conda valgrind actionlint shellcheck ||

@@ -23,9 +23,10 @@ from icount.suite.case import Case, Snippet
 
 _FAST_VALGRIND = Version("3.27")  # the oldest that was measured to be fast; 3.19 is not
 _OLD_VALGRIND_COST = (
-    "It works, but 3.19 counts matrix products and convolutions 10 to 20 times more slowly than "
-    "3.27, and cannot read clang's DWARF 5.\n"
-    f"{INSTALL_NEWEST}."
+    f"{INSTALL_NEWEST}, and put it first on PATH or name it in ICOUNT_VALGRIND.\n"
+    "This one works, but 3.19 counts matrix products and convolutions 10 to 20 times more slowly "
+    "than 3.27, and cannot read clang's DWARF 5.\n"
+    "A baseline records its Valgrind, so update yours after the change."
 )
 _SETUP = """\
 import importlib.util

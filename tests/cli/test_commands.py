@@ -63,7 +63,7 @@ def test_counts_without_valgrind_name_the_ways_out(suite, monkeypatch):
     monkeypatch.delenv("ICOUNT_VALGRIND", raising=False)
     outcome = cli("run", suite)
     assert outcome.code == 3
-    assert "apt-get install valgrind" in outcome.err
+    assert outcome.err.index("conda-forge valgrind") < outcome.err.index("apt-get install valgrind")
     assert "--measure time" in outcome.err
 
 

@@ -34,9 +34,9 @@ ONE_PAIR = TIMED_ONCE._replace(undecided=True)
 PLAN: dict[str, dict[str, How]] = {
     "README.md": {
         "pip install": How(not_run="tests/cli/test_installed.py installs the package"),
-        "apt-get": How(not_run="it changes the machine"),
+        "conda install": How(not_run="it changes the machine"),
         "icount run": AS_TYPED,
-        "make demo": How(plus="--assume-old=install"),
+        "make demo": How(plus="--assume-old=install ICOUNT_VALGRIND=valgrind"),
         "make test": How(not_run="it is what runs this test"),
     },
     "how-to/asv.md": {"icount run": How(not_run="tests/worker/suites runs such a project")},

@@ -28,6 +28,7 @@ _BUILDS = ("old", "new")
 def create(folder: Path) -> None:
     shutil.copytree(ROOT / "examples", folder / "examples")
     shutil.copy(ROOT / "Makefile", folder)
+    shutil.copytree(ROOT / "scripts", folder / "scripts")
     # No link: a new __pycache__ in the real one, which is on sys.path, would move others' counts.
     shutil.copytree(ROOT / "analysis", folder / "analysis")
     _write(folder, _code() | _results())

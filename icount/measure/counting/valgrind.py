@@ -18,7 +18,10 @@ from icount.errors import InputError, MeasurementError
 from icount.measure.build import Build
 from icount.profile import frames, pricing
 
-INSTALL = "`sudo apt-get install valgrind` or `conda install -c conda-forge valgrind`"
+INSTALL = (
+    "`conda install -c conda-forge valgrind` (`sudo apt-get install valgrind` may give an older "
+    "and slower one)"
+)
 ASLR_COST = (
     "address randomisation cannot be turned off here (Docker's default profile forbids it), so "
     "counts can differ by about 0.1% between runs. For exact ones, start the container with "
