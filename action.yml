@@ -18,8 +18,11 @@ inputs:
     description: The interpreter to measure. Nothing is installed into it.
     default: python
   artifact:
-    description: The name of the uploaded report and of the comment. Each job of a matrix needs its own.
+    description: The name of the uploaded report, the comment and the cache. Each job of a matrix needs its own.
     default: icount
+  cache:
+    description: Keep counts between jobs, with the Python sources that the cases ran. `false` turns it off.
+    default: "true"
   token:
     description: For the comment, and to read who accepted a regression. Empty turns both off.
     default: ${{ github.token }}
@@ -44,24 +47,42 @@ runs:
         folder=$(mktemp -d "$RUNNER_TEMP/icount-env-XXXXXX")
         "$INPUT_PYTHON" -E "$GITHUB_ACTION_PATH/action/install.py" "$GITHUB_ACTION_PATH" "$folder"
         echo "folder=$folder" >> "$GITHUB_OUTPUT"
-        if ! command -v icount > /dev/null; then
-          # For later steps. All of bin/ would hide the job's own python.
-          mkdir "$folder/command"
-          ln -s ../bin/icount "$folder/command"
-          echo "$folder/command" >> "$GITHUB_PATH"
+        # At one path in every job, since conda writes that path into the program.
+        valgrind=$("$GITHUB_ACTION_PATH/scripts/install-valgrind.sh" "$RUNNER_TEMP/icount-valgrind")
+        echo "valgrind=$valgrind" >> "$GITHUB_OUTPUT"
+        # Later steps get only the commands that the job lacks: all of bin/ would hide its own
+        # python, and its baselines record its own Valgrind.
+        mkdir "$folder/command"
+        command -v icount > /dev/null || ln -s ../bin/icount "$folder/command"
+        if ! command -v "${ICOUNT_VALGRIND:-valgrind}" > /dev/null && [ -x "$valgrind" ]; then
+          ln -s "${valgrind%/*}"/{valgrind,callgrind_annotate,callgrind_control} "$folder/command"
         fi
-        if ! command -v "${ICOUNT_VALGRIND:-valgrind}" > /dev/null; then
-          as_root=()
-          [ "$(id -u)" = 0 ] || as_root=(sudo)
-          "${as_root[@]}" apt-get update -qq
-          "${as_root[@]}" apt-get install -qq -y valgrind
-        fi
+        echo "$folder/command" >> "$GITHUB_PATH"
+
+    - name: Name the cache of counts
+      id: counts
+      if: ${{ inputs.cache == 'true' }}
+      shell: bash
+      env:
+        ICOUNT_FOLDER: ${{ steps.install.outputs.folder }}
+        INPUT_ARTIFACT: ${{ inputs.artifact }}
+      run: |
+        "$ICOUNT_FOLDER/bin/python" -Es "$GITHUB_ACTION_PATH/action/counts.py"
+
+    - name: Restore the counts of earlier jobs
+      if: ${{ inputs.cache == 'true' }}
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ steps.counts.outputs.path }}
+        key: ${{ steps.counts.outputs.key }}
+        restore-keys: ${{ steps.counts.outputs.prefix }}
 
     - name: Compare with the merge base
       id: compare
       shell: bash
       env:
         ICOUNT_FOLDER: ${{ steps.install.outputs.folder }}
+        ICOUNT_VALGRIND: ${{ steps.install.outputs.valgrind }} # the job's own, if it names one
         INPUT_DEFINITIONS: ${{ inputs.definitions }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_BUILD: ${{ inputs.build }}
@@ -90,3 +111,10 @@ runs:
       with:
         name: ${{ inputs.artifact }}
         path: ${{ steps.compare.outputs.results }}
+
+    - name: Save the counts for later jobs
+      if: ${{ !cancelled() && steps.counts.outputs.save == 'true' && steps.compare.outputs.counts-kept == 'true' }}
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ steps.counts.outputs.path }}
+        key: ${{ steps.counts.outputs.key }}

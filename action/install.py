@@ -24,7 +24,8 @@ def install(source: str, folder: Path) -> None:
     packages = [str(path) for path in folder.glob("lib/*/site-packages")]
     (icount,) = distributions(name="icount-bench", path=packages)
     needed = [text for text in icount.requires or () if not _NOT_NEEDED.match(text)]
-    _run(*pip, "--no-warn-conflicts", *needed)
+    # The job's pip sees the packages on PYTHONPATH, which the later steps do not.
+    _run(*pip, "--no-warn-conflicts", "--ignore-installed", *needed)
 
 
 def _run(*command: str) -> None:

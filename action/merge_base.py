@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import TextIO
 
+import counts
 import job
 from icount import InputError
 from icount.git import ask_git
@@ -23,6 +24,7 @@ def main() -> None:
             _say(f"error: {error}\n", log)
             code = error.exit_code
     job.set_output("exit-code", code)
+    job.set_output("counts-kept", str(os.path.isdir(counts.folder())).lower())
 
 
 def _arguments(results: Path) -> list[str]:

@@ -15,7 +15,7 @@ import yaml
 from harness import ROOT
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
-INSTALL, COMPARE, REPORT, UPLOAD = ACTION["runs"]["steps"]
+INSTALL, COUNTS, RESTORE, COMPARE, REPORT, UPLOAD, SAVE = ACTION["runs"]["steps"]
 (RERUN,) = yaml.safe_load((ROOT / "action/rerun/action.yml").read_text())["runs"]["steps"]
 BASH = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c"]  # what `shell: bash` means
 
@@ -53,11 +53,11 @@ class Job:
         self.inputs = {name: spec.get("default", "") for name, spec in ACTION["inputs"].items()}
         self.inputs |= {"python": sys.executable, "definitions": "benchmarks", "token": TOKEN}
         self.inputs |= {"base": "origin/main", **inputs}
-        self.outputs = {"install": {"folder": sys.prefix}}
+        self.outputs = {"install": {"folder": sys.prefix, "valgrind": ""}}
         (temp / "event.json").write_text(json.dumps(event or {}))
         (temp / "summary").write_text("")
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("GITHUB_")}
-        self._environ = inherited | {
+        self.environ = inherited | {
             "RUNNER_TEMP": temp,
             "GITHUB_EVENT_PATH": temp / "event.json",
             "GITHUB_OUTPUT": temp / "output",
@@ -66,6 +66,10 @@ class Job:
             "GITHUB_SERVER_URL": "https://example.com",
             "GITHUB_REPOSITORY": "team/net",
             "GITHUB_RUN_ID": "900",
+            "GITHUB_RUN_ATTEMPT": "1",
+            "GITHUB_JOB": "icount",
+            "GITHUB_EVENT_NAME": "pull_request",
+            "RUNNER_ARCH": "X64",
             "no_proxy": "127.0.0.1",
             **({"GITHUB_API_URL": github.url} if github else {}),
         }
@@ -92,7 +96,7 @@ class Job:
     def environment(self, step):
         own = {name: self._value(text) for name, text in step["env"].items()}
         folder = ROOT / "action/rerun" if step is RERUN else ROOT
-        return self._environ | own | {"GITHUB_ACTION_PATH": folder}
+        return self.environ | own | {"GITHUB_ACTION_PATH": folder}
 
     def _value(self, expression):
         context, name, *rest = re.fullmatch(r"\${{ (\S+) }}", expression)[1].split(".")

@@ -16,7 +16,7 @@ jobs:
     concurrency:
       group: performance-${{ github.ref }}
       cancel-in-progress: true
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04 # it has conda, through which the action gets a recent Valgrind
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v5

@@ -7,6 +7,7 @@ icount:
   variables:
     GIT_DEPTH: "0" # the merge base must be in the clone
   before_script:
+    # On an image with conda, `conda install -y -c conda-forge valgrind` gives a faster one.
     - apt-get update -qq && apt-get install -qq -y valgrind
     - pip install torch --index-url https://download.pytorch.org/whl/cpu
     - pip install -e . "$ICOUNT_SOURCE"

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from github_mock import ACTION, BASH, COMPARE, INSTALL, REPORT, UPLOAD, Job
+from github_mock import ACTION, BASH, COMPARE, COUNTS, INSTALL, REPORT, RESTORE, SAVE, UPLOAD, Job
 from harness import ROOT
 from icount import load_run
 
@@ -52,6 +52,16 @@ def test_icount_gets_an_environment_of_its_own_without_torch(environment, tmp_pa
     assert sorted(packages.rglob("*")) == before
     installed = {path.stem for path in (tmp_path / "own").glob("lib/*/site-packages/*.py")}
     assert installed == {"icount_bench", "rich"}
+
+
+@pytest.mark.slow
+def test_the_install_fails_where_a_bound_cannot_be_met(environment, tmp_path, monkeypatch):
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+    wheel(tmp_path, "rich")
+    source = wheel(tmp_path, "icount_bench", "rich>=2")
+    command = [environment[0], ROOT / "action/install.py", source, tmp_path / "own"]
+    assert subprocess.run(command).returncode == 3
 
 
 @pytest.mark.slow
@@ -95,8 +105,58 @@ def test_the_summary_says_why_there_is_no_answer(pull_request, tmp_path, inputs,
 
 
 def test_no_expression_is_pasted_into_a_script_and_the_upload_survives_a_failure():
-    assert not any("${{" in step["run"] for step in (INSTALL, COMPARE, REPORT))
+    assert not any("${{" in step["run"] for step in (INSTALL, COUNTS, COMPARE, REPORT))
     assert "!cancelled()" in UPLOAD["if"]
+
+
+def cache_of(temp, artifact="icount", **variables):
+    job = Job(temp, artifact=artifact)
+    job.environ |= {"ICOUNT_CACHE": "", "XDG_CACHE_HOME": "", **variables}
+    assert job.run(COUNTS) == 0
+    return job.outputs["counts"]
+
+
+def test_the_cached_folder_is_the_one_in_which_icount_keeps_counts(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert cache_of(tmp_path, HOME="/home/me")["path"] == "/home/me/.cache/icount/counts"
+    assert cache_of(tmp_path, XDG_CACHE_HOME="/xdg")["path"] == "/xdg/icount/counts"
+    named = cache_of(tmp_path, XDG_CACHE_HOME="/xdg", ICOUNT_CACHE="my cache")
+    assert named["path"] == str(tmp_path / "my cache/counts")
+
+
+def test_each_attempt_saves_under_a_new_key_and_finds_only_its_own_jobs_counts(tmp_path):
+    first = cache_of(tmp_path)
+    changes = {"GITHUB_RUN_ID": "901", "GITHUB_RUN_ATTEMPT": "2", "GITHUB_JOB": "nightly"}
+    for name, value in changes.items():
+        later = cache_of(tmp_path, **{name: value})
+        assert later["key"] != first["key"]
+        assert first["key"].startswith(later["prefix"])
+    other = cache_of(tmp_path, artifact="icount-3.11, gpu" * 40)["key"]
+    assert not other.startswith(first["prefix"])
+    assert "," not in other  # actions/cache refuses a comma, and over 512 characters
+    assert len(other) <= 512
+
+
+def test_a_pull_requests_counts_never_reach_the_cache_of_its_base(tmp_path):
+    assert cache_of(tmp_path)["save"] == "true"
+    assert cache_of(tmp_path, GITHUB_EVENT_NAME="pull_request_target")["save"] == "false"
+
+
+def test_the_counts_are_saved_after_a_failure_if_there_are_any(pull_request, tmp_path, monkeypatch):
+    monkeypatch.setenv("ICOUNT_CACHE", str(tmp_path / "cache"))
+    job = Job(tmp_path, base="HEAD")
+    for kept in ("false", "true"):
+        assert job.run(COMPARE, REPORT) == 2
+        assert job.outputs["compare"]["counts-kept"] == kept
+        (tmp_path / "cache/counts").mkdir(parents=True, exist_ok=True)
+    assert "!cancelled()" in SAVE["if"]
+    assert SAVE["with"].items() <= RESTORE["with"].items()  # another path would be another cache
+
+
+def test_one_input_turns_the_cache_off():
+    assert ACTION["inputs"]["cache"]["default"] == "true"
+    assert COUNTS["if"] == RESTORE["if"] == "${{ inputs.cache == 'true' }}"
+    assert "steps.counts.outputs.save == 'true'" in SAVE["if"]
 
 
 def test_no_step_that_runs_the_pull_requests_code_has_the_token():
