@@ -2,7 +2,7 @@
 
     python benchmarks/counting_cost.py [COMMIT]
 
-Run nothing else meanwhile.
+Each side runs with its own default of -j. Run nothing else meanwhile.
 """
 
 import subprocess
@@ -15,7 +15,7 @@ from saved_runs import ROOT, folder_for, parser_for
 
 import icount
 
-TARGET = 1.6
+TARGET = 1.0
 
 
 def unpack(commit: str, tree: Path) -> Path:
@@ -25,10 +25,10 @@ def unpack(commit: str, tree: Path) -> Path:
     return tree
 
 
-def count(tree: Path, patterns: Sequence[str], jobs: int, output: Path) -> float:
+def count(tree: Path, patterns: Sequence[str], output: Path) -> float:
     """Seconds. `-m` finds the package in the working directory before any that is installed."""
     command = [sys.executable, "-m", "icount", "run", "core", "--measure", "counts"]
-    command += ["-j", str(jobs), "-o", str(output), *(f"-k{pattern}" for pattern in patterns)]
+    command += ["-o", str(output), *(f"-k{pattern}" for pattern in patterns)]
     start = time.perf_counter()
     subprocess.run(command, cwd=tree, stdout=subprocess.DEVNULL, check=True)
     return time.perf_counter() - start
@@ -59,12 +59,12 @@ def main() -> int:
     warm_up = [cases[0].id, *(case.id for case in cases if case.mode == "cpp")]
     seconds, runs = [], []
     for commit in (args.commit, None):
-        name = f"{(commit or 'this-tree').replace('/', '-')}-j{args.j}"
+        name = f"{(commit or 'this-tree').replace('/', '-')}"
         output, clock = folder / f"{name}.json", folder / f"{name}.seconds"
         if not (output.exists() and clock.exists()):
             tree = unpack(commit, folder / name) if commit else ROOT
-            count(tree, warm_up, args.j, folder / "warm-up.json")
-            clock.write_text(str(count(tree, args.k, args.j, output)))
+            count(tree, warm_up, folder / "warm-up.json")
+            clock.write_text(str(count(tree, args.k, output)))
         seconds.append(float(clock.read_text()))
         runs.append(icount.load_run(output))
     print("Adjusted counts:")

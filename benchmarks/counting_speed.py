@@ -47,7 +47,7 @@ def count(cases: int, jobs: int = 1) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         suite = Path(folder, "suite.yaml")
         suite.write_text("\n".join(["benchmarks:", *lines]))
-        options = ["--measure", "counts", "-j", str(jobs), "-o", f"{folder}/run.json"]
+        options = ["--measure", "counts", "--fresh", "-j", str(jobs), "-o", f"{folder}/run.json"]
         seconds, out = timed("-c", WITH_PEAK, "run", suite, *options)
     return seconds, int(out.split()[-1]) / 1024
 

@@ -12,7 +12,7 @@ CASES = ["add[n=4]", "clone[n=64]", "softmax", "to_dtype[dtype=float64]", "topk"
 
 def main() -> None:
     cases = [case for case in icount.load_cases("core") if case.id in CASES]
-    ours = icount.run(cases, options=icount.Options(measure="counts"))
+    ours = icount.run(cases, options=icount.Options(measure="counts", fresh=True))
     theirs = icount.run(cases, options=icount.Options(measure="counts", engine="torch", jobs=2))
     differences = []
     for fork, reference in zip(ours.cases, theirs.cases, strict=True):

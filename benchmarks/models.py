@@ -12,7 +12,9 @@ import icount
 
 def measure(case: icount.Case, valgrind: str) -> None:
     start = time.perf_counter()
-    run = icount.run([case], options=icount.Options(measure="counts", valgrind=valgrind))
+    run = icount.run(
+        [case], options=icount.Options(measure="counts", valgrind=valgrind, fresh=True)
+    )
     counted = time.perf_counter()
     found = icount.explain(run, case.id)
     print(

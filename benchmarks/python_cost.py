@@ -27,7 +27,7 @@ SUITES = {
 def seconds(definitions: Path | Sequence[icount.Case]) -> float:
     start = time.perf_counter()
     cases = icount.load_cases(definitions) if isinstance(definitions, Path) else definitions
-    run = icount.run(cases, options=icount.Options(measure="counts"))
+    run = icount.run(cases, options=icount.Options(measure="counts", fresh=True))
     assert all(case.status == "ok" for case in run.cases)
     return time.perf_counter() - start
 

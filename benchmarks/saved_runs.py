@@ -3,6 +3,7 @@ and the packages that they measure."""
 
 import argparse
 import hashlib
+import os
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,8 @@ from pathlib import Path
 import icount
 
 ROOT = Path(__file__).resolve().parents[1]
+
+os.environ["ICOUNT_FRESH"] = "1"  # these are about what a measurement finds and takes
 
 
 def parser_for(name: str, description: str) -> argparse.ArgumentParser:
