@@ -12,7 +12,15 @@ from pathlib import Path
 
 import numpy as np
 
-from icount_stats import DEFAULT_MAX_PAIRS, Verdict, judge_pairs, looks, outliers, two_modes
+from icount_stats import (
+    DEFAULT_MAX_PAIRS,
+    Verdict,
+    is_futile,
+    judge_pairs,
+    looks,
+    outliers,
+    two_modes,
+)
 from icount_stats.inputs import Array
 
 CASES = 20
@@ -92,30 +100,37 @@ TARGETS = (
     Target("identical: cases unchanged", 0.0, "unchanged", False, 0.99),
     Target("identical: pairs a case", 0.0, "pairs", True, 20),
     Target("+2%: cases unchanged", 0.02, "unchanged", True, 0.05, tuple(NOISES)),
+    Target("+2%: pairs a case", 0.02, "pairs", True, 34, tuple(NOISES)),
 )
 
 Results = dict[tuple[str, float], Rates]
+
+
+def measure(old: Array, new: Array, max_pairs: int) -> tuple[Verdict, int]:
+    """The verdict and the pairs that it takes, stopping as `icount ab` does."""
+    schedule = looks(CASES, max_pairs=max_pairs)
+    for pairs in range(schedule[0], schedule[-1] + 1):
+        so_far = old[:pairs], new[:pairs], THRESHOLD, CASES
+        if pairs in schedule and (found := judge_pairs(*so_far, max_pairs=max_pairs)).settled:
+            return found.verdict, pairs
+        if is_futile(*so_far, max_pairs=max_pairs):
+            break
+    return Verdict.INCONCLUSIVE, pairs
 
 
 def simulate(
     noise: Noise, change: float, suites: int, max_pairs: int, rng: np.random.Generator
 ) -> Rates:
     """Run suites in which every case has the same true change, and an SD of its own."""
-    schedule = looks(CASES, max_pairs=max_pairs)
-    old = np.ones(schedule[-1])
+    old = np.ones(looks(CASES, max_pairs=max_pairs)[-1])
     failed = regressed = unchanged = pairs = 0
     for _ in range(suites):
         verdicts = []
         for sd in rng.uniform(*SD_RANGE, CASES):
             new = (1 + change) * np.exp(noise(rng, sd, len(old)))
-            for look in schedule:
-                judgement = judge_pairs(
-                    old[:look], new[:look], THRESHOLD, CASES, max_pairs=max_pairs
-                )
-                if judgement.settled:
-                    break
-            verdicts.append(judgement.verdict)
-            pairs += judgement.pairs
+            verdict, taken = measure(old, new, max_pairs)
+            verdicts.append(verdict)
+            pairs += taken
         failed += Verdict.REGRESSED in verdicts
         regressed += verdicts.count(Verdict.REGRESSED)
         unchanged += verdicts.count(Verdict.UNCHANGED)

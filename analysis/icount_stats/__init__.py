@@ -12,7 +12,7 @@ each interval, so it serves as the reference in the tests instead.
 from icount_stats.changes import MIN_SERIES, Step, exact_steps, rank_steps
 from icount_stats.exact import judge_exact
 from icount_stats.paired import DEFAULT_MAX_PAIRS, MOST_PAIRS, judge_pairs, looks
-from icount_stats.planning import detectable_change, pairs_needed, settling_threshold
+from icount_stats.planning import detectable_change, is_futile, pairs_needed, settling_threshold
 from icount_stats.shape import outliers, two_modes
 from icount_stats.stability import scatter, two_states, wavers
 from icount_stats.summary import Estimate, geometric_mean, median_interval
@@ -32,6 +32,7 @@ __all__ = [
     "detectable_change",
     "exact_steps",
     "geometric_mean",
+    "is_futile",
     "judge_exact",
     "judge_pairs",
     "judge_runs",

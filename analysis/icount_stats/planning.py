@@ -1,7 +1,7 @@
 """What a set of pairs could have shown, and what it would take to settle it."""
 
 import math
-from statistics import NormalDist
+from statistics import NormalDist, median
 
 from icount_stats.inputs import Array, Samples, log_ratios, log_threshold
 from icount_stats.paired import (
@@ -21,6 +21,12 @@ _CASE_Z = -_NORMAL.inv_cdf(CASE_ALPHA)
 
 # Plans aim at the customary 80% chance of success; without a margin half of them would fail.
 _POWER_Z = _NORMAL.inv_cdf(0.8)
+
+# Below this chance of a verdict, a case is given up. calibrate.py shows what that costs in power.
+_FUTILE_CHANCE = 0.05
+# Asking after every pair would give up more cases on a run of bad luck.
+_FUTILITY_STEP = 3
+_MAD_TO_SD = 1 / _NORMAL.inv_cdf(0.75)
 
 
 def pairs_needed(
@@ -61,6 +67,51 @@ def pairs_needed(
     if needed > MOST_PAIRS:
         return None
     return next((look for look in schedule if look >= needed), needed)
+
+
+def is_futile(
+    old: Samples,
+    new: Samples,
+    threshold: float,
+    cases: int,
+    *,
+    max_pairs: int = DEFAULT_MAX_PAIRS,
+) -> bool:
+    """Whether the remaining looks are so unlikely to give a verdict that measuring should stop.
+
+    It is true only while `judge_pairs` is inconclusive, so stopping for it can add no wrong
+    verdict. Ask after each pair. Those before the second look say too little about their noise.
+    """
+    schedule = looks(cases, max_pairs=max_pairs)
+    ratios = log_ratios(old, new)
+    if len(ratios) not in range(schedule[1], schedule[-1], _FUTILITY_STEP):
+        return False
+    shift, limit = paired_shift(ratios, cases), log_threshold(threshold)
+    # The lower of two estimates, since too much noise would give up a case that can be settled.
+    spread = _MAD_TO_SD * median(abs(ratios - shift.estimate).tolist())
+    deviation = min(_deviation(ratios, shift), spread)
+    if not deviation:
+        return False
+    chance = sum(
+        _chance_of_verdict(shift.estimate, deviation, len(ratios), look, limit, cases)
+        for look in schedule
+        if look > len(ratios)
+    )
+    return (
+        chance < _FUTILE_CHANCE
+        and not judge_pairs(old, new, threshold, cases, max_pairs=max_pairs).settled
+    )
+
+
+def _chance_of_verdict(
+    estimate: float, deviation: float, pairs: int, look: int, limit: float, cases: int
+) -> float:
+    """At a later look. It is predictive power: the true change is as uncertain as the estimate."""
+    later = NormalDist(estimate, deviation * math.sqrt(1 / pairs - 1 / look))
+    error = deviation / math.sqrt(look)
+    alarm = max(limit, HARMLESS_SHARE * limit - _NORMAL.inv_cdf(suite_alpha(cases)) * error)
+    within = max(0.0, limit - _CASE_Z * error)
+    return later.cdf(-alarm) + 1 - later.cdf(alarm) + later.cdf(within) - later.cdf(-within)
 
 
 def detectable_change(
