@@ -26,7 +26,7 @@ from pathlib import Path
 from scipy.stats import mannwhitneyu
 
 import icount
-from icount.measure.timing import rounds
+from icount.measure.timing import roots
 
 SETUP = "import os; x = torch.ones(4, 4); y = torch.ones(4, 4); calls = range(int(os.environ['N']))"
 STATEMENTS = [
@@ -127,7 +127,7 @@ def main() -> None:
     parser.add_argument("--separate-layouts", action="store_true")
     arguments = parser.parse_args()
     if arguments.separate_layouts:
-        rounds.can_share = lambda sides: False
+        roots.can_share = lambda sides: False
     with tempfile.TemporaryDirectory() as folder:
         suite = Path(folder, "suite.yaml")
         benchmarks = {f"case{n}": {"stmt": stmt} for n, stmt in enumerate(STATEMENTS)}

@@ -6,6 +6,7 @@ import math
 import os
 import sys
 import time
+import types
 from collections.abc import Callable
 from typing import Any
 
@@ -91,6 +92,26 @@ class _Timer:
 def _after_the_devices() -> float:
     devices.synchronise()
     return perf_counter()
+
+
+def started(request: Message, channel: Channel) -> Message:
+    """What a root's search path is, and where that led its imports."""
+    # Not by getattr, on which a lazy module would load.
+    modules = {
+        name: str(vars(module).get("__file__")) if isinstance(module, types.ModuleType) else None
+        for name, module in list(sys.modules.items())
+    }
+    return {"path": sys.path, "modules": modules}
+
+
+def change_path(request: Message, channel: Channel) -> None:
+    """In a fork of a root that was started with another PYTHONPATH."""
+    known = {*request["old"], *request["new"]}
+    sys.path[:] = [*request["new"], *(entry for entry in sys.path if entry not in known)]
+    if request["variable"] is None:
+        os.environ.pop("PYTHONPATH", None)
+    else:
+        os.environ["PYTHONPATH"] = request["variable"]
 
 
 def measure(request: Message, channel: Channel) -> None:

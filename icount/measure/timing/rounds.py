@@ -3,24 +3,21 @@
 In an A/B, the two sides of a case are one group. On one build, the cases of a family are.
 """
 
-import contextlib
-import os
 import random
 import statistics
 import time
-from collections.abc import Collection, Generator, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from icount.errors import MeasurementError
-from icount.measure.counting.valgrind import fixed_addresses
 from icount.measure.options import Options, Progress, Step
 from icount.measure.processes import procfs
 from icount.measure.processes.server import Server
 from icount.measure.processes.worker import WorkerFailed
 from icount.measure.side import CaseState, Rehearsal, Side
 from icount.measure.source import compiler, uses_torch
-from icount.measure.timing.stopping import StoppingRule
+from icount.measure.timing.roots import Roots, Wanted
+from icount.measure.timing.stopping import Decision, StoppingRule
 from icount.measure.timing.turns import Timed, take_turns
 from icount.results.notes import make_note
 from icount.suite.case import Case
@@ -30,8 +27,6 @@ _BUDGETS = {1: (30, 1), 2: (90, 5)}
 _COMPILING = 40  # more for each side of a case that compiles, as it does in every process
 # A ratio takes more rounds than a median does. These seconds are added to a default budget.
 _FAMILY_BUDGET, _VARIANT_BUDGET = 60, 4
-_MODULES = ["timing"]
-_STACK_SHIFT = 1 << 14
 _RESOLUTION_MARGIN = 3
 
 Group = list[tuple[str, CaseState]]
@@ -56,19 +51,22 @@ def time_cases(
     deadline = (
         time.monotonic() + budget + (0 if options.budget else _further_seconds(pending.values()))
     )
-    while pending and (not rounds or time.monotonic() < deadline):
-        rounds += 1
-        with contextlib.ExitStack() as stack:
-            servers = _ready_servers(sides, pending.values(), stack, options.memory_cap)
+    tolerances = dict.fromkeys(pending, 0.0)
+    with Roots(sides, options.memory_cap) as roots:
+        while pending and (not rounds or time.monotonic() < deadline):
+            servers = roots.next_round(_wanted(pending.values()), options.max_pairs - rounds)
+            rounds += 1
             pending = {key: _preloaded(group, servers) for key, group in pending.items()}
             cores = procfs.cores_by_preference()
             for key in random.sample(list(pending), len(pending)):
                 if rounds > 1 and time.monotonic() > deadline:
                     break
                 progress(Step("timing", done, total, f"round {rounds}"))
-                pending[key], finished = _next_turn(pending[key], servers, cores, enough, options)
+                timed = _next_turn(pending[key], servers, cores, tolerances[key], options)
+                pending[key], decision = _decided(timed, enough)
+                tolerances[key] = decision.tolerance
                 yield pending[key]
-                if finished:
+                if decision.enough:
                     done += len(pending.pop(key)) // len(sides)
 
 
@@ -86,16 +84,6 @@ def with_timing(state: CaseState, timed: Timed, cores: int) -> CaseState:
         note = make_note("oversubscribed", threads=state.case.threads, cores=cores)
         state = state.with_notes(note)
     return state
-
-
-def can_share(sides: Sequence[Side]) -> bool:
-    """The interpreter itself then stays at one address, which is fair only if both have it."""
-    builds = {
-        (python and (python.version, python.compiler), os.path.getsize(side.build.command[0]))
-        for side in sides
-        for python in [side.facts.environment.python]
-    }
-    return len(sides) > 1 and len(builds) == 1
 
 
 def _groups(sides: Sequence[Side]) -> dict[str, Group]:
@@ -129,20 +117,23 @@ def _next_turn(
     group: Group,
     servers: Mapping[str, Server],
     cores: list[int],
-    enough: StoppingRule,
+    tolerance: float,
     options: Options,
-) -> tuple[Group, bool]:
-    """The group with one more process for each working case, and whether that was its last."""
+) -> Group:
+    """The group with one more process for each working case."""
     members = [(servers[name], _rehearsal(state)) for name, state in group if state.ok]
-    turns = iter(take_turns(members, _cases_in(group), cores, options))
+    turns = iter(take_turns(members, _cases_in(group), cores, tolerance, options))
     usable = {name: len(server.usable(cores)) for name, server in servers.items()}
-    group = [(name, with_timing(s, next(turns), usable[name]) if s.ok else s) for name, s in group]
+    return [(name, with_timing(s, next(turns), usable[name]) if s.ok else s) for name, s in group]
+
+
+def _decided(group: Group, enough: StoppingRule) -> tuple[Group, Decision]:
     working = [state for _, state in group if state.ok]
     if not working:
-        return group, True
+        return group, Decision(True, [])
     decision = enough(working)
     judged = iter(decision.states)
-    return [(name, next(judged) if state.ok else state) for name, state in group], decision.enough
+    return [(name, next(judged) if state.ok else state) for name, state in group], decision
 
 
 def _preloaded(group: Group, servers: Mapping[str, Server]) -> Group:
@@ -155,39 +146,5 @@ def _preloaded(group: Group, servers: Mapping[str, Server]) -> Group:
     return [(name, s.after(partial(load, servers[name])) if s.ok else s) for name, s in group]
 
 
-def _ready_servers(
-    sides: Sequence[Side], groups: Collection[Group], stack: contextlib.ExitStack, cap: int
-) -> dict[str, Server]:
-    wanted = {(name, uses_torch(_rehearsal(s).case)) for g in groups for name, s in g if s.ok}
-    servers = [(side, stack.enter_context(server)) for side, server in _fresh_servers(sides)]
-    roots = [(*each, t) for each in servers for t in (True, False) if (each[0].name, t) in wanted]
-    for side, server, torch in roots:
-        server.cap, server.cores = cap, side.build.cores
-        server.expect(torch)
-    for side, server, torch in roots:
-        try:
-            server.wait(torch)
-        except WorkerFailed as failure:
-            raise MeasurementError(f"{side.build.label} did not start again:\n{failure}") from None
-    return {side.name: server for side, server in servers}
-
-
-def _fresh_servers(sides: Sequence[Side]) -> Iterator[tuple[Side, Server]]:
-    """In random order. A fork keeps its parent's layout, so each starts anew."""
-    shared = can_share(sides)
-    seed = str(random.getrandbits(32))
-    pinned = {"PYTHONHASHSEED": seed, "ICOUNT_LAYOUT": seed} if shared else {}
-    environs = {side.name: side.build.environment(pinned) for side in sides}
-    size = max(map(_size, environs.values())) + random.randrange(_STACK_SHIFT)
-    for side in random.sample(sides, len(sides)):
-        environ = environs[side.name]
-        if not shared:
-            yield side, Server(side.build.worker(), environ, _MODULES)
-            continue
-        environ["ICOUNT_PADDING"] = "." * (size - _size(environ))  # the stack starts below it
-        yield side, Server(side.build.worker(), environ, _MODULES, launching=fixed_addresses)
-
-
-def _size(environ: dict[str, str]) -> int:
-    """Each variable takes its text, `=`, a terminator and a pointer."""
-    return sum(len(name) + len(value) + 10 for name, value in environ.items())
+def _wanted(groups: Collection[Group]) -> Wanted:
+    return {(name, uses_torch(_rehearsal(s).case)) for g in groups for name, s in g if s.ok}

@@ -14,11 +14,18 @@ from icount.metrics import TIME
 from icount.results.notes import make_note
 from icount.results.run import Pairing, Schedule
 
+# A pair whose ratio is known to this share of the threshold gains little from more blocks: the
+# first look averages eight or more, and a new process brings a bias of about that size.
+_TOLERATED_SHARE = 0.25
+_WIDEST_THRESHOLD = 0.02  # stored pairs may be judged again, under the default
+
 
 class Decision(NamedTuple):
     enough: bool
     states: Sequence[CaseState]
     """Those that the rule was given, with `settled` and `schedule` as it found them."""
+    tolerance: float = 0.0
+    """The next pair may end once its ratio is known to within this fraction."""
 
 
 StoppingRule = Callable[[Sequence[CaseState]], Decision]
@@ -47,7 +54,7 @@ def until_precise(side: Side, options: Options) -> StoppingRule:
 
 
 def until_settled(policy: Policy, pairing: Pairing) -> StoppingRule:
-    """For an A/B: until the case has a verdict, or has had its last look."""
+    """For an A/B: until the case has a verdict, or is unlikely to get one."""
 
     def decide(states: Sequence[CaseState]) -> Decision:
         if len(states) == 1:
@@ -55,12 +62,15 @@ def until_settled(policy: Policy, pairing: Pairing) -> StoppingRule:
         old, new = states
         limit = old.case.thresholds.over(policy.thresholds).of(TIME)
         figures = paired_figures(old.processes, new.processes)
-        found = stats.judge_pairs(
-            *figures, limit.fraction, pairing.cases, max_pairs=pairing.max_pairs
-        )
+        question = (*figures, limit.fraction, pairing.cases)
+        found = stats.judge_pairs(*question, max_pairs=pairing.max_pairs)
         settled = found.verdict is not stats.Verdict.INCONCLUSIVE
         enough = found.settled or len(old.processes) >= pairing.max_pairs
-        return Decision(enough, [replace(state, settled=settled) for state in states])
+        return Decision(
+            enough or stats.is_futile(*question, max_pairs=pairing.max_pairs),
+            [replace(state, settled=settled) for state in states],
+            _TOLERATED_SHARE * min(limit.fraction, _WIDEST_THRESHOLD),
+        )
 
     return decide
 

@@ -19,6 +19,9 @@ from icount.results.run import Process
 # Beyond this many blocks, what is left is the bias of the process, which only a new one removes.
 _BLOCKS = 60
 _FEWEST_BLOCKS = 3
+# A pair is looked at after so many blocks. Each comes with the rank, from either end, of the
+# ratios that bound their median with 80 to 90% confidence.
+_LOOKS = {16: 5, 24: 9, 32: 12, 44: 18}
 _PROCESS_SECONDS = 0.3
 _SIMILAR_SPEED = 3
 _SHORTEST_NS = 1e-3  # a coarse clock can read zero
@@ -34,20 +37,37 @@ class Timed:
 
 
 def take_turns(
-    members: Sequence[tuple[Server, Rehearsal]], cases: int, cores: list[int], options: Options
+    members: Sequence[tuple[Server, Rehearsal]],
+    cases: int,
+    cores: list[int],
+    tolerance: float,
+    options: Options,
 ) -> list[Timed]:
     """One for each member. `cases` is how many the group has: the sides of an A/B share one.
 
+    A pair ends early once its ratio is known to within `tolerance`.
     Where a parent dies, all start again: a process without its partners is of no use.
     """
     try:
-        return again(lambda: _take_turns(members, cases, cores, options))
+        return again(lambda: _take_turns(members, cases, cores, tolerance, options))
     except WorkerFailed as failure:
         return [Timed(failure)] * len(members)
 
 
+def ratio_is_known(first: Sequence[float], second: Sequence[float], tolerance: float) -> bool:
+    """Of adjacent blocks. Only their scatter counts, so that stopping favours no ratio."""
+    if len(first) != len(second) or not (rank := _LOOKS.get(len(first))):
+        return False
+    ratios = sorted(math.log(b / a) for a, b in zip(first, second, strict=True))
+    return (ratios[-rank] - ratios[rank - 1]) / 2 < tolerance
+
+
 def _take_turns(
-    members: Sequence[tuple[Server, Rehearsal]], cases: int, cores: list[int], options: Options
+    members: Sequence[tuple[Server, Rehearsal]],
+    cases: int,
+    cores: list[int],
+    tolerance: float,
+    options: Options,
 ) -> list[Timed]:
     runners = [_Runner(server, rehearsal, options) for server, rehearsal in members]
     cold = any(rehearsal.case.cold for _, rehearsal in members)
@@ -69,6 +89,8 @@ def _take_turns(
                 break
             for runner in working():
                 runner.block()
+            if ratio_is_known(runners[0].samples, runners[-1].samples, tolerance):
+                break
         # Only the first can be blamed: its teardown may remove a file that they all made.
         for runner in working()[:1]:
             runner.finish()
@@ -82,7 +104,7 @@ class _Runner:
     def __init__(self, server: Server, rehearsal: Rehearsal, options: Options) -> None:
         self._server, self._rehearsal = server, rehearsal
         self._limit = rehearsal.case.timeout or options.timeout
-        self._samples: list[float] = []
+        self.samples: list[float] = []
         self._floor_ns = self._seconds = 0.0
         self.calls, self.period = 1, rehearsal.behaviour.whole
         self.failure: WorkerFailed | None = None
@@ -112,14 +134,14 @@ class _Runner:
             self._signal(signal.SIGCONT)
             seconds = self._child.allow(self._limit).ask("block", calls=self.calls)["seconds"]
             self._signal(signal.SIGSTOP)
-            self._samples.append(max(float(f"{seconds * 1e9:.6g}"), _SHORTEST_NS))
+            self.samples.append(max(float(f"{seconds * 1e9:.6g}"), _SHORTEST_NS))
 
     def finish(self) -> None:
         with self._at_work():
             self._child.finish()
 
     def timed(self, turn: str | None) -> Timed:
-        outcome = self.failure or Process(calls=self.calls, samples_ns=self._samples, turn=turn)
+        outcome = self.failure or Process(calls=self.calls, samples_ns=self.samples, turn=turn)
         return Timed(outcome, self._floor_ns, self._seconds)
 
     @contextlib.contextmanager
