@@ -73,6 +73,8 @@ class Rates:
     regressed: float
     unchanged: float
     pairs: float
+    spent: float
+    """The pairs, as a share of those at the last look."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ TARGETS = (
     Target("identical: cases unchanged", 0.0, "unchanged", False, 0.99),
     Target("identical: pairs a case", 0.0, "pairs", True, 20),
     Target("+2%: cases unchanged", 0.02, "unchanged", True, 0.05, tuple(NOISES)),
-    Target("+2%: pairs a case", 0.02, "pairs", True, 34, tuple(NOISES)),
+    Target("+2%: share of the most pairs", 0.02, "spent", True, 0.85, tuple(NOISES)),
 )
 
 Results = dict[tuple[str, float], Rates]
@@ -135,7 +137,8 @@ def simulate(
         regressed += verdicts.count(Verdict.REGRESSED)
         unchanged += verdicts.count(Verdict.UNCHANGED)
     total = suites * CASES
-    return Rates(failed / suites, regressed / total, unchanged / total, pairs / total)
+    mean = pairs / total
+    return Rates(failed / suites, regressed / total, unchanged / total, mean, mean / len(old))
 
 
 def calibrate(

@@ -243,7 +243,7 @@ def test_a_family_is_timed_until_any_of_it_could_be_the_reference(third, noise, 
             replace(state, processes=(*state.processes, *processes(ns, [turn], noise)))
             for state, ns in zip(states, (1000, 2000, third), strict=True)
         ]
-        done, states = enough(timed)
+        done, states, _ = enough(timed)
         if done:
             break
     assert len(states[0].processes) == rounds

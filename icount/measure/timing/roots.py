@@ -29,6 +29,7 @@ _STACK_SHIFT = 1 << 14
 _MOST_ROUNDS = 6
 # Of what the cases may take, this share may be held by the roots of rounds that have yet to come.
 _WAITING_SHARE = 1 / 6
+_ROOT_BYTES = 1 << 29  # until one has been seen; torch for the CPU holds a third of this
 _QUOTAS = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
 _CGROUPS = Path("/sys/fs/cgroup")
 
@@ -59,7 +60,7 @@ class Roots:
         """The one in use, and then those that wait."""
         self._starts: Starts = {}
         self._one_root = _differences(sides) == set()
-        self._root_bytes = 0
+        self._root_bytes = _ROOT_BYTES
 
     def __enter__(self) -> "Roots":
         return self
@@ -72,7 +73,8 @@ class Roots:
     def next_round(self, wanted: Wanted, rounds_left: int) -> dict[str, Server]:
         """A server for each side. `wanted` may only shrink from one round to the next."""
         if not self._rounds:
-            self._start(wanted, 1)  # alone, since it shows how the others can be started
+            # Otherwise alone, since it shows how the others can be started.
+            self._start(wanted, min(rounds_left, self._at_once(wanted)) if self._one_root else 1)
             self._wait()
             self._learn(wanted)
             return self._rounds[0].servers
@@ -119,8 +121,7 @@ class Roots:
 
     def _learn(self, wanted: Wanted) -> None:
         first = self._rounds[0]
-        # A root that has died is started again when it is needed. Until then, assume the worst.
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(psutil.Error):  # a dead root is started again when it is needed
             sizes = (psutil.Process(s.pid(torch)).memory_info() for _, s, torch in first.roots)
             self._root_bytes = max((size.rss - size.shared for size in sizes), default=0)
         kinds = {torch for _, torch in wanted}

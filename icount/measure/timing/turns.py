@@ -2,11 +2,13 @@
 
 import contextlib
 import math
+import os
 import random
 import secrets
 import signal
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from icount.measure.options import Options
@@ -76,8 +78,15 @@ def _take_turns(
         return [each for each in random.sample(runners, len(runners)) if not each.failure]
 
     with contextlib.ExitStack() as stack:
+        # A fork of torch takes about as long as a pair's blocks. The user's code runs in turn.
+        ahead = [runner for runner in working() if runner.forks_without_imports]
+        with ThreadPoolExecutor(len({server for server, _ in members}) or 1) as pool:
+            list(pool.map(lambda runner: runner.fork(stack), ahead))
         for runner in working():
-            runner.start(stack, cores)
+            if runner not in ahead:
+                runner.fork(stack)
+            if not runner.failure:
+                runner.start(cores)
         # Each block has a small cost of its own, which cancels between blocks of one size.
         fewest = min((runner.calls for runner in working()), default=1)
         for runner in working():
@@ -91,6 +100,8 @@ def _take_turns(
                 runner.block()
             if ratio_is_known(runners[0].samples, runners[-1].samples, tolerance):
                 break
+        for runner in working():
+            runner.unpin(cores)
         # Only the first can be blamed: its teardown may remove a file that they all made.
         for runner in working()[:1]:
             runner.finish()
@@ -109,11 +120,18 @@ class _Runner:
         self.calls, self.period = 1, rehearsal.behaviour.whole
         self.failure: WorkerFailed | None = None
 
-    def start(self, stack: contextlib.ExitStack, cores: list[int]) -> None:
+    @property
+    def forks_without_imports(self) -> bool:
+        return not self._server.imports_in_child(self._rehearsal.case)
+
+    def fork(self, stack: contextlib.ExitStack) -> None:
+        with self._at_work():
+            self._child = self._server.child(self._rehearsal.case)
+            stack.callback(self._child.close)
+
+    def start(self, cores: list[int]) -> None:
         case = self._rehearsal.case
         with self._at_work():
-            self._child = self._server.child(case)
-            stack.callback(self._child.close)
             ready = self._child.allow(self._limit).ask(
                 "timing.measure",
                 program=self._rehearsal.program,
@@ -135,6 +153,11 @@ class _Runner:
             seconds = self._child.allow(self._limit).ask("block", calls=self.calls)["seconds"]
             self._signal(signal.SIGSTOP)
             self.samples.append(max(float(f"{seconds * 1e9:.6g}"), _SHORTEST_NS))
+
+    def unpin(self, cores: list[int]) -> None:
+        """So that the kernel can clear the processes away side by side."""
+        with contextlib.suppress(OSError):
+            os.sched_setaffinity(self._child.pid, self._server.usable(cores))
 
     def finish(self) -> None:
         with self._at_work():
