@@ -30,8 +30,8 @@ from icount.cli import (
     run,
 )
 from icount.cli.options import grouped
-from icount.worker.channel import capped
 
+_LONGEST_FAULT = 16_000
 _JUDGING = ("threshold", "gate", "fail_on", "accept")
 
 app = typer.Typer(
@@ -98,7 +98,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.exit(error.exit_code)
     except Exception as error:
         if not isinstance(error, OSError) or error.errno is None:
-            console.say(capped(traceback.format_exc()) + "This is a fault in icount.")
+            console.say(traceback.format_exc()[-_LONGEST_FAULT:] + "This is a fault in icount.")
         else:
             console.say(f"error: {os.strerror(error.errno)}: {error.filename or error}", "red")
         sys.exit(3)

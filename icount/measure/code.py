@@ -43,18 +43,19 @@ class LoadedCode:
     libraries: frozenset[Path] = frozenset()
     prefixes: tuple[Path, ...] = ()
     """Where the interpreter and its packages are installed."""
-    places: tuple[str, ...] = ()
-    """The same code as places, without the standard library and what the process generated."""
 
 
-def loaded(child: Worker, since: float) -> LoadedCode:
-    """A file that was written after `since` is taken to be generated."""
-    answer = child.ask("describe.code", since=since)
+def places(child: Worker, since: float) -> list[str]:
+    """Of its code, but for the standard library and what was generated: written after `since`."""
+    return list(child.ask("describe.places", since=since)["places"])
+
+
+def loaded(child: Worker) -> LoadedCode:
+    answer = child.ask("describe.code")
     return LoadedCode(
         {name: Path(file) for name, file in answer["modules"].items()},
         frozenset(map(Path, answer["libraries"])),
         tuple(map(Path, answer["prefixes"])),
-        tuple(answer["places"]),
     )
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from icount.errors import InputError
 from icount.measure.build import Build
+from icount.measure.native import await_root
 from icount.measure.processes import cleanup
 from icount.measure.processes.server import Server
 from icount.measure.processes.worker import Message, WorkerFailed
-from icount.measure.rehearsal import await_root
 from icount.measure.source import import_roots
 from icount.suite.case import Case
 from icount.suite.collected import cases_of

@@ -1,8 +1,10 @@
 """Works on several cases at once, but on none that could disturb another."""
 
+import contextlib
 import os
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
 from typing import TypeVar
 
 from icount.measure.options import Options
@@ -11,6 +13,8 @@ from icount.measure.processes import memory
 _T = TypeVar("_T")
 
 _BYTES_FOR_A_JOB = 2 << 30  # a probe's two processes, or one under Valgrind, of a small case
+_QUOTAS = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
+_CGROUPS = Path("/sys/fs/cgroup")
 _MOST = 8  # one Python reads every profile, and cannot keep up with more
 
 
@@ -19,7 +23,17 @@ def number(options: Options) -> int:
     if options.jobs or options.scheduler:
         return options.jobs or 1
     allowed = memory.default_cap(1) // _BYTES_FOR_A_JOB
-    return max(1, min(len(os.sched_getaffinity(0)), allowed, _MOST))
+    return max(1, min(cores(), allowed, _MOST))
+
+
+def cores(chosen: Sequence[int] | None = None) -> int:
+    """A container may allow the time of far fewer than it shows."""
+    shown = len(chosen or os.sched_getaffinity(0))
+    for files in _QUOTAS:
+        with contextlib.suppress(OSError, ValueError):  # "max" is no limit, and so is -1
+            allowed, period = map(int, " ".join((_CGROUPS / f).read_text() for f in files).split())
+            return min(shown, max(1, allowed // period)) if allowed > 0 else shown
+    return shown
 
 
 def is_large(size: int, options: Options) -> bool:

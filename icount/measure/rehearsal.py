@@ -10,9 +10,9 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from icount.errors import InputError, MeasurementError
-from icount.measure import code, cpp, host, jobs, probing
+from icount.measure import code, cpp, jobs, probing
 from icount.measure.build import Build
+from icount.measure.native import NO_TORCH, await_root, follow, no_torch, packages_of, with_origins
 from icount.measure.options import Options, Progress, Step
 from icount.measure.outputs import check_outputs
 from icount.measure.processes.server import LAZY_MODULES, Server, again
@@ -20,9 +20,8 @@ from icount.measure.processes.worker import Lost, Message, Worker, WorkerFailed
 from icount.measure.python.recording import dispensable, is_traced_natively, trace_natively
 from icount.measure.reuse.evidence import Testimony, packed
 from icount.measure.reuse.reusing import is_reusable
-from icount.measure.side import BuildFacts, CaseState, Rehearsal, Side, Skipped
+from icount.measure.side import CaseState, Rehearsal, Side, Skipped
 from icount.measure.source import as_tried, compiler, for_worker, uses_torch
-from icount.results.environment import NO_DISPATCH, Environment
 from icount.results.notes import make_note
 from icount.results.run import Note, last_line
 from icount.suite.case import Case, Snippet
@@ -37,7 +36,6 @@ _NO_CUDA = re.compile(
     "not compiled with CUDA|No CUDA GPUs|no NVIDIA driver|no CUDA-capable device"
     "|support for cuda devices|without ATen_cuda|with arguments from the 'CUDA' backend"
 )
-_NO_TORCH = "ModuleNotFoundError: No module named 'torch'"
 # As from an extension that is linked against torch, and leaves importing that to its user.
 _TAKES_TORCH_FOR_GRANTED = re.compile(r"lib(torch|c10)|undefined symbol|KeyError: 'torch'")
 _OF_TORCH = re.compile(r"cuda$|torch\b")
@@ -54,67 +52,6 @@ class _Trial(NamedTuple):
     places: Sequence[str] = ()
     """The code that the case loaded, even if it failed: the mend may be an edit of that code."""
     reports: Sequence[Message] = ()
-
-
-def native_server(build: Build, counts: bool) -> Server:
-    """With `counts` it also imports what a counting worker will, which leaves .pyc files behind:
-    a worker that had to compile a module would have another heap, and so other raw counts.
-    """
-    modules = ["rehearsal", "describe", "probe.calls", *(["callgrind.counting"] if counts else [])]
-
-    def observer(worker: Worker, root: bool) -> Callable[[], Testimony]:
-        _follow(worker, functions=counts, root=root)
-        return lambda: Testimony.of([worker.ask("probe.witness.report")])
-
-    environ = build.environment({"PYTHONHASHSEED": "0"})
-    return Server(build.worker(), environ, modules, observer=observer)
-
-
-def _follow(worker: Worker, *, functions: bool, root: bool = False) -> Worker:
-    worker.ask("probe.witness.follow", functions=functions, root=root)
-    return worker
-
-
-def await_root(build: Build, server: Server, torch: bool) -> None:
-    """A root that does not start is the build's fault, and no case's."""
-    try:
-        server.wait(torch)
-    except WorkerFailed as failure:
-        if _NO_TORCH in str(failure):
-            raise _no_torch(build) from None
-        what = "cannot import torch" if torch else "does not start"
-        raise MeasurementError(f"{build.label} {what}:\n{failure}") from None
-
-
-def _no_torch(build: Build) -> InputError:
-    return InputError(f"{build.label} has no torch: install torch there")
-
-
-def describe(
-    build: Build, server: Server, options: Options, cases: Sequence[Case], torch: bool
-) -> BuildFacts:
-    """What the root with torch, or the one without, says of the build."""
-    await_root(build, server, torch)
-    with server.bare_child(torch) as child:
-        said = child.ask("describe.build")
-        dispatch = child.ask("describe.dispatch")["dispatch"] if torch else NO_DISPATCH
-    hopeless = cases and all(uses_torch(case) and not case.requires for case in cases)
-    if (hopeless or (options.counts and options.engine == "torch")) and not server.has_torch():
-        raise _no_torch(build)
-    environment = Environment(
-        **said,
-        cpu=host.cpu(),
-        git=host.git_state(cases),
-        env=host.without_secrets(build.given),
-        timing_dispatch=dispatch if options.times else None,
-    )
-    if withheld := build.withheld():
-        warning = (
-            f"workers do not inherit {', '.join(withheld)}: pass what should apply, "
-            f"as in --env {withheld[0]}"
-        )
-        return BuildFacts(environment, (warning,))
-    return BuildFacts(environment)
 
 
 def rehearse(
@@ -155,8 +92,8 @@ def rehearse(
             progress(Step(side.stage("probing cases"), done, len(tasks), state.case.id))
             yield (side := side.with_states([state]))
     faults = [state.reason or "" for state in side.states.values() if state.status == "failed"]
-    if faults and not side.working() and all(_NO_TORCH in f for f in faults):
-        raise _no_torch(side.build)
+    if faults and not side.working() and all(NO_TORCH in f for f in faults):
+        raise no_torch(side.build)
     for family in check_outputs(side, server, options, progress):
         side = side.with_states(family)
         yield side
@@ -188,24 +125,7 @@ def _required(unmet: _Unmet, server: Server, state: CaseState) -> CaseState:
     reason = unmet(case.path, (*case.requires, *[_COMPILER] * compiles))
     if reason:
         return state.skipped(reason)
-    return state.failed(_NO_TORCH) if uses_torch(case) and not server.has_torch() else state
-
-
-def packages_of(case: Case, tried: Case) -> list[str]:
-    """Those whose origin a run records."""
-    return [*case.imports, *tried.entry.get("packages", ())]
-
-
-def with_origins(
-    side: Side, case: Case, names: Sequence[str], server: Server, options: Options
-) -> Side:
-    if side.facts.environment.imports.keys() >= set(names):
-        return side
-    # Then its trial fails in the same way.
-    with contextlib.suppress(WorkerFailed), server.child(case).allow(options.timeout) as child:
-        origins = child.ask("describe.imports", imports=names)
-        return side.with_facts(BuildFacts(Environment(imports=origins)))
-    return side
+    return state.failed(NO_TORCH) if uses_torch(case) and not server.has_torch() else state
 
 
 def _tried(trial: _Trial, unmet: _Unmet, options: Options, state: CaseState) -> CaseState:
@@ -283,17 +203,17 @@ def _trial(
         try:
             # Only a benchmark's first trial runs it to its end, and that one is not timed.
             whole = bool(case.host) and "names" not in case.entry
-            _follow(child, functions=whole and options.counts)
+            follow(child, functions=whole and options.counts)
             found = _run(case, child, server, options, built)
         except Lost:
             raise
         except WorkerFailed as failure:
             if child.alive:
                 with contextlib.suppress(WorkerFailed):
-                    places = code.loaded(child.allow(_LISTING_SECONDS), since).places
+                    places = code.places(child.allow(_LISTING_SECONDS), since)
                     return _Trial(case, failure, places)
             return _Trial(case, failure)
-        places = code.loaded(child, since).places
+        places = code.places(child, since)
         try:
             # One that was cut short has not made all that its teardown expects.
             child.finish() if isinstance(found, Rehearsal) else child.close()
@@ -416,7 +336,7 @@ def _probed(rehearsal: Rehearsal, server: Server, options: Options) -> Rehearsal
         started.append(child := server.child(case).allow(limit))
         if (case.teardown or case.host) and child is not started[0] and started[0].alive:
             started[0].keep(child)
-        return _follow(child, functions=True) if follows and child is started[0] else child
+        return follow(child, functions=True) if follows and child is started[0] else child
 
     traced = options.counts and options.engine == "fork" and is_traced_natively(case)
     follows = traced and is_reusable(case)

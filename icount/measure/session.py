@@ -11,7 +11,7 @@ from functools import partial
 from typing import TypeVar
 
 from icount.errors import MeasurementError
-from icount.measure import code, jobs, rehearsal
+from icount.measure import code, jobs, native, rehearsal
 from icount.measure.build import Build
 from icount.measure.counting.fork_engine import ForkEngine
 from icount.measure.counting.torch_engine import TorchEngine
@@ -132,7 +132,7 @@ class Session:
             if all(side.facts.code.get(place) == then for place, then in found.places.items()):
                 side = side.with_facts(BuildFacts(Environment(imports=dict(found.imports))))
             case = replace(found.state.case, library="torch") if found.torch else found.state.case
-            side = rehearsal.with_origins(side, case, list(found.imports), server, self._options)
+            side = native.with_origins(side, case, list(found.imports), server, self._options)
         return side
 
     def _rehearsed(self, side: Side, since: float) -> Side:
@@ -214,7 +214,7 @@ class Session:
         places = [*tried.places, *code.data_among(read, seen.since)]
         side = self._state.put(side.with_facts(code.digests(side.build, places, side.facts.code)))
         if self._reuse and tried.followed and counted.trails:
-            known, names = side.facts, rehearsal.packages_of(state.case, tried.case)
+            known, names = side.facts, native.packages_of(state.case, tried.case)
             own = Environment(
                 imports=_only(known.environment.imports, names),
                 loaded=Loaded(code=_only(known.code, places)),
@@ -228,7 +228,7 @@ class Session:
         options = self._options
         if id(build) not in self._running:
             self._progress(Step("starting Python"))
-            server = self._processes.enter_context(rehearsal.native_server(build, options.counts))
+            server = self._processes.enter_context(native.native_server(build, options.counts))
             server.cap, server.before_restart = options.memory_cap, self._restarting
             server.on_torch = self._expect_torch
             server.expect(torch=False)
@@ -260,9 +260,9 @@ class Session:
     def _described(self, side: Side, since: float, torch: bool) -> BuildFacts:
         running = self._running[id(side.build)]
         if torch not in running.described:
-            facts = rehearsal.describe(side.build, running.server, self._options, side.cases, torch)
+            facts = native.describe(side.build, running.server, self._options, side.cases, torch)
             with running.server.bare_child(torch) as child:
-                places = code.loaded(child, since).places
+                places = code.places(child, since)
                 if self._valgrind and torch:
                     running.symbols = child.ask("describe.operators")["symbols"]
             if self._valgrind:

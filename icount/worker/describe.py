@@ -70,22 +70,31 @@ def imports(request: Message, channel: Channel) -> Message:
     return {name: _origin(name) for name in request["imports"]}
 
 
-def code(request: Message, channel: Channel) -> Message:
-    """The modules and shared libraries that are loaded, and the places that hold them."""
+def _loaded() -> tuple[dict[str, str], set[str], set[str]]:
+    """The files of the modules, the shared libraries, and the files of the top-level modules."""
     here = os.readlink("/proc/self/cwd")  # `sys.path.insert(0, "..")` can leave a relative name
     files = {
-        name: os.path.join(here, file)
+        name: file if file.startswith("/") else os.path.join(here, file)
         for name, module in list(sys.modules.items())
         if issubclass(type(module), types.ModuleType)  # a lazy module is not asked for attributes
         and isinstance(file := object.__getattribute__(module, "__dict__").get("__file__"), str)
     }
     libraries = {*_LIBRARY.findall(os.fsdecode(Path("/proc/self/maps").read_bytes()))}
     tops = {file for name, file in files.items() if name.rpartition(".")[0] not in files}
+    return files, libraries, tops
+
+
+def places(request: Message, channel: Channel) -> Message:
+    _, libraries, tops = _loaded()
+    return {"places": _places(tops | libraries, request["since"])}
+
+
+def code(request: Message, channel: Channel) -> Message:
+    files, libraries, _ = _loaded()
     return {
         "modules": files,
         "libraries": sorted(libraries),
         "prefixes": [os.path.realpath(prefix) for prefix in (sys.prefix, sys.base_prefix)],
-        "places": _places(tops | libraries, request["since"]),
     }
 
 

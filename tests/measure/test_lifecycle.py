@@ -11,7 +11,7 @@ import pytest
 
 import icount
 from icount.measure.build import locate
-from icount.measure.rehearsal import native_server
+from icount.measure.native import native_server
 from live import Live, running, until
 
 pytestmark = pytest.mark.slow

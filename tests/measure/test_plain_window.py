@@ -32,4 +32,4 @@ def test_the_whole_period_stands_where_any_of_its_figures_differs(metric, factor
 
     case = Case("a", Path(), Snippet("pass", 1), "")
     rehearsal = Rehearsal(case, "", behaviour=Behaviour(period=50, by_times=True))
-    assert Replaying().count(rehearsal) is by_period[kept]
+    assert Replaying().count(rehearsal) == by_period[kept]

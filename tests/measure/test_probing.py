@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 import icount
-from icount.measure import probing, rehearsal
+from icount.measure import native, probing, rehearsal
 from icount.measure.build import locate
 from icount.measure.options import Options
 from icount.measure.side import Side
@@ -181,7 +181,7 @@ def rehearsed(tmp_path_factory):
     (folder / "suite.yaml").write_text(SUITE)
     (folder / "helper.py").write_text(textwrap.dedent(HELPER))
     side = Side.of(locate(None, None), icount.load_cases(folder / "suite.yaml"))
-    with rehearsal.native_server(side.build, counts=False) as server:
+    with native.native_server(side.build, counts=False) as server:
         *_, side = rehearsal.rehearse(side, server, Options(measure="counts"), lambda step: None)
     assert {id: state.reason for id, state in side.states.items() if not state.ok} == {}
     return {id: state.rehearsal for id, state in side.states.items()}
@@ -380,7 +380,7 @@ def test_a_compiled_case_that_runs_eagerly_does_not_pass_as_compiled(tmp_path):
         """)
     )
     side = Side.of(locate(None, None), icount.load_cases(tmp_path / "suite.yaml"))
-    with rehearsal.native_server(side.build, counts=False) as server:
+    with native.native_server(side.build, counts=False) as server:
         *_, side = rehearsal.rehearse(side, server, Options(measure="time"), lambda step: None)
     assert "gave up recompiling" in side.states["gives_up"].reason
     assert side.states["no_graph"].rehearsal.noted("not_compiled")

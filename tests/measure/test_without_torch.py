@@ -8,7 +8,7 @@ import pytest
 
 import icount
 from harness import cli, result, run_of
-from icount.measure import rehearsal
+from icount.measure import native, rehearsal
 from icount.measure.build import locate
 from icount.measure.side import Side
 from icount.measure.source import uses_torch
@@ -93,7 +93,7 @@ def test_running_a_case_shows_which_library_it_needs(tmp_path):
     for name, text in FILES.items():
         (tmp_path / name).write_text(text)
     side = Side.of(locate(None, None), icount.load_cases(tmp_path))
-    with rehearsal.native_server(side.build, counts=False) as server:
+    with native.native_server(side.build, counts=False) as server:
         *_, side = rehearsal.rehearse(side, server, icount.Options(), lambda step: None)
     assert {id: state.reason for id, state in side.states.items() if not state.ok} == {}
     found = {id: state.rehearsal.case.library for id, state in side.states.items()}

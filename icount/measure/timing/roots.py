@@ -16,6 +16,7 @@ from pathlib import Path
 import psutil
 
 from icount.errors import MeasurementError
+from icount.measure import jobs
 from icount.measure.counting.valgrind import fixed_addresses
 from icount.measure.processes import memory
 from icount.measure.processes.server import Server
@@ -30,8 +31,6 @@ _MOST_ROUNDS = 6
 # Of what the cases may take, this share may be held by the roots of rounds that have yet to come.
 _WAITING_SHARE = 1 / 6
 _ROOT_BYTES = 1 << 29  # until one has been seen; torch for the CPU holds a third of this
-_QUOTAS = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
-_CGROUPS = Path("/sys/fs/cgroup")
 
 Wanted = Collection[tuple[str, bool]]
 """The roots that a round needs: the name of a side, and whether it holds torch."""
@@ -88,9 +87,9 @@ class Roots:
 
     def _at_once(self, wanted: Wanted) -> int:
         roots = len({torch for _, torch in wanted}) if self._one_root else len(wanted)
-        cores = min(len(side.build.cores or os.sched_getaffinity(0)) for side in self._sides)
+        cores = min(jobs.cores(side.build.cores) for side in self._sides)
         free = min(memory.default_cap(1), psutil.virtual_memory().available)
-        return rounds_at_once(roots, self._root_bytes, min(cores, _quota() or cores), free)
+        return rounds_at_once(roots, self._root_bytes, cores, free)
 
     def _start(self, wanted: Wanted, rounds: int) -> None:
         for _ in range(max(1, rounds)):
@@ -192,15 +191,6 @@ def _differences(sides: Sequence[Side]) -> set[str] | None:
         return None
     first, second = (side.build.environment().items() for side in sides)
     return {name for name, _ in first ^ second}
-
-
-def _quota() -> int | None:
-    """The whole cores' worth of time that a container allows, which may be far fewer than shown."""
-    for files in _QUOTAS:
-        with contextlib.suppress(OSError, ValueError):  # "max" is no limit, and so is -1
-            allowed, period = map(int, " ".join((_CGROUPS / f).read_text() for f in files).split())
-            return max(1, allowed // period) if allowed > 0 else None
-    return None
 
 
 def _fresh_servers(sides: Sequence[Side], one_root: bool) -> list[tuple[Side, Server]]:

@@ -239,6 +239,11 @@ def _starting(frame: FrameType, *arguments: object) -> None:
         _flagging("untracked", "shares")(frame)
 
 
+def _hiding(frame: FrameType, *arguments: object) -> None:
+    if not frame.f_globals.get("__file__", "").startswith(_WORKER):
+        stage.hidden = True
+
+
 def _flagging(*flags: str) -> Callable[..., None]:
     def flag(frame: FrameType, *arguments: object) -> None:
         if not _caller(frame).startswith((_WORKER, _IMPORTER)):
@@ -255,5 +260,5 @@ _HANDLERS: dict[str, Callable[..., None]] = {
     "object.__getattr__": _inspecting,
     **dict.fromkeys(_OUTSIDE, _flagging("untracked", "shares")),
     **dict.fromkeys(_SHARED, _flagging("shares")),
-    **dict.fromkeys(_HIDING, _flagging("hidden")),
+    **dict.fromkeys(_HIDING, _hiding),
 }

@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import os
 import re
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,10 +16,11 @@ from icount.measure.build import Build
 from icount.measure.code import WORKTREE_NAME, LoadedCode
 from icount.measure.counting.valgrind import find_valgrind
 from icount.measure.host import command_without_secrets, web_page
+from icount.measure.native import await_root
 from icount.measure.options import Options, Progress, Step
 from icount.measure.processes.server import Server
 from icount.measure.processes.worker import WorkerFailed
-from icount.measure.rehearsal import await_root, lacked_torch
+from icount.measure.rehearsal import lacked_torch
 from icount.measure.resuming import refusal
 from icount.measure.running import checked
 from icount.measure.side import Side
@@ -101,7 +101,7 @@ class _Probe:
                     needs = child.ask("rehearsal.rehearse", **request).get("needs", {})
                 except WorkerFailed as error:
                     failure = str(error)
-                found = _Probed(code.loaded(child.allow(self._timeout), time.time()), failure)
+                found = _Probed(code.loaded(child.allow(self._timeout)), failure)
         except WorkerFailed as error:
             found = _Probed(LoadedCode({}), failure or str(error))
         if "torch" in needs or (found.failure and lacked_torch(case, self.server, found.failure)):

@@ -95,7 +95,7 @@ def test_a_log_tells_what_was_read_sought_and_made(tmp_path):
     assert trail.read == {"/home/a (b), c", "/data", "/data/old"}
     assert trail.found.keys() - trail.read == {"/absent", "/data/two\nlines", "/data/link"}
     assert (trail.found["/absent"], trail.listed, trail.links) == (False, {"/data"}, {"/data/link"})
-    assert not (trail.untracked or trail.children)
+    assert (trail.untracked, trail.children) == (False, 0)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import textwrap
 import pytest
 
 import icount
-from icount.measure import rehearsal
+from icount.measure import native, rehearsal
 from icount.measure.build import locate
 from icount.measure.side import Side
 
@@ -26,7 +26,7 @@ def tried():
     def tried(*definitions, **keywords):
         build = locate(None, None)
         side = Side.of(build, icount.load_cases(*definitions, **keywords))
-        with rehearsal.native_server(build, counts=False) as server:
+        with native.native_server(build, counts=False) as server:
             *_, side = rehearsal.rehearse(side, server, icount.Options(), lambda step: None)
         return side.states
 

@@ -12,6 +12,7 @@ import pytest
 
 import icount
 from icount.compare.policy import Policy
+from icount.measure import jobs
 from icount.measure.side import Side
 from icount.measure.timing import roots, stopping
 from icount.measure.timing.turns import ratio_is_known
@@ -145,8 +146,8 @@ def test_a_containers_quota_counts_as_its_cores(tmp_path, monkeypatch, files, co
     (tmp_path / "cpu").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(roots, "_CGROUPS", tmp_path)
-    assert roots._quota() == cores
+    monkeypatch.setattr(jobs, "_CGROUPS", tmp_path)
+    assert jobs.cores(range(64)) == (cores or 64)
 
 
 def blocks_taken(noise, change, seed, tolerance=0.005):
