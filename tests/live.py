@@ -13,7 +13,7 @@ from harness import ICOUNT
 
 PATIENCE = 600
 # While the file `hold` exists, this case waits, having written its warm parent's id to `held`.
-# It lets pass as many visits as `hold` says. The first is the rehearsal, and probes are none.
+# It lets pass as many visits as `hold` has bytes. The first is the rehearsal, and probes are none.
 GATE = """
 benchmarks:
   gate:
@@ -23,7 +23,7 @@ benchmarks:
       with open("visits", "a") as visits:
           visits.write("" if probed else ".")
       holding = not probed and os.path.exists("hold")
-      if holding and os.path.getsize("visits") > int(open("hold").read()):
+      if holding and os.path.getsize("visits") > os.path.getsize("hold"):
           with open("held.new", "w") as held:
               held.write(str(os.getppid()))
           os.rename("held.new", "held")
@@ -57,7 +57,7 @@ class Gate:
     def close(self, after=1):
         for name in ("held", "visits"):
             (self.folder / name).unlink(missing_ok=True)
-        (self.folder / "hold").write_text(str(after))
+        (self.folder / "hold").write_text("." * after)
 
     def open(self):
         (self.folder / "hold").unlink()

@@ -59,6 +59,10 @@ def loaded(child: Worker) -> LoadedCode:
     )
 
 
+def is_code(place: str) -> bool:
+    return os.path.isdir(place) or bool(_CODE.search(place)) or "/bin/python" in place
+
+
 def data_among(files: Iterable[str], since: float) -> list[str]:
     """Those that are neither code, nor the system's, nor written after `since`."""
     found = []

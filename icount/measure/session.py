@@ -220,6 +220,8 @@ class Session:
                 loaded=Loaded(code=_only(known.code, places)),
             )
             facts = BuildFacts(own).joined(running.counting[uses_torch(tried.case)])
+            for file, line in counted.functions:
+                seen.ran.setdefault(file, set()).add(line)
             stages = list(map(Stage, counted.trails, [*running.server.observed(tried.case), seen]))
             self._reuse.keep(side.build, state, counted, stages, facts)
         return replace(state, rehearsal=replace(tried, traces={}, places=(), reports=()))
@@ -300,7 +302,7 @@ class Session:
 
     def _restarting(self) -> None:
         for side in self._state.sides:
-            if changed := code.changed(side.facts.code):
+            if changed := list(filter(code.is_code, code.changed(side.facts.code))):
                 raise MeasurementError(
                     f"a warm parent died, and {changed[0]} has changed since it was started. "
                     "Measure again once the build is finished"

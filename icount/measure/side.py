@@ -91,6 +91,8 @@ class Counted:
     calls: int = 0
     """How many it took."""
     threaded: bool = False
+    functions: Sequence[tuple[str, int]] = ()
+    """The file and first line of those that it called, which may not be those of a native run."""
 
 
 class Skipped(Exception):

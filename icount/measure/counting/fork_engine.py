@@ -236,7 +236,8 @@ class ForkEngine:
         stored = {"profile": codec.encode(profile)}
         counts[INSTRUCTIONS.name] = counts[INSTRUCTIONS.name].model_copy(update=stored)
         notes = tuple(_notes(rehearsal, found, counts))
-        return Counted(counts, notes, found.trails, found.calls, found.threaded)
+        functions = found.python.functions_under_valgrind
+        return Counted(counts, notes, found.trails, found.calls, found.threaded, functions)
 
     def _harness(self, rehearsal: Rehearsal, calls: int) -> _Windows:
         """The same windows around a statement that does nothing."""

@@ -69,6 +69,12 @@ class Recording:
     """A trace by Callgrind's counters."""
     stubbed: Stubbed | None = None
 
+    @property
+    def functions_under_valgrind(self) -> list[tuple[str, int]]:
+        traced = self.counted["codes"] if self.counted else []
+        codes = filter(None, [*traced, *(self.stubbed.codes if self.stubbed else ())])
+        return [(file, first) for file, _, first, *_ in codes]
+
 
 def is_traced_natively(case: Case) -> bool:
     """Compiling once more would take seconds, so that is traced under Valgrind alone."""

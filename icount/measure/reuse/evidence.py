@@ -21,6 +21,7 @@ _BYTECODE = re.compile(r"/__pycache__/([^./]+)\.[^/]+\.pyc$")
 _WORKING_FOLDER = ("", "-100", str(2**32 - 100))
 _THREAD, _DUPLICATES, _WALL_CLOCKS = 0x10000, ("0", "1030"), ("0", "5")
 _ABSENT = (2, 20)  # ENOENT and ENOTDIR
+_CREATES = os.O_CREAT | os.O_EXCL
 _OPENS = ("open", "openat", "openat2", "creat")
 _MAKES = ("mkdir", "mkdirat", "symlink", "symlinkat", "link", "linkat", "mknod", "mknodat")
 _MOVES = ("rename", "renameat", "renameat2")
@@ -209,7 +210,10 @@ class Trail:
             self._folder = path
         if name in _MOVES or name.startswith("link"):
             self._note(paths[0], found=worked, read=worked)
-        if worked and (name in (*_MAKES, *_MOVES) or (flags or 0) & (os.O_TRUNC | os.O_EXCL)):
+        if name.startswith("symlink"):
+            self.untracked |= not self.is_own(paths[0])
+        emptied = flags and (flags & os.O_TRUNC or flags & _CREATES == _CREATES)
+        if worked and (emptied or name in (*_MAKES, *_MOVES)):
             self._own.add(path)
         elif flags is None or flags & os.O_ACCMODE != os.O_WRONLY:
             there = worked or value not in _ABSENT

@@ -102,7 +102,8 @@ def _inputs(stage: Stage) -> Iterator[Input]:
         else:
             yield Input("source" if path.endswith(".py") else "look", path)
     yield from (Input("link", path) for path in sorted(trail.links))
-    for folder in sorted({*trail.listed, *testimony.sought}):
+    listed = (folder for folder in testimony.listed if not _is_made(folder, stage))
+    for folder in sorted({*trail.listed, *listed, *testimony.sought}):
         if folder in testimony.listed or folder not in testimony.sought:
             yield Input("listing", folder)
         else:

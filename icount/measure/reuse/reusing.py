@@ -86,8 +86,11 @@ class Found(NamedTuple):
 
 
 def is_reusable(case: Case) -> bool:
-    """A compiler is another process, and a script's variables are new each time."""
-    return not (case.mode == "cpp" or compiler(case) == "inductor" or case.variables)
+    """Not if another process has a part in it: a compiler, a script with its variables, or the one
+    that ran asv's `setup_cache` or gave the code of a `timeraw`.
+    """
+    made_elsewhere = case.variables or case.entry.get("shared") or (case.entry and not case.host)
+    return not (case.mode == "cpp" or compiler(case) == "inductor" or made_elsewhere)
 
 
 class Reuse:
@@ -120,7 +123,8 @@ class Reuse:
         if id(build) not in self._builds:
             environ = counting_environment(build)
             environ |= {name: str(len(_searched(build, name))) for name in SEARCH_PATHS}
-            facts = (self._constant, build.command, environ, build.conditions)
+            python = code.file_digest(build.command[0])  # Valgrind opens it, and does not log that
+            facts = (self._constant, build.command, python, environ, build.conditions)
             self._builds[id(build)] = json.dumps(facts, sort_keys=True)
         return self._builds[id(build)]
 

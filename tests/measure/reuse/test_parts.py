@@ -84,6 +84,7 @@ def test_a_log_tells_what_was_read_sought_and_made(tmp_path):
         (1, "sys_fcntl[ARG3=='arg'] ( 5, 1030, 0 )[sync] --> Success(0x6)"),
         (1, "sys_getdents64 ( 6, 0x41, 32768 )[sync] --> Success(0x78)"),
         (1, "sys_statx ( 6, 0x4(two\nlines), 0, 0, 0x56 )[sync] --> Success(0x0)"),
+        (1, "sys_open ( 0x4(/data), 4915330, 384 )[sync] --> Success(0x9)"),  # a nameless file
         (1, "sys_mkdir ( 0x5(made), 448 )[sync] --> Success(0x0)"),
         (1, "sys_open ( 0x4(made/file), 0 )[sync] --> Success(0x7)"),
         (1, "sys_open ( 0x4(log), 1089, 438 )[sync] --> Success(0x8)"),
@@ -104,6 +105,7 @@ def test_a_log_tells_what_was_read_sought_and_made(tmp_path):
         [],
         ["sys_fork ( )   fork: process 77 created child 78\n --> [pre-success] Success(0x4e)"],
         ["sys_clone ( 4111, 0x5, 0x0, 0x0, 0x0 )   clone(fork): process 77 created child 78"],
+        ["sys_symlink ( 0x4(/data), 0x5(/tmp/link) )[sync] --> Success(0x0)"],
         ["sys_connect ( 7, 0x1f, 16 )[sync] --> Failure(0x6f)"],
         ["sys_openat ( 9, 0x4(beside/an/unknown/folder), 0 )[sync] --> Success(0x3)"],
     ],

@@ -146,6 +146,19 @@ def test_a_pytest_benchmark_depends_on_all_that_its_test_runs(no_bytecode, proje
     assert [case.status for case in found.cases] == ["failed", "ok", "ok"]
 
 
+def test_what_asv_makes_in_another_process_is_not_reused(project):
+    (file := project / "bench_asv.py").write_text(
+        "class Cached:\n"
+        "    def setup_cache(self): return 100\n"
+        "    def time_first(self, n): sum(range(n))\n"
+        "    def time_second(self, n): sum(range(n))\n"
+        "def timeraw_script(): return 'sum(range(100))'\n"
+        "def time_plain(): sum(range(100))\n"
+    )
+    run(file)
+    assert [case.id for case in run(file)[0].cases if case.reused] == ["bench_asv.time_plain"]
+
+
 def test_two_commits_share_what_the_change_did_not_touch(project, monkeypatch):
     def commit():
         for words in (["add", "."], ["-c", "user.name=t", "-c", "user.email=t", "commit", "-qm."]):
