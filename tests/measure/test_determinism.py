@@ -58,7 +58,7 @@ def same_python(path):
 @pytest.mark.parametrize(
     ("python", "limit", "step"),
     [
-        pytest.param(sys.executable, 0.001, 4, id="a sample"),
+        pytest.param(sys.executable, 0.001, 4, id="a sample", marks=pytest.mark.exhaustive),
         pytest.param(sys.executable, 0.001, None, id="own", marks=LONGEST),
         pytest.param(STRIPPED, 0.002, None, id="stripped", marks=LONGEST),
     ],
@@ -97,6 +97,7 @@ def test_two_copies_of_a_build_agree_on_core(python, limit, step, tmp_path, reco
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the filter has x86's syscall number")
+@pytest.mark.exhaustive
 def test_counting_carries_on_where_aslr_cannot_be_turned_off(counted, suites, tmp_path):
     command = [*ICOUNT, "run", suites, "-k", "add", "-k", "mlp", "--measure", "counts"]
     done = subprocess.run(

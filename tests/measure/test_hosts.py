@@ -42,6 +42,7 @@ def check(run):
 
 
 @pytest.mark.skipif(os.getuid() != 0, reason="every test is run by such a user already")
+@pytest.mark.exhaustive
 def test_a_user_who_is_not_root_and_has_no_home(home):
     search = os.pathsep.join([str(ROOT), str(ROOT / "analysis"), sysconfig.get_path("purelib")])
     env = {"PATH": os.environ["PATH"], "HOME": "/nonexistent", "TMPDIR": str(home)}

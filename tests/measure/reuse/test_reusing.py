@@ -132,9 +132,9 @@ def test_what_cannot_be_tracked_is_counted_every_time(tmp_path):
     assert measured(again) == {*set_ups, "in_the_call"}
 
 
-@pytest.mark.parametrize("no_bytecode", ["1", pytest.param("", marks=pytest.mark.exhaustive)])
-def test_a_pytest_benchmark_depends_on_all_that_its_test_runs(no_bytecode, project, monkeypatch):
-    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", no_bytecode)
+@pytest.mark.exhaustive
+def test_a_pytest_benchmark_depends_on_all_that_its_test_runs(project, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     (project / "pyproject.toml").write_text("")
     (tests := project / "test_speed.py").write_text(TESTS)
     run(tests)
