@@ -55,7 +55,7 @@ def end(channel: Channel, describe: Callable[[BaseException], str]) -> NoReturn:
     stop_counting_soon()
     errors = []
     if witness := sys.modules.get(f"{__package__}.probe.witness"):
-        witness.resume()
+        witness.wind_up()
     while steps:
         try:
             steps.pop()()

@@ -3,7 +3,9 @@
 icount.measure.reuse joins this with the system calls that Valgrind logs.
 """
 
+import dis
 import importlib.machinery
+import itertools
 import os
 import resource
 import sys
@@ -47,6 +49,8 @@ class _Stage:
         self.sought: dict[str, set[str]] = {}
         self.calls: int | None = 0
         self.queries = 0
+        self.winds_up = False
+        """The calls are over, so the time can no longer decide their work."""
         self.hidden = self.untracked = self.shares = False
 
 
@@ -70,10 +74,16 @@ def follow(request: Message, channel: Channel) -> None:
         sys.addaudithook(_hear)
         _follow_imports()
     stage, _followed = _Stage(functions=request["functions"], root=request["root"]), os.getpid()
-    resume()
+    _resume()
 
 
-def resume() -> None:
+def wind_up() -> None:
+    """What follows is the teardown."""
+    stage.winds_up = True
+    _resume()
+
+
+def _resume() -> None:
     stage.listening = _followed == os.getpid()
     if stage.listening and stage.functions:
         (sys.settrace if stage.root else sys.setprofile)(_see)
@@ -134,7 +144,32 @@ def _see(frame: FrameType, event: str, target: Any) -> None:
     elif event == "c_call" and target.__name__ in _UNREPEATABLE:
         owner = getattr(target.__self__, "__name__", "")
         if owner in ("time", "datetime", "date", "posix") and _is_users(_caller(frame)):
-            stage.untracked = True
+            stage.untracked |= not (stage.winds_up or _starts_a_stopwatch(frame))
+
+
+def _starts_a_stopwatch(frame: FrameType) -> bool:
+    """Whether the reading is only subtracted from another, after a `yield` or in a finaliser.
+
+    Many a conftest.py times each test so.
+    """
+    code = frame.f_code
+    later = [step for step in dis.get_instructions(code) if step.offset > frame.f_lasti]
+    store = next(step for step in later if step.opname != "CALL")
+    if store.opname not in ("STORE_FAST", "STORE_DEREF"):
+        return False
+    reads = "LOAD_DEREF" if store.opname == "STORE_DEREF" else "LOAD_FAST"
+    codes, subtracted = [code], False
+    for each in codes:
+        codes += [inner for inner in each.co_consts if isinstance(inner, CodeType)]
+        set_up = each is code
+        for step, then in itertools.pairwise(dis.get_instructions(each)):
+            set_up = set_up and step.opname != "YIELD_VALUE"
+            names = step.argval if isinstance(step.argval, tuple) else (step.argval,)
+            if reads in step.opname and store.argval in names:
+                if set_up or "-" not in (then.argrepr, then.opname.replace("BINARY_SUBTRACT", "-")):
+                    return False
+                subtracted = True
+    return subtracted
 
 
 def _caller(frame: FrameType | None) -> str:

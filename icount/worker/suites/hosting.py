@@ -150,7 +150,11 @@ def _try_out(front: Front, entry: Message, request: Message) -> Message:
     def once(call: Call) -> Any:
         args, kwargs = call.arguments()
         found.update(_code(call, len(args), list(kwargs)), wraps=call.wraps)
-        return call.function(*args, **kwargs)
+        result = call.function(*args, **kwargs)
+        witness = sys.modules.get(f"{requests.__package__}.probe.witness")
+        if witness and not inspect.isawaitable(result):
+            witness.wind_up()
+        return result
 
     try:
         with Needs(request.get("lazy", []), request.get("compiler", True)) as needs:

@@ -29,6 +29,7 @@ benchmarks:
   other: {stmt: lib.other()}
   words: {setup: w = lib.words(), stmt: sorted(w)}
 """
+TIMED = "import time\ndef f():\n  start = time.monotonic()\n"
 TESTS = """\
 import lib
 def test_one(benchmark):
@@ -111,6 +112,9 @@ def test_what_cannot_be_tracked_is_counted_every_time(tmp_path):
             "native_child": "import ctypes; ctypes.CDLL(None).system(b'true')",
             "socket": f"import socket; socket.create_connection({server.getsockname()})",
             "clock": "import time; time.monotonic()",
+            "elapsed": f"{TIMED}  return time.monotonic() - start\nf()",
+            "stopped": f"{TIMED}  return lambda: time.monotonic() - start\nf()()",
+            "yielded": f"{TIMED}  yield start\nnext(f())",
             "date": "import datetime; datetime.date.today()",
             "native_clock": "import ctypes; ctypes.CDLL(None).time(0)",
             "entropy": "import os; os.urandom(1)",
@@ -118,6 +122,8 @@ def test_what_cannot_be_tracked_is_counted_every_time(tmp_path):
             "rewritten": "f = open('state', 'a+'); f.read(); f.write('.'); f.close()",
         }
         tracked = {
+            "stopwatch": f"{TIMED}  yield\n  time.monotonic() - start\nnext(f())",
+            "finaliser": f"{TIMED}  return lambda: time.monotonic() - start\nf()",
             "machine": "import ctypes.util; ctypes.util.find_library('m')",
             "log": "with open('log', 'a') as log: log.write('.')",
             "temporary": "import tempfile\nwith tempfile.TemporaryDirectory() as d:\n"
