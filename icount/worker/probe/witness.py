@@ -19,6 +19,7 @@ from ..channel import Channel, Message
 
 _WORKER = os.path.dirname(os.path.dirname(__file__))
 _STANDARD = (os.path.dirname(os.__file__) + "/", "<frozen ")
+_PRINTED_BYTES = 32  # as pytest's progress takes
 _IMPORTER, _PYTESTS_IMPORTER = "<frozen importlib", "/_pytest/assertion/rewrite.py"
 _LISTS_METADATA = ("importlib/metadata", "importlib_metadata")
 _READS_ONLY_HEADERS = ("/inspect.py", "/_pytest/", _WORKER)
@@ -41,7 +42,7 @@ class _Stage:
 
     def __init__(self, *, functions: bool = False, root: bool = False) -> None:
         self.functions, self.root = functions, root
-        self.since, self.writes = clocks.now(), _writes()
+        self.since, self.written = clocks.now(), _written()
         self.listening = False
         self.ran: set[tuple[str, int]] = set()
         self.opened: set[str] = set()
@@ -54,12 +55,14 @@ class _Stage:
         self.hidden = self.untracked = self.shares = False
 
 
-def _writes() -> bytes:
+def _written() -> int:
+    """The bytes of all writes, plus those of the pages that they have dirtied for a disk."""
     try:
         with open("/proc/self/io", "rb", buffering=0) as file:
-            return file.read(400).split()[7]
-    except (OSError, IndexError):
-        return b""
+            words = file.read(400).split()
+        return int(words[3]) + int(words[11])
+    except (OSError, IndexError, ValueError):
+        return 0
 
 
 stage = _Stage()
@@ -133,7 +136,7 @@ def report(request: Message | None = None, channel: Channel | None = None) -> Me
         "queries": stage.queries,
         "hidden": stage.hidden,
         "untracked": stage.untracked,
-        "shares": stage.shares or _writes() != stage.writes,
+        "shares": stage.shares or _written() > stage.written + _PRINTED_BYTES,
         "size": 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
     }
 
