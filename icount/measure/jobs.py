@@ -41,6 +41,13 @@ def is_large(size: int, options: Options) -> bool:
     return 2 * size > memory.default_cap(number(options))
 
 
+def parents_first(items: Sequence[_T], parent: Callable[[_T], object]) -> list[_T]:
+    """One for each parent comes first, so that no job waits while another loads that parent."""
+    firsts = {parent(item): index for index, item in reversed(list(enumerate(items)))}
+    early = set(firsts.values())
+    return [items[index] for index in sorted(range(len(items)), key=lambda n: n not in early)]
+
+
 def done(
     tasks: Sequence[tuple[Callable[[], _T], bool]], options: Options
 ) -> Generator[_T, None, None]:

@@ -17,7 +17,7 @@ from icount.measure.counting.fork_engine import ForkEngine
 from icount.measure.counting.torch_engine import TorchEngine
 from icount.measure.counting.valgrind import find_valgrind
 from icount.measure.options import Options, Progress, Step
-from icount.measure.processes.server import Server
+from icount.measure.processes.server import Preload, Server
 from icount.measure.resuming import Resumption
 from icount.measure.reuse.evidence import Stage, unpacked
 from icount.measure.reuse.inputs import Input
@@ -191,11 +191,19 @@ class Session:
             if side.uncounted():
                 facts = self._await_engine(side.build, side.uncounted())
                 self._check(self._state.put(side.with_facts(facts)))
-        tasks = [
-            (partial(self._counted, side, state), state.rehearsal.alone and not self._options.jobs)
+        waiting = [
+            (side, state, state.rehearsal)
             for side in self._sides(names)
             for state in side.uncounted()
             if state.rehearsal
+        ]
+        if jobs.number(self._options) > 1:
+            waiting = jobs.parents_first(
+                waiting, lambda each: (each[0].name, Preload.of(each[2].case))
+            )
+        tasks = [
+            (partial(self._counted, side, state), tried.alone and not self._options.jobs)
+            for side, state, tried in waiting
         ]
         with contextlib.closing(jobs.done(tasks, self._options)) as finished:
             # Only here, so that a case which an interrupt kills is not taken for a failure.

@@ -26,6 +26,12 @@ def test_marked_tasks_come_last_and_alone():
     assert order == ["shared", "shared", order[2], order[2]]
 
 
+def test_every_parent_is_asked_for_before_its_second_case():
+    assert jobs.parents_first(["a1", "a2", "b1", "a3", "b2"], lambda name: name[0]) == [
+        *("a1", "b1", "a2", "a3", "b2")
+    ]
+
+
 def test_memory_bounds_the_default_and_not_a_given_number(monkeypatch):
     monkeypatch.setattr(jobs, "cores", lambda: 6)
     monkeypatch.setattr(jobs.memory, "default_cap", lambda _: 5 << 30)

@@ -92,6 +92,8 @@ class Server:
         self._observed: dict[bool | Preload, Any] = {}
         self._unforkable: set[Preload] = set()
         self._parents: dict[Preload, Worker | WorkerFailed] = {}
+        self._loading: dict[Preload, threading.RLock] = {}
+        """A parent can take minutes under Valgrind, and the others' cases go on meanwhile."""
         self._roots: dict[bool, _Root] = {}
         """By whether it holds torch."""
         self._has_torch: bool | None = None
@@ -243,7 +245,7 @@ class Server:
 
     def parent(self, case: Case) -> Worker:
         preload = Preload.of(case)
-        with self._lock:
+        with self._loading.setdefault(preload, threading.RLock()):
             parent = self._parents.get(preload)
             if isinstance(parent, Worker) and not parent.alive:
                 self._restarting(parent)
