@@ -84,6 +84,10 @@ class Build:
         passed = self.environment()
         return {name: passed[name] for name in _CHOOSE_CODE if passed.get(name)}
 
+    def searched(self, name: str) -> list[str]:
+        """The folders in one of `SEARCH_PATHS`."""
+        return list(filter(None, self.environment().get(name, "").split(os.pathsep)))
+
     def withheld(self) -> list[str]:
         """Variables of the caller's that would change what torch does, had they been passed on."""
         passed = self.environment()

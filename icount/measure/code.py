@@ -59,10 +59,6 @@ def loaded(child: Worker) -> LoadedCode:
     )
 
 
-def is_code(place: str) -> bool:
-    return os.path.isdir(place) or bool(_CODE.search(place)) or "/bin/python" in place
-
-
 def data_among(files: Iterable[str], since: float) -> list[str]:
     """Those that are neither code, nor the system's, nor written after `since`."""
     found = []
@@ -165,6 +161,11 @@ def _walked(place: str) -> list[str]:
             folders.remove("include")
         files += [f"{parent}/{name}" for name in names if _CODE.search(name)]
     return sorted(files)
+
+
+def under(path: str | Path, *folders: str | Path) -> bool:
+    """As `is_relative_to`, which is too slow for the thousands of modules of every case."""
+    return any(f"{path}/".startswith(f"{folder}/") for folder in folders)
 
 
 def short(data: bytes) -> str:

@@ -29,6 +29,7 @@ from icount.measure.timing.rounds import time_cases
 from icount.measure.timing.stopping import StoppingRule
 from icount.metrics import INSTRUCTIONS
 from icount.results.environment import Environment, Loaded
+from icount.results.fingerprint import is_data
 
 Engine = ForkEngine | TorchEngine
 _T = TypeVar("_T")
@@ -310,7 +311,7 @@ class Session:
 
     def _restarting(self) -> None:
         for side in self._state.sides:
-            if changed := list(filter(code.is_code, code.changed(side.facts.code))):
+            if changed := [place for place in code.changed(side.facts.code) if not is_data(place)]:
                 raise MeasurementError(
                     f"a warm parent died, and {changed[0]} has changed since it was started. "
                     "Measure again once the build is finished"

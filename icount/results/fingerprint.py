@@ -79,10 +79,10 @@ def _other_code(one: Loaded, other: Loaded) -> Iterator[Difference]:
 
 
 def _differs(place: str) -> str:
-    return f"{place} differs" if _is_data(place) else f"the code of {place} differs"
+    return f"{place} differs" if is_data(place) else f"the code of {place} differs"
 
 
-def _is_data(place: str) -> bool:
+def is_data(place: str) -> bool:
     name = posixpath.basename(place)
     return "." in name and not _CODE.search(name)
 
@@ -93,7 +93,7 @@ def _by_name(loaded: Loaded, other: Loaded) -> dict[str, dict[str, str]]:
     top = posixpath.commonpath([f"/{folder}" for folder in loaded.folders] or ["/"])
     for place in loaded.code.keys() - other.code.keys():
         folder, name = posixpath.split(place)
-        if folder in loaded.folders or _is_data(name):
+        if folder in loaded.folders or is_data(name):
             name = place.removeprefix(top).lstrip("/")
         names[name][place] = loaded.code[place]
     return names

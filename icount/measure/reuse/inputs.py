@@ -169,7 +169,9 @@ class Moves(NamedTuple):
             beside = (os.path.normpath(f"{n}/{os.path.relpath(path, o)}") for o, n in self.moved)
             return [path, *(other for other in beside if other != path and os.path.lexists(other))]
         deepest = max((old for old, _ in around), key=len)
-        stays = any(_under(path, folder) and _under(folder, deepest) for folder in self.stayed)
+        stays = any(
+            code.under(path, folder) and code.under(folder, deepest) for folder in self.stayed
+        )
         data = of.kind in ("file", "listing") or (of.kind == "look" and not _is_a_module(path))
         found = [new + path[len(old) :] or "/" for old, new in around]
         return found + [path] * (pinned or stays or (data and os.path.exists(deepest)))
@@ -182,8 +184,8 @@ class Moves(NamedTuple):
         return bool(names) and any(name in text for text in texts for name in names)
 
     def _holds(self, tree: str, path: str) -> bool:
-        installed = _under(path, self.prefix) and self.prefix.startswith(f"{tree}/")
-        return _under(path, tree) and not installed
+        installed = code.under(path, self.prefix) and self.prefix.startswith(f"{tree}/")
+        return code.under(path, tree) and not installed
 
 
 def _is_a_module(path: str) -> bool:
@@ -194,7 +196,3 @@ def _widened(old: str, new: str) -> tuple[str, str]:
     while old and new and os.path.basename(old) == os.path.basename(new):
         old, new = old.rpartition("/")[0], new.rpartition("/")[0]
     return old.rstrip("/"), new.rstrip("/")
-
-
-def _under(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(f"{folder}/")

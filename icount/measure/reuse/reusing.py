@@ -122,7 +122,7 @@ class Reuse:
         """Equal for builds that can share counts."""
         if id(build) not in self._builds:
             environ = counting_environment(build)
-            environ |= {name: str(len(_searched(build, name))) for name in SEARCH_PATHS}
+            environ |= {name: str(len(build.searched(name))) for name in SEARCH_PATHS}
             python = code.file_digest(build.command[0])  # Valgrind opens it, and does not log that
             facts = (self._constant, build.command, python, environ, build.conditions)
             self._builds[id(build)] = json.dumps(facts, sort_keys=True)
@@ -296,14 +296,10 @@ def _found(entry: _Entry, state: CaseState, moves: Moves, edits: Mapping[str, Ed
 
 def _folders(build: Build, case: Case) -> list[str]:
     """All that icount hands to the case. Those for modules come first."""
-    searched = [folder for name in SEARCH_PATHS for folder in _searched(build, name)]
+    searched = [folder for name in SEARCH_PATHS for folder in build.searched(name)]
     hosts = (case.host.file.parent, case.host.root, case.host.project) if case.host else ()
     folders: Iterable[str | Path] = (*case.path, *searched, *hosts, case.file.parent)
     return [normal(os.path.abspath(folder)) for folder in folders]
-
-
-def _searched(build: Build, name: str) -> list[str]:
-    return list(filter(None, build.environment().get(name, "").split(os.pathsep)))
 
 
 def _in_repository(folder: Path) -> str | None:

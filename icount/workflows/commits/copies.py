@@ -12,7 +12,7 @@ from pathlib import Path, PurePath
 from icount import git
 from icount.errors import InputError, MeasurementError
 from icount.measure.build import WORKER, Build
-from icount.measure.code import LoadedCode
+from icount.measure.code import LoadedCode, under
 from icount.measure.processes import cleanup
 from icount.suite.case import Case
 from icount.workflows.commits.repository import Commit, Repository
@@ -74,7 +74,7 @@ class Copy:
 
     def _take(self, source: Path) -> None:
         target = self.counterpart(source)
-        if not _under(target.parent.resolve(), self.folder.resolve()):
+        if not under(target.parent.resolve(), self.folder.resolve()):
             raise InputError(f"{source} lies behind a link at one of the commits: move it")
         if target.is_dir() and not target.is_symlink():
             shutil.rmtree(target)
@@ -107,9 +107,9 @@ class Copy:
         prefixes = [p for p in loaded.prefixes if not self._checkout.is_relative_to(p)]
         found = []
         for name, file in _loaded_files(loaded):
-            if _under(file, self.folder, WORKER.resolve()):
+            if under(file, self.folder, WORKER.resolve()):
                 continue
-            if self._in_checkout(file) and not _under(file, *prefixes):
+            if self._in_checkout(file) and not under(file, *prefixes):
                 if file.exists():  # torch.ops and its like only pretend to have a file
                     found.append(Stray(name, file, self._root_for(name, file)))
             elif self._is_installed_twin(name, loaded):
@@ -117,10 +117,10 @@ class Copy:
         return found
 
     def _owns(self, file: Path) -> bool:
-        return _under(file, self.folder) and not _under(file, *self._borrowed) and file.is_file()
+        return under(file, self.folder) and not under(file, *self._borrowed) and file.is_file()
 
     def _in_checkout(self, path: Path) -> bool:
-        return in_checkout(path, self._checkout) and not _under(path, self.folder)
+        return in_checkout(path, self._checkout) and not under(path, self.folder)
 
     def _root_for(self, name: str, file: Path) -> Path | None:
         """Where the checkout has it, unless the package lay elsewhere at this commit."""
@@ -130,7 +130,7 @@ class Copy:
             return None
         root = self.counterpart(file.parents[depth])
         spelt = file.relative_to(file.parents[depth]).parts[0]
-        if spelt.partition(".")[0] == top and _under(root, self.folder) and (root / spelt).exists():
+        if spelt.partition(".")[0] == top and under(root, self.folder) and (root / spelt).exists():
             return root
         return self.root_of(top)
 
@@ -143,14 +143,14 @@ class Copy:
         members = [
             (self._roots[name] / member.relative_to(site)).as_posix() in self._files
             for other, member in loaded.modules.items()
-            if other.partition(".")[0] == name and member.suffix == ".py" and _under(member, site)
+            if other.partition(".")[0] == name and member.suffix == ".py" and under(member, site)
         ]
         return 2 * sum(members) > len(members)
 
 
 def in_checkout(path: Path, root: Path) -> bool:
     """A virtual environment inside the checkout is no part of it."""
-    return _under(path, root) and _INSTALLED.isdisjoint(path.relative_to(root).parts)
+    return under(path, root) and _INSTALLED.isdisjoint(path.relative_to(root).parts)
 
 
 def digest(files: dict[str, Path]) -> str:
@@ -169,11 +169,6 @@ def _loaded_files(loaded: LoadedCode) -> Iterator[tuple[str, Path]]:
 
 def _real_path(file: Path) -> Path:
     return Path(os.path.realpath(file))
-
-
-def _under(path: Path, *folders: Path) -> bool:
-    """As `is_relative_to`, which is too slow for the thousands of modules of every case."""
-    return any(f"{path}/".startswith(f"{folder}/") for folder in folders)
 
 
 def _import_roots(files: Iterable[str]) -> dict[str, PurePath]:
@@ -237,7 +232,7 @@ def _libraries(build: Build, copy: Copy) -> list[Path]:
 
 
 def _search_path(build: Build, name: str) -> list[Path]:
-    return [Path(entry) for entry in build.environment().get(name, "").split(os.pathsep) if entry]
+    return list(map(Path, build.searched(name)))
 
 
 def _path_variable(entries: Sequence[Path]) -> str:
