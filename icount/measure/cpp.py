@@ -90,8 +90,8 @@ def build(side: Side, server: Server, progress: Progress) -> Library:
     for case in (case for case in cases if case.id in forms):
         if function := _first_left(forms[case.id], errors):
             built[case.id] = Built(
-                {"library": library, "symbol": function.symbol, "cuda": "cuda" in case.requires},
-                for_worker(_EMPTY) | {"library": library, "symbol": empty.symbol, "cuda": False},
+                {"library": library, "symbol": function.symbol},
+                for_worker(_EMPTY) | {"library": library, "symbol": empty.symbol},
             )
         else:
             failures[case.id] = errors[forms[case.id][-1].symbol]

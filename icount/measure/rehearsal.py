@@ -177,12 +177,13 @@ def _with_what_it_needs(
         places += code.data_among(seen.opened, seen.since)
     if isinstance(outcome := trial.outcome, Rehearsal):
         last = reports[-1]
-        shares = last["shares"] or outcome.noted("child_process", "background_thread", "device")
+        large = jobs.is_large(last["size"], options)
+        shares = last["shares"] or outcome.noted("child_process", "background_thread")
         outcome = replace(
             outcome,
             places=list(map(sys.intern, places)),
             reports=list(map(packed, reports)),
-            alone=shares or case.threads > 1 or jobs.is_large(last["size"], options),
+            alone=shares or outcome.on_a_device or case.threads > 1 or large,
         )
     return _Trial(case, outcome, places)
 
@@ -272,6 +273,7 @@ def _run(
         later_seconds=found["later_seconds"],
         recompiles=found["recompiles"],
         keeps_result=keeps_result,
+        on_a_device=found["on_a_device"],
         ops=tuple(found["ops"]),
         notes=tuple(_notes(case, found, options)),
     )

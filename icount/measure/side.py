@@ -52,6 +52,8 @@ class Rehearsal:
     """Each call compiles afresh."""
     keeps_result: bool = False
     """Its C++ has a result that the compiler would be free to drop, and was made to keep."""
+    on_a_device: bool = False
+    """Its time must wait for a GPU."""
     ops: tuple[str, ...] = ()
     """What it calls through `torch.ops`."""
     notes: tuple[Note, ...] = ()

@@ -1,5 +1,6 @@
 """Seeds GPUs and waits for them. Keeps CUDA from starting in a parent, as no fork could use it."""
 
+import ctypes
 import os
 import sys
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ _SET_BY_USER = _CHECK in os.environ
 _KINDS = {"cuda": ("cuda", "hip"), "xpu": ("xpu",)}
 """Modules of torch, and the keys of `torch.version` that show it to be built for them."""
 _WITHOUT_STATISTICS = ("PYTORCH_NO_CUDA_MEMORY_CACHING", "PYTORCH_NO_HIP_MEMORY_CACHING")
+_loaded: list[ctypes.CDLL] = []
 
 
 def guard() -> None:
@@ -28,8 +30,8 @@ def available() -> bool:
 
 
 def is_built() -> bool:
-    """Whether this process has a torch that could start a device."""
-    return bool(_built())
+    """Whether this process has a library that could start a device."""
+    return bool(_built() or _driver())
 
 
 def seed() -> None:
@@ -41,15 +43,56 @@ def seed() -> None:
 
 def in_use() -> bool:
     """Being started is not enough: dynamo starts CUDA even for work on the CPU."""
+    if _started_by_others():
+        return True
     if any(name in os.environ for name in _WITHOUT_STATISTICS):
         return any(_started())
     return any(kind.max_memory_allocated(index) for kind, index in _started())
+
+
+def may_be_busy() -> bool:
+    """Also with work that holds none of torch's memory, unless dynamo may have made the context."""
+    return in_use() or ("torch._dynamo" not in sys.modules and any(_started()))
 
 
 def synchronise() -> None:
     """Wait for all streams of every device. torch's own timer waits only for the current one."""
     for kind, index in _started():
         kind.synchronize(index)
+    for device in _started_by_others():
+        driver, context = _loaded[0], ctypes.c_void_p()
+        driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), device)
+        driver.cuCtxPushCurrent_v2(context)
+        error = driver.cuCtxSynchronize()
+        driver.cuCtxPopCurrent_v2(ctypes.byref(context))
+        driver.cuDevicePrimaryCtxRelease_v2(device)
+        if error:
+            raise RuntimeError(f"its work on GPU {device} failed with CUDA error {error}")
+
+
+def _started_by_others() -> list[int]:
+    """The GPUs on which C++, CuPy or the like has a context, and torch's Python does not know."""
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    if (cuda and cuda.is_initialized()) or not (driver := _driver()):
+        return []
+    count, flags, active = ctypes.c_int(), ctypes.c_uint(), ctypes.c_int()
+    driver.cuDeviceGetCount(ctypes.byref(count))  # it fails, and leaves 0, until CUDA is started
+    state = driver.cuDevicePrimaryCtxGetState
+    return [
+        device
+        for device in range(count.value)
+        if state(device, ctypes.byref(flags), ctypes.byref(active)) == 0 and active.value
+    ]
+
+
+def _driver() -> ctypes.CDLL | None:
+    """NVIDIA's, if something has loaded it."""
+    if not _loaded:
+        try:
+            _loaded.append(ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD))
+        except OSError:
+            return None
+    return _loaded[0]
 
 
 def _started() -> Iterator[tuple[Any, int]]:

@@ -82,6 +82,7 @@ def _rehearse(request: Message) -> Message:
         "fallback": fallbacks.first,
         "graphs": inductor.graphs() if inductor.has_run() else None,
         "device": devices.in_use(),
+        "on_a_device": devices.may_be_busy(),
         "background_thread": len(os.listdir("/proc/self/task")) > 1 + pools * (threads - 1),
         "child_process": _other_processes() != others,
         "notes": getattr(sys.modules.get(f"{__package__}.tvmscript"), "NOTES", {}),

@@ -121,6 +121,8 @@ def measure(request: Message, channel: Channel) -> None:
     if pinned:
         pinning.spare_children(cores)
         os.sched_setaffinity(0, cores[: request["threads"]])
+    if request["on_a_device"] and request["in_cpp"]:
+        sys.modules["torch"].cuda.init()  # or the seed would wait for Python to use the device
     program = Program(request["program"])
     if pinned:
         os.sched_setaffinity(0, cores[: program.threads()])  # the set-up may have changed it
@@ -140,13 +142,13 @@ def measure(request: Message, channel: Channel) -> None:
 def _prepared(program: Program, request: Message) -> tuple[_Timer, int]:
     """With the calls of a block."""
     if request["cold"]:  # its one call may be the first to use a device
-        return _Timer(program, request["collects"], devices.is_built()), 1
-    on_a_device, period = devices.in_use(), request["period"]
+        return _Timer(program, request["collects"], request["on_a_device"]), 1
+    on_a_device, period = devices.may_be_busy(), request["period"]
     timer = _Timer(program, request["collects"], on_a_device)
     calls = math.ceil(_block_size(timer) / period) * period
     if devices.is_built() and not on_a_device:  # only some of its calls may use one
         program.loop("both")(period - 1)
-        if devices.in_use():
+        if devices.may_be_busy():
             return _prepared(program, request)
     return timer, calls
 

@@ -139,6 +139,8 @@ class _Runner:
                 cores=self._server.usable(cores),
                 has_processes=self._rehearsal.noted("child_process"),
                 cold=case.cold,
+                on_a_device=self._rehearsal.on_a_device,
+                in_cpp=case.mode == "cpp",
                 period=self.period,
                 collects=self._rehearsal.behaviour.collects,
                 collects_all=self._rehearsal.behaviour.collects_all,

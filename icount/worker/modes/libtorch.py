@@ -4,8 +4,6 @@ import ctypes
 from collections.abc import Callable
 from typing import Any
 
-import torch
-
 from ..channel import Channel, Message
 
 _BEFORE_EACH, _STMT, _AS_WRITTEN, _NOTHING = range(4)
@@ -18,8 +16,6 @@ class Loaded:
     """The case after its set-up. Its methods are the loops that `Program` offers."""
 
     def __init__(self, case: dict[str, Any]) -> None:
-        if case["cuda"]:
-            torch.cuda.init()  # so that the clock waits for the device
         library = ctypes.CDLL(case["library"])  # releases the GIL, as the autograd engine demands
         self._run = library.icount_run
         self._run.argtypes = [ctypes.c_int, ctypes.c_int64]
