@@ -66,6 +66,11 @@ def _run(
     )
 
 
+def top_of(folder: Path) -> Path | None:
+    """The top of the repository that holds a folder. It needs no git."""
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+
+
 def environment() -> dict[str, str]:
     """Ours, without the variables that would aim git at another checkout than a command's own."""
     return {name: value for name, value in os.environ.items() if name not in _AIMED}

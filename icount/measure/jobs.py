@@ -4,7 +4,6 @@ import contextlib
 import os
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from pathlib import Path
 from typing import TypeVar
 
 from icount.measure.options import Options
@@ -14,7 +13,6 @@ _T = TypeVar("_T")
 
 _BYTES_FOR_A_JOB = 2 << 30  # a probe's two processes, or one under Valgrind, of a small case
 _QUOTAS = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
-_CGROUPS = Path("/sys/fs/cgroup")
 _MOST = 8  # one Python reads every profile, and cannot keep up with more
 
 
@@ -31,7 +29,8 @@ def cores(chosen: Sequence[int] | None = None) -> int:
     shown = len(chosen or os.sched_getaffinity(0))
     for files in _QUOTAS:
         with contextlib.suppress(OSError, ValueError):  # "max" is no limit, and so is -1
-            allowed, period = map(int, " ".join((_CGROUPS / f).read_text() for f in files).split())
+            stated = " ".join((memory.CGROUPS / file).read_text() for file in files)
+            allowed, period = map(int, stated.split())
             return min(shown, max(1, allowed // period)) if allowed > 0 else shown
     return shown
 

@@ -36,6 +36,8 @@ class Window:
     """Raw totals. The first is of instructions."""
     misses: int
     """Of Python's type cache."""
+    readings_of_locks: int
+    """Of the clock, which Python's locks read whenever one is taken."""
     spun: bool = False
     """The spinning of idle threads has been taken out."""
 
@@ -49,13 +51,13 @@ class Window:
 
     def without(self, harness: "Window", times: int = 1) -> "Window":
         events = {e: max(0, n - times * harness.events[e]) for e, n in self.events.items()}
-        return Window(self.profile.without(harness.profile, times), events, self.misses, self.spun)
+        return replace(self, profile=self.profile.without(harness.profile, times), events=events)
 
     def without_spinning(self) -> "Window":
         if not (spinning := pricing.spinning(self.profile)):
             return self
         events = {**self.events, "Ir": self.events["Ir"] - spinning.total}
-        return Window(self.profile.without(spinning), events, self.misses, spun=True)
+        return replace(self, profile=self.profile.without(spinning), events=events, spun=True)
 
 
 def read_window(
@@ -64,7 +66,15 @@ def read_window(
     """The dumps added up. `calls` is of all of them."""
     graph, events = _read(dumps)
     profile = attribute(graph, pricing.charges(graph, unpriced), namer, calls)
-    return Window(profile, events, pricing.misses(graph, unpriced))
+    return Window(profile, events, pricing.misses(graph, unpriced), _readings_of_locks(graph))
+
+
+def _readings_of_locks(graph: Graph) -> int:
+    calls: Counter[str] = Counter()
+    for (_, callee), (number, _) in graph.edges.items():
+        calls[graph.nodes[callee].name.partition("@")[0]] += number
+    locks = max(calls["PyThread_acquire_lock"], calls["PyThread_acquire_lock_timed"])
+    return min(locks, calls["clock_gettime"])
 
 
 def read_stacks(

@@ -5,7 +5,8 @@ import math
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from icount.errors import InputError, MeasurementError
@@ -17,6 +18,15 @@ from icount.measure.counting.figures import (
     read_total,
     read_window,
     steady_counts,
+)
+from icount.measure.counting.sampling import (
+    Sample,
+    attributed,
+    doubts,
+    has_a_first_call,
+    later_calls,
+    one_at_a_time,
+    uncollided,
 )
 from icount.measure.counting.self_check import check_a_known_count
 from icount.measure.counting.valgrind import (
@@ -34,7 +44,7 @@ from icount.measure.processes import cleanup
 from icount.measure.processes.server import NotLoaded, Preload, Server, again
 from icount.measure.processes.worker import Lost, Worker, WorkerFailed
 from icount.measure.python.assembly import with_python
-from icount.measure.python.recording import HITS, Recording, dispensable, plans, record
+from icount.measure.python.recording import Recording, dispensable
 from icount.measure.reuse.evidence import Trail
 from icount.measure.side import BuildFacts, Counted, Rehearsal
 from icount.measure.source import compiler, for_worker, uses_torch
@@ -44,8 +54,7 @@ from icount.profile.callgrind import read_callgrind
 from icount.profile.frames import Namer, Stack
 from icount.profile.pricing import miss_routines
 from icount.results.environment import NO_DISPATCH, Counting, Environment
-from icount.results.notes import make_note
-from icount.results.run import Adjustment, Count, Note
+from icount.results.run import Adjustment, Count
 from icount.suite.case import Case, Snippet
 
 # Switching instrumentation off makes Valgrind translate everything again, which takes a second.
@@ -55,33 +64,13 @@ _HEAVY_SETUP_SECONDS = 0.015
 _SLOWDOWN = 5000
 _TRANSLATION_SECONDS = 60
 _GRACE_SECONDS = 20
-_MOST_FOR_A_NAME = 200  # instructions to free one; it takes about 90
-_SMALL_STATEMENT = 100_000  # instructions a call; beyond, that is under 0.1%
 _LONGEST_FIRST_CALL = 0.25  # seconds beyond a later one's; counting it would take minutes
-_LOOKUP = 2000  # instructions: less than any operator takes
-_REAL_WORK = 50_000
 # Half of what would change a verdict.
 _ALIKE = {
     metric.name: {"rel_tol": metric.threshold.fraction / 2, "abs_tol": metric.floor / 2}
     for metric in (INSTRUCTIONS, CYCLES)
 }
-_SPINNING_RANGE = 0.25
 _EMPTY = Case("", Path(), Snippet("pass", 1), "")
-
-
-@dataclass(frozen=True)
-class _Windows:
-    """What one process counted of a case, the harness included."""
-
-    first: int | None
-    later: list[Window]
-    """One where the count is exact; else several, cheapest first."""
-    dumps: Dumps
-    threaded: bool
-    busy: bool
-    python: Recording
-    trails: Sequence[Trail]
-    calls: int
 
 
 class ForkEngine:
@@ -97,7 +86,7 @@ class ForkEngine:
         self._environ = counting_environment(build)
         self._unpriced: dict[bool, dict[str, int]] = {False: {}, True: {}}
         """By whether torch is loaded."""
-        self._harnesses: dict[tuple[object, ...], _Windows] = {}
+        self._harnesses: dict[tuple[object, ...], Sample] = {}
         self._empty_program = ""
         self._counters = 0
         self._lock = threading.Lock()
@@ -224,7 +213,7 @@ class ForkEngine:
             total = float(max(0, found.first - harness.first))
             racy = found.threaded or behaviour.clock_share is not None
             counts["first_call"] = Count(per_call=total, spread=total / 2 if racy else 0.0)
-        elif _has_a_first_call(rehearsal.case):
+        elif has_a_first_call(rehearsal.case):
             counts["first_call"] = estimated_call(rehearsal.call_seconds)
         profile = with_python(
             later[len(later) // 2].profile,
@@ -235,15 +224,15 @@ class ForkEngine:
         )
         stored = {"profile": codec.encode(profile)}
         counts[INSTRUCTIONS.name] = counts[INSTRUCTIONS.name].model_copy(update=stored)
-        notes = tuple(_notes(rehearsal, found, counts))
+        notes = tuple(doubts(rehearsal, found, counts))
         functions = found.python.functions_under_valgrind
         return Counted(counts, notes, found.trails, found.calls, found.threaded, functions)
 
-    def _harness(self, rehearsal: Rehearsal, calls: int) -> _Windows:
+    def _harness(self, rehearsal: Rehearsal, calls: int) -> Sample:
         """The same windows around a statement that does nothing."""
         case, program = rehearsal.case, rehearsal.empty_program or self._empty_program
         collects = rehearsal.behaviour.collects
-        key = (Preload.of(case), program, _one_at_a_time(case), calls, collects)
+        key = (Preload.of(case), program, one_at_a_time(case), calls, collects)
         with self._lock:
             if key not in self._harnesses:
                 behaviour = Behaviour(collects=collects)
@@ -251,12 +240,12 @@ class ForkEngine:
                 self._harnesses[key] = again(lambda: self._windows(empty, calls))
             return self._harnesses[key]
 
-    def _windows(self, rehearsal: Rehearsal, calls: int | None = None) -> _Windows:
+    def _windows(self, rehearsal: Rehearsal, calls: int | None = None) -> Sample:
         case, behaviour = rehearsal.case, rehearsal.behaviour
         native = rehearsal.setup_seconds + rehearsal.call_seconds + behaviour.window_seconds
         allowance = _TRANSLATION_SECONDS + _SLOWDOWN * native
         affordable = rehearsal.call_seconds < _LONGEST_FIRST_CALL + 3 * rehearsal.later_seconds
-        counts_first = case.cold or (_has_a_first_call(case) and affordable)
+        counts_first = case.cold or (has_a_first_call(case) and affordable)
         unmeasured = rehearsal.setup_seconds + (0 if counts_first else rehearsal.call_seconds)
         heavy = unmeasured > _HEAVY_SETUP_SECONDS or compiler(case) == "inductor"
         compiling = compiler(case) == "inductor" and (case.cold or rehearsal.recompiles)
@@ -279,7 +268,7 @@ class ForkEngine:
                 dumps = (
                     Dumps([[first]], 1)
                     if case.cold and first
-                    else _later(windows, rehearsal, calls)
+                    else later_calls(windows, rehearsal, calls)
                 )
                 if windows.busy:  # that thread would slow the reading
                     child.finish()
@@ -287,6 +276,8 @@ class ForkEngine:
 
                 def read(sample: Sequence[Path], each: int) -> Window:
                     window = read_window(sample, each * len(sample), namer, unpriced)
+                    if sample != [first] or case.cold:
+                        trail.untracked |= windows.readings(sample) > window.readings_of_locks
                     return window.without_spinning() if windows.threaded else window
 
                 later = [read(sample, dumps.calls) for sample in dumps.samples]
@@ -294,7 +285,7 @@ class ForkEngine:
                 # On one thread, windows that nearly agree differ by Python's occasional work.
                 if dumps.steady and not windows.threaded:
                     single = len(dumps.samples[0]) == 1 and not case.cold
-                    later = [_uncollided(later[0], windows, read) if single else later[0]]
+                    later = [uncollided(later[0], windows, read) if single else later[0]]
                 opening = None
                 if first and not case.cold and windows.threaded:
                     opening = read([first], 1).profile.total
@@ -305,7 +296,7 @@ class ForkEngine:
             except WorkerFailed as failure:
                 raise self._diagnosed(failure, child.pid) from None
             trails = () if server.imports_in_child(case) else server.observed(case)
-            found = _Windows(
+            found = Sample(
                 *(opening, later, dumps, windows.threaded, windows.busy),
                 Recording(rehearsal.traces),
                 trails and (*trails, trail.follow_calls()),
@@ -314,34 +305,20 @@ class ForkEngine:
             if calls is None and not windows.busy:
                 with dispensable():
                     child.allow(allowance)
-                    python = self._attributed(windows, rehearsal, later[0], dict(ready["stubs"]))
+                    stacks = partial(self._stacks, dict(ready["stubs"]), unpriced)
+                    python = attributed(windows, rehearsal, later[0], self._counters, stacks)
                     found = replace(found, python=python)
             child.finish()
         return found
 
-    def _attributed(
-        self, windows: Windows, rehearsal: Rehearsal, window: Window, ops: Mapping[int, str]
-    ) -> Recording:
-        """Further windows, which move no count, tell what Python the count belongs to."""
-        case, behaviour = rehearsal.case, rehearsal.behaviour
-        hits = rehearsal.traces.get(HITS)
-        compiled = compiler(case) == "inductor" and not (case.cold or rehearsal.recompiles)
-        if not (hits or compiled):
-            return Recording(rehearsal.traces)
-
-        def read(dumps: Sequence[Path], named: Iterable[tuple[int, str]]) -> dict[Stack, list[int]]:
-            namer = Namer(self._symbols, ops, named=named)
-            return read_stacks(dumps, namer, self._unpriced[uses_torch(case)])
-
-        instructions, cycles = window.profile.total / window.calls, window.cycles / window.calls
-        wanted = plans(hits, instructions, cycles, len(case.stmt.source.strip().splitlines()))
-        singly, period = _one_at_a_time(case), behaviour.period if behaviour.countable else 1
-        if behaviour.uneven:
-            period = window.calls
-        stubbed = period if singly or instructions > _SMALL_STATEMENT else window.calls
-        return record(
-            windows, rehearsal.traces, wanted, self._counters, (stubbed, period), singly, read
-        )
+    def _stacks(
+        self,
+        ops: Mapping[int, str],
+        unpriced: Mapping[str, int],
+        dumps: Sequence[Path],
+        named: Iterable[tuple[int, str]],
+    ) -> dict[Stack, list[int]]:
+        return read_stacks(dumps, Namer(self._symbols, ops, named=named), unpriced)
 
     def _child(self, server: Server, case: Case) -> Worker:
         try:
@@ -357,45 +334,6 @@ class ForkEngine:
         return self._scratch / f"{pid}.log"
 
 
-def _later(windows: Windows, rehearsal: Rehearsal, calls: int | None) -> Dumps:
-    behaviour, singly = rehearsal.behaviour, _one_at_a_time(rehearsal.case)
-    if behaviour.collects:
-        windows.freeze()
-    if not behaviour.uneven:
-        period = behaviour.period if behaviour.countable else 1
-        dumps = windows.one_at_a_time(period) if singly else windows.repeated(period, calls)
-        # More calls of these would only cost more, or differ for the same reason.
-        hopeless = windows.threaded or rehearsal.recompiles or rehearsal.noted("drift", "clock")
-        if dumps.steady or hopeless or behaviour.period > 1 or calls:
-            return dumps
-    return windows.uneven(singly, behaviour.wall_seconds)
-
-
-def _uncollided(
-    window: Window, windows: Windows, read: Callable[[Sequence[Path], int], Window]
-) -> Window:
-    """That window, or another in which no temporary name has an unlucky address.
-
-    Such a name misses the type cache once a call, and the cache frees it later, at no cost.
-    Where a further lookup takes its slot, its maker frees it, and that counts.
-    """
-    calls = window.calls
-    if window.misses <= calls or window.profile.total > _SMALL_STATEMENT * calls:
-        return window
-    other = read([windows.with_names_moved(calls)], calls)
-    saved, spared = window.profile.total - other.profile.total, window.misses - other.misses
-    return other if 0 < saved <= spared * _MOST_FOR_A_NAME else window
-
-
-def _has_a_first_call(case: Case) -> bool:
-    """A compiler's first calls are its own work, and a `cold` case has no later ones."""
-    return not (case.cold or compiler(case))
-
-
-def _one_at_a_time(case: Case) -> bool:
-    return case.before_each is not None or case.backward is True
-
-
 def _warm_up(parent: Worker, preload: Preload) -> None:
     scripted = preload.compiler == "script" and not preload.cold
     parent.ask(
@@ -406,20 +344,3 @@ def _warm_up(parent: Worker, preload: Preload) -> None:
     )
     if preload.host:
         parent.ask("suites.hosting.warm_up")
-
-
-def _notes(rehearsal: Rehearsal, found: _Windows, counts: Mapping[str, Count]) -> Iterator[Note]:
-    steady, first = counts[INSTRUCTIONS.name], counts.get("first_call")
-    if rehearsal.noted("clock"):
-        return
-    if found.busy:
-        yield make_note("busy_thread")
-    elif found.threaded and steady.spread > _SPINNING_RANGE * steady.per_call:
-        yield make_note("spinning")
-    elif not (rehearsal.noted("drift") or (found.dumps.steady and found.dumps.error is None)):
-        yield make_note("unsteady")
-    if steady.calls and steady.calls < rehearsal.behaviour.rarest:
-        yield make_note("long_period", calls=rehearsal.behaviour.rarest)
-    fetches = first and steady.per_call < _LOOKUP and first.per_call > _REAL_WORK
-    if fetches and rehearsal.behaviour.lazy and not rehearsal.noted("spent_input"):
-        yield make_note("memoised")

@@ -5,7 +5,7 @@ import math
 import re
 import shutil
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,7 +52,8 @@ class Windows:
         self._child = child
         self._scratch = scratch
         self._log = scratch / f"{child.pid}.log"
-        self._dumps: list[Path] = []
+        self._dumps: dict[Path, int] = {}
+        """Each with how often a clock was read in its window."""
         self._metered = self._logged = 0
         self.calls = 0
         """Of the statement, in all windows so far."""
@@ -75,6 +76,10 @@ class Windows:
     def one_call(self) -> Path:
         self._discard(_BEFORE_EACH, 1)
         return self._dump(_STMT, 1)
+
+    def readings(self, dumps: Sequence[Path]) -> int:
+        """Of any clock, by Python or by native code."""
+        return sum(self._dumps[dump] for dump in dumps)
 
     def freeze(self) -> None:
         """Keep what the first call built out of the collections that are counted."""
@@ -161,28 +166,32 @@ class Windows:
     def _meter(self, loop: int, calls: int) -> int:
         """Run a window for its raw count alone."""
         self._window(loop, calls, _LOG_STATUS)
-        try:
-            with self._log.open("rb") as file:
-                file.seek(self._logged)
-                log, self._logged = file.read().decode(errors="replace"), file.tell()
-        except OSError:
-            log = ""
+        logged = self._logged_from(self._logged)
+        self._logged += len(logged)
+        log = logged.decode(errors="replace")
         counts = _THREAD_COUNT.findall(log.rpartition("instrumentation: on")[2])
         if not counts:
             raise self._no_profile("Callgrind logged no count")
         before, self._metered = self._metered, sum(map(int, counts))
         return (self._metered - before) % _COUNTER_RANGE
 
+    def _logged_from(self, start: int) -> bytes:
+        with contextlib.suppress(OSError), self._log.open("rb") as file:
+            file.seek(start)
+            return file.read()
+        return b""
+
     def _discard(self, loop: int, calls: int) -> None:
         self._window(loop, calls, _ZERO)
         self._metered = 0
 
     def _dump(self, loop: int, calls: int) -> Path:
+        start = self._log.stat().st_size if self._log.exists() else 0
         self._window(loop, calls, _DUMP)
         dump = self._scratch / f"{self._child.pid}.{len(self._dumps) + 1}"
         if not dump.exists():
             raise self._no_profile("Callgrind wrote no profile")
-        self._dumps.append(dump)
+        self._dumps[dump] = self._logged_from(start).count(b"sys_clock_gettime")
         stated_total(dump)  # raises if it is cut off
         self._metered = 0
         return dump

@@ -12,7 +12,7 @@ from icount.measure.processes import procfs
 LOOK_SECONDS = 0.05  # a case can fill a few gigabytes a second
 _GROUP_LOOKS = 5  # one look in so many takes in the processes that a case has started
 _DEFAULT_SHARE = 0.75  # the rest is for the warm parents, and for what a case takes between looks
-_CGROUPS = Path("/sys/fs/cgroup")
+CGROUPS = Path("/sys/fs/cgroup")
 
 
 class Cap:
@@ -39,12 +39,10 @@ def default_cap(jobs: int) -> int:
 
 
 def _container_limits() -> list[int]:
-    files = [_CGROUPS / "memory.max", _CGROUPS / "memory/memory.limit_in_bytes"]
+    files = [CGROUPS / "memory.max", CGROUPS / "memory/memory.limit_in_bytes"]
     with contextlib.suppress(OSError):
         for group in re.findall("^0::/(.+)", Path("/proc/self/cgroup").read_text(), re.MULTILINE):
-            files += [
-                _CGROUPS / part / "memory.max" for part in (Path(group), *Path(group).parents)
-            ]
+            files += [CGROUPS / part / "memory.max" for part in (Path(group), *Path(group).parents)]
     limits = []
     for file in files:
         with contextlib.suppress(OSError, ValueError):  # "max" is no limit

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from icount import git
 from icount.measure.source import for_worker, line_numbers
 from icount.profile.python import STATEMENT, Function, Origin
 from icount.suite.case import Case
@@ -99,7 +100,7 @@ class Functions:
             return module, module, "standard"
         if root.name.endswith("-packages") or any(root.glob("*.dist-info")):
             return module, module, "installed"
-        if top := next((folder for folder in path.parents if (folder / ".git").exists()), None):
+        if top := git.top_of(path.parent):
             return module, path.relative_to(top).as_posix(), "repository"
         return module, module, "own"
 

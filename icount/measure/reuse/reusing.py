@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import re
+import time
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from icount import git
 from icount.errors import InputError
 from icount.measure import code, host
 from icount.measure.build import SEARCH_PATHS, WORKER, Build
@@ -25,7 +27,8 @@ from icount.measure.options import Options
 from icount.measure.reuse import inputs
 from icount.measure.reuse.edits import Edit, Lines, renumbered
 from icount.measure.reuse.evidence import Stage, Trail, normal
-from icount.measure.reuse.inputs import Input, Moves, Untracked
+from icount.measure.reuse.inputs import Input, Untracked
+from icount.measure.reuse.moves import Moves
 from icount.measure.reuse.store import Store
 from icount.measure.side import BuildFacts, CaseState, Counted
 from icount.measure.source import compiler, for_worker, line_numbers, uses_torch
@@ -102,7 +105,8 @@ class Reuse:
         with fixed_addresses() as fixed:
             machine = (host.cpu(), flags and flags[1], len(os.sched_getaffinity(0)), fixed)
         how = (options.simulate, options.timeout, options.max_memory)
-        self._constant = (code.digest(str(WORKER.parent)), valgrind.version, machine, how)
+        year = time.localtime().tm_year  # dateutil goes by it, and so all that import pandas
+        self._constant = (code.digest(str(WORKER.parent)), valgrind.version, machine, how, year)
         self.begin()
 
     def begin(self) -> None:
@@ -304,7 +308,7 @@ def _folders(build: Build, case: Case) -> list[str]:
 
 def _in_repository(folder: Path) -> str | None:
     """A profile names files from the top of their repository."""
-    top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+    top = git.top_of(folder)
     return str(folder.relative_to(top)) if top else None
 
 

@@ -7,6 +7,7 @@ import dis
 import importlib.machinery
 import itertools
 import os
+import re
 import resource
 import sys
 from collections.abc import Callable
@@ -28,6 +29,20 @@ _UNREPEATABLE = frozenset(
     "clock_gettime_ns localtime gmtime ctime asctime strftime now utcnow today "
     "urandom getrandom".split()
 )
+# These note the time or draw a name, and go by neither. icount seeds NumPy's generator again.
+_ONLY_NOTE_IT = re.compile(
+    r"/(torch|_pytest|pluggy)/|-packages/(pytest_\w+|numpy/f2py/rules|distributed/client"
+    r"|scipy/stats/_distribution_infrastructure|hypothesis/internal/observability"
+    r"|dateutil/parser/_parser)\b"  # it goes by the year, which is in the key of each count
+)
+# Valgrind presents another processor, and a process under it has other variables.
+_ANSWERED_OTHERWISE = re.compile(
+    r"_?get_cpu_capabilit(y|ies)|get_capabilities|_?is_(avx|amx|vnni|mkldnn_)\w*_supported"
+    r"|_\w+_(bf16|fp16)_support\w*|__cpu_features__|ATEN_CPU_CAPABILITY|MKL_CBWR|LD_PRELOAD"
+    r"|ONEDNN_MAX_CPU_ISA|OMP_WAIT_POLICY|KMP_BLOCKTIME|PYTHONMALLOC"
+)
+_ABOUT_GPUS = frozenset({"_cuda_getDeviceCount", "CUDA_VISIBLE_DEVICES"})
+_HAS_A_GPU = any(map(os.path.exists, ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")))
 _ASK_ABOUT_THE_MACHINE = [f"{_STANDARD[0]}{name}.py" for name in ("ctypes/util", "platform")]
 _OUTSIDE = ("socket.connect", "socket.sendto", "os.system", "os.fork", "os.forkpty")
 _SHARED = ("socket.bind", "sqlite3.connect", "os.mkdir", "os.remove", "os.rename", "os.rmdir")
@@ -45,6 +60,7 @@ class _Stage:
         self.since, self.written = clocks.now(), _written()
         self.listening = False
         self.ran: set[tuple[str, int]] = set()
+        self.codes: dict[int, CodeType] = {}
         self.opened: set[str] = set()
         self.listed: set[str] = set()
         self.sought: dict[str, set[str]] = {}
@@ -114,6 +130,17 @@ def during(function: Callable[[int], object], argument: int) -> None:
 def saw(code: CodeType) -> None:
     """A module's own code goes by line 0."""
     stage.ran.add((code.co_filename, 0 if code.co_name == "<module>" else code.co_firstlineno))
+    stage.codes[id(code)] = code
+
+
+def _may_run_others(code: CodeType) -> bool:
+    """Whether it asks what has another answer under Valgrind, where no set-up is followed."""
+    file = code.co_filename
+    if file.startswith(_WORKER) or (code.co_name == "<module>" and "/numpy/" in file):
+        return False  # NumPy only passes `__cpu_features__` on
+    words = [word for word in (*code.co_names, *code.co_consts) if isinstance(word, str)]
+    asks_for_a_gpu = _HAS_A_GPU and not _ABOUT_GPUS.isdisjoint(words)
+    return asks_for_a_gpu or any(map(_ANSWERED_OTHERWISE.fullmatch, words))
 
 
 def report(request: Message | None = None, channel: Channel | None = None) -> Message:
@@ -122,6 +149,7 @@ def report(request: Message | None = None, channel: Channel | None = None) -> Me
         return {}
     pause()
     stage.listening = stage.functions = False
+    codes, stage.codes = stage.codes.values(), {}
     ran: dict[str, list[int]] = {}
     for file, line in sorted(stage.ran):
         if not file.startswith(("<", _WORKER)):
@@ -134,7 +162,7 @@ def report(request: Message | None = None, channel: Channel | None = None) -> Me
         "sought": {folder: sorted(names) for folder, names in stage.sought.items()},
         "calls": stage.calls,
         "queries": stage.queries,
-        "hidden": stage.hidden,
+        "hidden": stage.hidden or (not stage.root and any(map(_may_run_others, codes))),
         "untracked": stage.untracked,
         "shares": stage.shares or _written() > stage.written + _PRINTED_BYTES,
         "size": 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
@@ -146,7 +174,7 @@ def _see(frame: FrameType, event: str, target: Any) -> None:
         saw(frame.f_code)
     elif event == "c_call" and target.__name__ in _UNREPEATABLE:
         owner = getattr(target.__self__, "__name__", "")
-        if owner in ("time", "datetime", "date", "posix") and _is_users(_caller(frame)):
+        if owner in ("time", "datetime", "date", "posix") and _may_go_by_it(_caller(frame)):
             stage.untracked |= not (stage.winds_up or _starts_a_stopwatch(frame))
 
 
@@ -186,9 +214,9 @@ def _caller(frame: FrameType | None) -> str:
     return _WORKER
 
 
-def _is_users(file: str) -> bool:
-    """Libraries note the time of their loading, and go by it no further."""
-    return not (file.startswith((_WORKER, *_STANDARD)) or "-packages/" in file or "/torch/" in file)
+def _may_go_by_it(file: str) -> bool:
+    standard = file.startswith((_WORKER, *_STANDARD)) and "-packages/" not in file
+    return not (standard or file.startswith(_WORKER) or _ONLY_NOTE_IT.search(file))
 
 
 def _follow_imports() -> None:

@@ -9,7 +9,8 @@ import pytest
 from icount.measure.reuse import evidence, inputs, store
 from icount.measure.reuse.edits import Edit
 from icount.measure.reuse.evidence import Stage, Trail
-from icount.measure.reuse.inputs import Input, Moves
+from icount.measure.reuse.inputs import Input
+from icount.measure.reuse.moves import Moves
 
 MODULE = """\
 N = 1

@@ -130,12 +130,45 @@ def test_what_cannot_be_tracked_is_counted_every_time(tmp_path):
             "  open(d + '/f', 'w').close(); open(d + '/f').read()",
         }
         cases = {id: {"setup": code, "stmt": "pass"} for id, code in (set_ups | tracked).items()}
-        cases["in_the_call"] = {"setup": "import time", "stmt": "time.perf_counter()"}
+        native = "import ctypes; read, t = ctypes.CDLL(None).clock_gettime, (ctypes.c_long * 2)()"
+        locks = "import threading; lock = threading.Lock()"
+        calls = {
+            "in_the_call": {"setup": "import time", "stmt": "time.perf_counter()"},
+            "unseen": {"setup": "import time", "stmt": "next(iter(time.monotonic, None))"},
+            "native_steady_clock": {"setup": native, "stmt": "read(1, t)"},
+            "behind_a_lock": {"setup": f"{native}; {locks}", "stmt": "with lock: read(1, t)"},
+        }
+        cases |= calls | {"lock": {"setup": locks, "stmt": "with lock: open('suite.yaml').read()"}}
         (suite := tmp_path / "suite.yaml").write_text(json.dumps({"benchmarks": cases}))
         run(suite)
         again, _ = run(suite)
     assert {case.status for case in again.cases} == {"ok"}
-    assert measured(again) == {*set_ups, "in_the_call"}
+    assert measured(again) == {*set_ups, *calls}
+
+
+def test_an_installed_package_that_reads_the_clock_as_it_loads_is_no_exception(tmp_path):
+    (installed := tmp_path / "site-packages").mkdir()
+    (installed / "moody.py").write_text("import time; N = int(time.time()) % 7")
+    (suite := tmp_path / "suite.yaml").write_text(
+        "{path: [site-packages], imports: [moody], benchmarks: {moody: {stmt: range(moody.N)}}}"
+    )
+    run(suite)
+    assert measured(run(suite)[0]) == {"moody"}
+
+
+def test_a_function_that_sets_up_only_under_valgrind_is_not_missed(project):
+    (project / "src/lib.py").write_text(
+        "import os\n"
+        "def pinned(): return 100\n"
+        "def size(): return pinned() if os.getenv('OMP_WAIT_POLICY') == 'passive' else 1\n"
+    )
+    (suite := project / "suite.yaml").write_text(
+        SUITE.partition("  one")[0] + "  sized: {setup: n = lib.size(), stmt: sum(range(n))}"
+    )
+    first, _ = run(suite)
+    assert not measured(run(suite)[0])
+    edit(project / "src/lib.py", "100", "900")
+    assert run(suite)[0]["sized"].instructions.per_call > 5 * first["sized"].instructions.per_call
 
 
 @pytest.mark.exhaustive

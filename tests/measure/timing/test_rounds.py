@@ -146,7 +146,7 @@ def test_a_containers_quota_counts_as_its_cores(tmp_path, monkeypatch, files, co
     (tmp_path / "cpu").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    monkeypatch.setattr(jobs, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(jobs.memory, "CGROUPS", tmp_path)
     assert jobs.cores(range(64)) == (cores or 64)
 
 
