@@ -16,7 +16,7 @@ from icount.measure.native import NO_TORCH, await_root, follow, no_torch, packag
 from icount.measure.options import Options, Progress, Step
 from icount.measure.outputs import check_outputs
 from icount.measure.processes.server import LAZY_MODULES, Server, again
-from icount.measure.processes.worker import Lost, Message, Worker, WorkerFailed
+from icount.measure.processes.worker import Lost, Message, TimedOut, Worker, WorkerFailed
 from icount.measure.python.recording import dispensable, is_traced_natively, trace_natively
 from icount.measure.reuse.evidence import Testimony, packed
 from icount.measure.reuse.reusing import is_reusable
@@ -28,7 +28,7 @@ from icount.suite.case import Case, Snippet
 
 _LISTING_SECONDS = 10
 _PROBE_SECONDS, _PROBED_CALLS = 120, 50  # beyond the case's own limit
-_SLOW_SECONDS = 1.0
+_SLOW_SECONDS, _REHEARSED_CALLS = 1.0, 3
 _AWAITS_NOTHING = Case("", Path(), Snippet("if False: await None", 1), "")
 _CALLS_NOTHING = Case("", Path(), Snippet("f()", 1), "", setup=(Snippet("def f(): pass", 1),))
 _COMPILER = "c++"  # a requirement that only icount can state
@@ -47,11 +47,13 @@ _Unmet = Callable[[tuple[Path, ...], tuple[str, ...]], str | None]
 class _Trial(NamedTuple):
     case: Case
     """With what it has turned out to need."""
-    outcome: Rehearsal | WorkerFailed | Skipped | None
-    """None where it must be tried again with that."""
+    outcome: Rehearsal | WorkerFailed | Skipped | Note | None
+    """None where it must be tried again with that. A note skips it, and says why."""
     places: Sequence[str] = ()
     """The code that the case loaded, even if it failed: the mend may be an edit of that code."""
     reports: Sequence[Message] = ()
+    seconds: float = 0.0
+    """Of one that ran a benchmark to its end."""
 
 
 def rehearse(
@@ -133,6 +135,8 @@ def _tried(trial: _Trial, unmet: _Unmet, options: Options, state: CaseState) -> 
     assert outcome is not None
     if isinstance(outcome, Skipped):
         return state.skipped(str(outcome))
+    if isinstance(outcome, Note):
+        return state.skipped(outcome.text).with_notes(outcome)
     if isinstance(outcome, WorkerFailed):
         said = str(outcome)
         if _NO_CUDA.search(said) and (reason := unmet((), ("cuda",))):
@@ -156,6 +160,7 @@ def _with_what_it_needs(
     """Each trial that shows a need is followed by one in a parent that meets it."""
     places: list[str] = []
     reports: list[Message] = []
+    once, limit = 0.0, case.timeout or options.timeout
     while True:
         if uses_torch(case):
             await_root(build, server, torch=True)
@@ -166,7 +171,10 @@ def _with_what_it_needs(
         places += trial.places
         reports += trial.reports
         if trial.outcome is None:
-            case = trial.case
+            case, once = trial.case, max(once, trial.seconds)
+        elif isinstance(trial.outcome, TimedOut) and case.host and once * _REHEARSED_CALLS > limit:
+            slow = make_note("too_slow", seconds=f"{once:.3g}", limit=f"{limit:.3g}")
+            return _Trial(case, slow, places)
         elif isinstance(trial.outcome, WorkerFailed) and lacked_torch(case, server, trial.outcome):
             case = replace(case, library="torch")
         else:
@@ -206,6 +214,7 @@ def _trial(
             whole = bool(case.host) and "names" not in case.entry
             follow(child, functions=whole and options.counts)
             found = _run(case, child, server, options, built)
+            seconds = (time.time() - since) * whole
         except Lost:
             raise
         except WorkerFailed as failure:
@@ -226,7 +235,7 @@ def _trial(
         return _Trial(case, Skipped(found.unusable[1]), places)
     if found.compiles and (reason := unmet((), (_COMPILER,))):
         return _Trial(case, Skipped(reason), places)
-    return _Trial(found, None, places, [child.report])
+    return _Trial(found, None, places, [child.report], seconds)
 
 
 def _run(

@@ -158,6 +158,12 @@ _KINDS = (
         fails_if_new=True,
     ),
     NoteKind(
+        code="too_slow",
+        text="it passes in {seconds} s, but cannot be repeated within the timeout of {limit} s",
+        way_out="Raise --timeout, or give it less work",
+        fails_if_new=True,
+    ),
+    NoteKind(
         code="drift",
         text="the statement drifts as it repeats: {drift}",
         way_out="Restore its input in `before_each`",

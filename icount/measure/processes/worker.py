@@ -34,6 +34,10 @@ class Lost(WorkerFailed):
     """The warm parent has died, which is no fault of the case."""
 
 
+class TimedOut(WorkerFailed):
+    """It had not answered by its deadline."""
+
+
 class Worker:
     """A process in a group of its own, which ends when this is closed."""
 
@@ -268,7 +272,7 @@ class Worker:
                 if procfs.has_ended(self.pid):
                     raise EOFError
                 if time.monotonic() > self._deadline:
-                    raise WorkerFailed(self._timeout_message())
+                    raise TimedOut(self._timeout_message())
                 self._watch_memory()
             data = self._channel.recv(1 << 16)
             if not data:

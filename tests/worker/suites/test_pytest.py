@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import icount
-from harness import cli
+from harness import cli, result, run_of
 
 pytestmark = pytest.mark.slow
 
@@ -206,6 +206,22 @@ def test_ids_hold_no_address_and_no_path_of_this_machine(write, tmp_path):
     assert [case.id.removeprefix("bench_ids.py::") for case in icount.load_cases(tmp_path)] == [
         *("test_x[<object object>]", "test_x[<object object>]#2", "test_x[bench_ids.py]")
     ]
+
+
+def test_a_benchmark_too_slow_to_repeat_is_skipped_unless_that_is_new(write, tmp_path):
+    source = """
+        import itertools, time
+        def test_slow(benchmark): benchmark(time.sleep, 1)
+        def test_hangs(benchmark):
+            seconds = itertools.count(0, 60)
+            benchmark(lambda: time.sleep(next(seconds)))
+    """
+    write(tmp_path, {"pyproject.toml": "", "test_x.py": source})
+    run = icount.run(icount.load_cases(tmp_path), options=icount.Options(measure="time", timeout=2))
+    assert [case.status for case in run.cases] == ["skipped", "failed"]
+    assert "cannot be repeated within the timeout of 2 s" in run.cases[0].reason
+    old = run_of(result(run.cases[0].id, ns=1000))
+    assert icount.compare_runs(old, run)[run.cases[0].id].verdict == "failed"
 
 
 def test_a_conftest_that_fails_is_named(write, tmp_path):
