@@ -119,6 +119,9 @@ class Session:
                 running.server.expect(torch=True)
         for side in self._sides(names):
             side = side.with_facts(self._described(side, since, torch=False))
+            running = self._running[id(side.build)]
+            if running.engine and not running.server.expects_torch():
+                running.engine.expect(torch=False)
             self._check(state.put(self._with_facts_of(reused.get(side.name, ()), side)))
         for side in self._sides(names):
             self._check(state.put(self._rehearsed(side, since)))
@@ -146,6 +149,8 @@ class Session:
                     del waiting[0]
                     if first.rehearsal and first.countable and (engine := self._engine(running)):
                         engine.expect(uses_torch(first.rehearsal.case))
+                        if isinstance(engine, ForkEngine) and jobs.number(self._options) > 1:
+                            engine.prepare(first.rehearsal.case)
         if running.server.expects_torch() and running.server.has_torch():
             return tried.with_facts(self._described(tried, since, torch=True))
         return tried
@@ -213,6 +218,9 @@ class Session:
                     state = self._kept(name, state, counted)
                 self._state.record([(name, state)])
                 self._progress(Step("counting", done, len(tasks), state.case.id))
+        for running in self._running.values():
+            if isinstance(running.engine, ForkEngine):
+                running.engine.settle()
 
     def _kept(self, name: str, state: CaseState, counted: Counted) -> CaseState:
         """Keep its counts for reuse. Of its rehearsal, only what timing goes by is left."""

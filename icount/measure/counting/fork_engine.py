@@ -5,6 +5,7 @@ import math
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -93,6 +94,10 @@ class ForkEngine:
         self._valgrind = valgrind
         self._servers: dict[bool, Server] = {}
         self._launching = threading.Lock()
+        self._started: dict[bool, Future[BuildFacts]] = {}
+        self._loader = ThreadPoolExecutor(1)
+        self._resources.callback(self._loader.shutdown, wait=False, cancel_futures=True)
+        self._loading: dict[Preload, Future[None]] = {}
         self._server = self._launch(short_chains=False)
 
     def _launch(self, short_chains: bool) -> Server:
@@ -136,9 +141,38 @@ class ForkEngine:
         """Start the root with torch, or the one without, and do not wait for it."""
         self._server.expect(torch)
 
+    def prepare(self, case: Case) -> None:
+        """Have the case's parent loaded, and do not wait for it."""
+
+        def load() -> None:
+            started.result()
+            self._server.parent(case)  # it keeps a failure for whoever wants a child
+
+        if compiler(case) != "inductor" and (preload := Preload.of(case)) not in self._loading:
+            started = self._starting(uses_torch(case))
+            self._loading[preload] = self._loader.submit(load)
+
+    def settle(self) -> None:
+        """Wait until nothing is loading, as the parent of a case that has since failed may be."""
+        wait([each for each in self._loading.values() if not each.cancel()])
+        self._loading.clear()
+
     def start(self, symbols: Mapping[str, str], torch: bool) -> BuildFacts:
         """Wait for that root. `symbols` gives the operator behind each C++ name."""
-        self._symbols, warnings = symbols, []
+        self._symbols = symbols
+        try:
+            return self._starting(torch).result()
+        except MeasurementError:
+            del self._started[torch]
+            raise
+
+    def _starting(self, torch: bool) -> Future[BuildFacts]:
+        if torch not in self._started:
+            self._started[torch] = self._loader.submit(self._checked, torch)
+        return self._started[torch]
+
+    def _checked(self, torch: bool) -> BuildFacts:
+        warnings = []
         try:
             with self._server.bare_child(torch) as child:
                 dispatch = child.ask("describe.dispatch")["dispatch"] if torch else NO_DISPATCH
