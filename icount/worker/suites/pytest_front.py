@@ -8,10 +8,11 @@ import os
 import re
 import sys
 import types
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from typing import Any
 
 import pytest
+from _pytest.runner import runtestprotocol
 
 from ..channel import Message
 from .front import (
@@ -271,6 +272,11 @@ class _Session:
                 )
                 pytest.TestReport.from_item_and_call(item, call)
 
+    def pytest_runtest_protocol(self, item: Any) -> bool:
+        """As pytest's own, without logging reports that nobody reads: Valgrind makes that slow."""
+        runtestprotocol(item, log=False)
+        return True
+
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self) -> _Wrapper:
         outcome = yield
@@ -289,16 +295,18 @@ class _Session:
             self._outcome = Failure(described(error) if error else report.longreprtext)
 
     @pytest.fixture
-    def codspeed_benchmark(self, request: Any) -> Iterator[BenchmarkFixture]:
-        # CodSpeed calls a function once or twice, and pytest-benchmark over and over.
-        for_codspeed = "benchmark" not in request.fixturenames or self._for_codspeed
-        fixture = BenchmarkFixture(request.node, self._measure, for_codspeed)
-        with fixture.cleanup:
-            yield fixture
+    def benchmark(self, request: Any) -> BenchmarkFixture:
+        return self._fixture(request, self._for_codspeed)
 
     @pytest.fixture
-    def benchmark(self, codspeed_benchmark: BenchmarkFixture) -> BenchmarkFixture:
-        return codspeed_benchmark
+    def codspeed_benchmark(self, request: Any) -> BenchmarkFixture:
+        return self._fixture(request, for_codspeed=True)
+
+    def _fixture(self, request: Any, for_codspeed: bool) -> BenchmarkFixture:
+        """CodSpeed calls a function once or twice, and pytest-benchmark over and over."""
+        fixture = BenchmarkFixture(request.node, self._measure, for_codspeed)
+        request.addfinalizer(fixture.cleanup.close)
+        return fixture
 
     @pytest.fixture
     def benchmark_weave(self, benchmark: BenchmarkFixture) -> Callable[..., None]:
