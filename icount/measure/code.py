@@ -43,6 +43,8 @@ class LoadedCode:
     libraries: frozenset[Path] = frozenset()
     prefixes: tuple[Path, ...] = ()
     """Where the interpreter and its packages are installed."""
+    scripts: tuple[Path, ...] = ()
+    """The Python files that it has run without importing them."""
 
 
 def places(child: Worker, since: float) -> list[str]:
@@ -56,6 +58,7 @@ def loaded(child: Worker) -> LoadedCode:
         {name: Path(file) for name, file in answer["modules"].items()},
         frozenset(map(Path, answer["libraries"])),
         tuple(map(Path, answer["prefixes"])),
+        tuple(map(Path, answer["scripts"])),
     )
 
 

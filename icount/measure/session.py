@@ -312,7 +312,8 @@ class Session:
             assert engine is not None
             assert state.rehearsal is not None
             counted = engine.count(state.rehearsal)
-            used = state.rehearsal.used.beside(counted.counts[INSTRUCTIONS.name].per_call)
+            usage = state.rehearsal.used(counted.transfers)
+            used = usage.beside(counted.counts[INSTRUCTIONS.name].per_call)
             return replace(state, counts={**counted.counts, **used}).with_notes(*counted.notes)
 
         return side.name, state.after(count), counted

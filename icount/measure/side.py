@@ -72,10 +72,9 @@ class Rehearsal:
     def noted(self, *codes: str) -> bool:
         return any(note.code in codes for note in self.notes)
 
-    @property
-    def used(self) -> Usage:
-        """What the probe measured, with the spread that the notes call for."""
-        used = self.behaviour.used
+    def used(self, beside: Mapping[str, float]) -> Usage:
+        """What the probe measured and that much more, with the spread that the notes call for."""
+        used = self.behaviour.used.plus(beside)
         if self.noted("clock"):
             return used.paced_by_the_clock()
         return used.paced_by_others() if self.noted("child_process") else used
@@ -95,6 +94,8 @@ class Counted:
     threaded: bool = False
     functions: Sequence[tuple[str, int]] = ()
     """The file and first line of those that it called, which may not be those of a native run."""
+    transfers: Mapping[str, float] = field(default_factory=dict)
+    """What a call adds to the probe's figures of I/O."""
 
 
 class Skipped(Exception):

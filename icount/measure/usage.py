@@ -34,6 +34,13 @@ class Usage:
             counts[WAITS.name] = waits.model_copy(update={"blocked": float(f"{share:.2g}")})
         return counts
 
+    def plus(self, more: Mapping[str, float]) -> "Usage":
+        counts = dict(self.counts)
+        for name in counts.keys() & more:
+            total = round(counts[name].per_call + more[name], 4)
+            counts[name] = counts[name].model_copy(update={"per_call": total})
+        return replace(self, counts=counts)
+
     def paced_by_the_clock(self) -> "Usage":
         """A faster machine gets more done before a deadline, and so uses more of everything."""
         return self._paced(self.counts)

@@ -8,6 +8,7 @@ import runpy
 import sys
 import types
 from pathlib import Path
+from typing import Any
 
 from . import clocks
 from .channel import Channel, Message
@@ -17,6 +18,7 @@ from .needs import TORCH
 _CODE_SUFFIXES = (".py", ".so")
 _LIBRARY = re.compile(r" (/.*\.so(?:\.\d+)*)$", re.MULTILINE)
 _STANDARD = re.compile(re.escape(os.path.dirname(os.__file__)) + "/(?!(site|dist)-packages/)")
+_scripts: set[str] = set()
 
 
 def build(request: Message, channel: Channel) -> Message:
@@ -89,11 +91,33 @@ def places(request: Message, channel: Channel) -> Message:
     return {"places": _places(tops | libraries, request["since"])}
 
 
+def watch_scripts(request: Message, channel: Channel) -> None:
+    """From now on, note the Python files that are run without an import, here or by a child."""
+    opened = [""]
+
+    def hear(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and str(arguments[0]).endswith(".py"):
+            opened[0] = os.path.abspath(str(arguments[0]))
+        elif event == "exec" and (name := getattr(arguments[0], "co_filename", "")):
+            # As in `exec(open(file).read())`. The standard library generates its own.
+            read = name == "<string>" and not _STANDARD.match(sys._getframe(1).f_code.co_filename)
+            _scripts.add(opened[0] if read else os.path.abspath(name))
+        elif event in ("subprocess.Popen", "os.system"):
+            command, folder = arguments[1:3] if len(arguments) > 2 else (arguments[0], None)
+            words = [command] if isinstance(command, str | bytes | os.PathLike) else command
+            for word in map(os.fsdecode, words):
+                places = (os.path.join(folder or "", each) for each in (word, *word.split()))
+                _scripts.update(os.path.abspath(place) for place in places)
+
+    sys.addaudithook(hear)
+
+
 def code(request: Message, channel: Channel) -> Message:
     files, libraries, _ = _loaded()
     return {
         "modules": files,
         "libraries": sorted(libraries),
+        "scripts": sorted({file for file in _scripts if file.endswith(".py")} - {*files.values()}),
         "prefixes": [os.path.realpath(prefix) for prefix in (sys.prefix, sys.base_prefix)],
     }
 

@@ -245,7 +245,7 @@ def test_reads_and_writes_are_counted_exactly(rehearsed, id, io):
 
 
 def test_what_a_deadline_decides_has_a_wide_spread(rehearsed):
-    count = rehearsed["polls_until_a_deadline"].used.counts["io_calls"]
+    count = rehearsed["polls_until_a_deadline"].used({}).counts["io_calls"]
     assert count.spread > count.per_call / 2 > 0
 
 

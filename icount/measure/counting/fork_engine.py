@@ -27,6 +27,7 @@ from icount.measure.counting.sampling import (
     has_a_first_call,
     later_calls,
     one_at_a_time,
+    transfers,
     uncollided,
 )
 from icount.measure.counting.self_check import check_a_known_count
@@ -260,7 +261,9 @@ class ForkEngine:
         counts[INSTRUCTIONS.name] = counts[INSTRUCTIONS.name].model_copy(update=stored)
         notes = tuple(doubts(rehearsal, found, counts))
         functions = found.python.functions_under_valgrind
-        return Counted(counts, notes, found.trails, found.calls, found.threaded, functions)
+        return Counted(
+            counts, notes, found.trails, found.calls, found.threaded, functions, found.transfers
+        )
 
     def _harness(self, rehearsal: Rehearsal, calls: int) -> Sample:
         """The same windows around a statement that does nothing."""
@@ -311,7 +314,8 @@ class ForkEngine:
                 def read(sample: Sequence[Path], each: int) -> Window:
                     window = read_window(sample, each * len(sample), namer, unpriced)
                     if sample != [first] or case.cold:
-                        trail.untracked |= windows.readings(sample) > window.readings_of_locks
+                        readings = sum(windows.trails[dump].readings for dump in sample)
+                        trail.untracked |= readings > window.readings_of_locks
                     return window.without_spinning() if windows.threaded else window
 
                 later = [read(sample, dumps.calls) for sample in dumps.samples]
@@ -335,6 +339,7 @@ class ForkEngine:
                 Recording(rehearsal.traces),
                 trails and (*trails, trail.follow_calls()),
                 windows.calls + (not counts_first),
+                transfers(windows, dumps),
             )
             if calls is None and not windows.busy:
                 with dispensable():

@@ -10,7 +10,7 @@ from icount.measure.python.recording import HITS, Recording, plans, record
 from icount.measure.reuse.evidence import Trail
 from icount.measure.side import Rehearsal
 from icount.measure.source import compiler
-from icount.metrics import INSTRUCTIONS
+from icount.metrics import INSTRUCTIONS, IO_BYTES, IO_CALLS
 from icount.profile.frames import Stack
 from icount.results.notes import make_note
 from icount.results.run import Count, Note
@@ -39,6 +39,7 @@ class Sample:
     python: Recording
     trails: Sequence[Trail]
     calls: int
+    transfers: Mapping[str, float]
 
 
 def later_calls(windows: Windows, rehearsal: Rehearsal, calls: int | None) -> Dumps:
@@ -69,6 +70,15 @@ def uncollided(
     other = read([windows.with_names_moved(calls)], calls)
     saved, spared = window.profile.total - other.profile.total, window.misses - other.misses
     return other if 0 < saved <= spared * _MOST_FOR_A_NAME else window
+
+
+def transfers(windows: Windows, dumps: Dumps) -> dict[str, float]:
+    """What a call passes through sockets or draws from the kernel, which no native probe sees."""
+    sample = dumps.samples[0]
+    sizes = [size for dump in sample for size in windows.trails[dump].transfers]
+    calls = len(sample) * dumps.calls
+    pieces = 0 if windows.threaded else len(sizes)  # how another thread's bytes arrive is chance
+    return {IO_CALLS.name: pieces / calls, IO_BYTES.name: sum(sizes) / calls}
 
 
 def has_a_first_call(case: Case) -> bool:

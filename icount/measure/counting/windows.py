@@ -5,13 +5,14 @@ import math
 import re
 import shutil
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from icount.errors import InputError, MeasurementError
 from icount.measure.processes import procfs
 from icount.measure.processes.worker import Message, Worker, WorkerFailed
+from icount.measure.reuse.evidence import Trail
 from icount.profile.callgrind import stated_total
 
 # The loops and endings that worker/callgrind/counting.py offers.
@@ -52,8 +53,8 @@ class Windows:
         self._child = child
         self._scratch = scratch
         self._log = scratch / f"{child.pid}.log"
-        self._dumps: dict[Path, int] = {}
-        """Each with how often a clock was read in its window."""
+        self.trails: dict[Path, Trail] = {}
+        """For each dump, the system calls of its window."""
         self._metered = self._logged = 0
         self.calls = 0
         """Of the statement, in all windows so far."""
@@ -70,16 +71,12 @@ class Windows:
         except InputError as error:
             raise windows._no_profile(f"Callgrind left no usable profile: {error}") from None
         finally:
-            for file in (*windows._dumps, windows._log):
+            for file in (*windows.trails, windows._log):
                 file.unlink(missing_ok=True)
 
     def one_call(self) -> Path:
         self._discard(_BEFORE_EACH, 1)
         return self._dump(_STMT, 1)
-
-    def readings(self, dumps: Sequence[Path]) -> int:
-        """Of any clock, by Python or by native code."""
-        return sum(self._dumps[dump] for dump in dumps)
 
     def freeze(self) -> None:
         """Keep what the first call built out of the collections that are counted."""
@@ -166,32 +163,29 @@ class Windows:
     def _meter(self, loop: int, calls: int) -> int:
         """Run a window for its raw count alone."""
         self._window(loop, calls, _LOG_STATUS)
-        logged = self._logged_from(self._logged)
-        self._logged += len(logged)
-        log = logged.decode(errors="replace")
+        try:
+            with self._log.open("rb") as file:
+                file.seek(self._logged)
+                log, self._logged = file.read().decode(errors="replace"), file.tell()
+        except OSError:
+            log = ""
         counts = _THREAD_COUNT.findall(log.rpartition("instrumentation: on")[2])
         if not counts:
             raise self._no_profile("Callgrind logged no count")
         before, self._metered = self._metered, sum(map(int, counts))
         return (self._metered - before) % _COUNTER_RANGE
 
-    def _logged_from(self, start: int) -> bytes:
-        with contextlib.suppress(OSError), self._log.open("rb") as file:
-            file.seek(start)
-            return file.read()
-        return b""
-
     def _discard(self, loop: int, calls: int) -> None:
         self._window(loop, calls, _ZERO)
         self._metered = 0
 
     def _dump(self, loop: int, calls: int) -> Path:
-        start = self._log.stat().st_size if self._log.exists() else 0
+        trail = Trail(self._log).skip()
         self._window(loop, calls, _DUMP)
-        dump = self._scratch / f"{self._child.pid}.{len(self._dumps) + 1}"
+        dump = self._scratch / f"{self._child.pid}.{len(self.trails) + 1}"
         if not dump.exists():
             raise self._no_profile("Callgrind wrote no profile")
-        self._dumps[dump] = self._logged_from(start).count(b"sys_clock_gettime")
+        self.trails[dump] = trail.follow()
         stated_total(dump)  # raises if it is cut off
         self._metered = 0
         return dump

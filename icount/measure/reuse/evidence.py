@@ -25,6 +25,7 @@ _CREATES = os.O_CREAT | os.O_EXCL
 _OPENS = ("open", "openat", "openat2", "creat")
 _MAKES = ("mkdir", "mkdirat", "symlink", "symlinkat", "link", "linkat", "mknod", "mknodat")
 _MOVES = ("rename", "renameat", "renameat2")
+_TRANSFERS = ("sendto", "sendmsg", "recvfrom", "recvmsg", "getrandom")
 _OUTSIDE = ("execve", "execveat", "listen", "shmat", "msgrcv", "mq_open")
 
 
@@ -109,6 +110,10 @@ class Trail:
         self.untracked = False
         self._reads_clock = self._draws_entropy = False
         """In the stretch that was followed last."""
+        self.readings = 0
+        """Of any clock."""
+        self.transfers: list[int] = []
+        """The bytes of each call that is as a read or a write, and not in /proc's count of them."""
 
     def skip(self) -> "Trail":
         self._offset = self._log.stat().st_size if self._log.exists() else 0
@@ -172,6 +177,8 @@ class Trail:
                 self._take_paths(call, named)
             return
         first, second, *_ = [*arguments.replace(",", " ").split(), "", ""]
+        self.readings += name == "clock_gettime"
+        self.transfers += [value] * (worked and name in _TRANSFERS)
         if name in ("time", "gettimeofday") or (name == "clock_gettime" and first in _WALL_CLOCKS):
             self._reads_clock = True
         elif name == "getrandom":

@@ -116,6 +116,14 @@ class Copy:
                 found.append(Stray(name, file, self.root_of(name)))
         return found
 
+    def other_script(self, loaded: LoadedCode) -> Path | None:
+        """One that was run from the checkout, and reads otherwise at this commit."""
+        for file in filter(self._in_checkout, map(_real_path, loaded.scripts)):
+            ours = self.counterpart(file)
+            if file.is_file() and ours.is_file() and ours.read_bytes() != file.read_bytes():
+                return file
+        return None
+
     def _owns(self, file: Path) -> bool:
         return under(file, self.folder) and not under(file, *self._borrowed) and file.is_file()
 

@@ -98,6 +98,7 @@ class _Probe:
                 try:
                     program = child.ask("compiling.compile_case", case=for_worker(case))["program"]
                     request = {"program": program, "cold": True, "counted": False}
+                    child.ask("describe.watch_scripts")
                     needs = child.ask("rehearsal.rehearse", **request).get("needs", {})
                 except WorkerFailed as error:
                     failure = str(error)
@@ -172,6 +173,12 @@ class Stage:
                 separate = True  # perhaps torch itself imports it, before any `path` applies
             else:
                 break
+        for case, each in zip(placed, found, strict=True):
+            if script := copy.other_script(each.loaded):
+                raise InputError(
+                    f"{case.id} would not run the code of {commit}: it runs {script} from your "
+                    "working tree. Import it, or find it by way of your package's `__file__`"
+                )
         tracked = self._repository.files() if any(strays) else set()
         for index, group in enumerate(strays):
             if group:

@@ -62,6 +62,25 @@ def test_path_is_moved_into_each_worktree_and_the_runs_record_it(repo):
     assert "very same code" not in outcome.err
 
 
+@pytest.mark.parametrize(
+    ("stmt", "refused"),
+    [
+        ("exec(open('../train.py').read())", True),
+        ("runpy.run_path('../train.py')", True),
+        ("subprocess.run([sys.executable, 'train.py'], cwd='..')", True),
+        ("ast.parse(open('../train.py').read())", False),
+        ("runpy.run_path(mylib.__file__.replace('mylib', 'train'))", False),
+    ],
+)
+def test_a_script_is_not_run_from_the_working_tree(repo, stmt, refused):
+    imports = "imports: [ast, mylib, runpy, subprocess, sys]"
+    suite = f"path: [..]\n{imports}\nbenchmarks:\n  f:\n    stmt: {stmt}"
+    versions(repo, "train.py", suite, {"mylib.py": ""})
+    outcome, runs = ab(repo)
+    assert ("train.py from your working tree" in " ".join(outcome.err.split())) == refused
+    assert [run["f"].status for run in runs] == ([] if refused else ["ok", "ok"])
+
+
 def test_pythonpath_is_moved_too(repo, monkeypatch):
     versions(repo, "lib/deep/mylib.py", f"imports: [mylib]\n{REPORT}")
     monkeypatch.setenv("PYTHONPATH", "lib/deep")
