@@ -146,7 +146,7 @@ class Windows:
         child.order(_BEGIN, 0)
         child.tell("", **wanted)
         self._end(_ZERO)
-        if loop == _STMT:  # CPython takes back what it specialised for calls without the stubs
+        if loop == _STMT and wanted["rehearsed"]:
             self._discard(_BOTH, 1)
         dumps = []
         for _ in range(calls if singly else 1):

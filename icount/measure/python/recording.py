@@ -31,6 +31,7 @@ _GAUGED = (WAITS, SLEEP_NS, IO_CALLS, IO_BYTES, PAGE_FAULTS, KEPT_BYTES, PEAK_BY
 _MOST_EVENTS = 10_000
 _FEW_EVENTS = 1_000
 _CHEAP_CALL = 10_000_000  # instructions; beside a dearer one, preparing its functions is nothing
+_DEAR_CALL = 50_000_000  # beside that, so is undoing what CPython has specialised
 _MANY_MISSES = 0.5  # further cycles for each instruction
 _HEAVY_EVENT = 300_000  # instructions a line; beside that, tracing disturbs no function's cost
 # Callgrind writes each stack whole for every routine under it, and follows 1,000 C functions.
@@ -44,7 +45,9 @@ class Plan(NamedTuple):
     events: int = 0
     misses: bool = False
     rehearsed: int = 0
-    """Calls before it, in which CPython prepares each function for tracing."""
+    """Calls before it, in which CPython prepares each function for tracing, or takes back what it
+    specialised for calls without the stubs.
+    """
 
 
 @dataclass(frozen=True)
@@ -143,8 +146,9 @@ def plans(hits: Message | None, instructions: float, cycles: float, lines: int) 
     `hits` is None for compiled code, which is not traced natively.
     """
     rehearsed = int(instructions < _CHEAP_CALL)
+    stubbed = Plan(stubs=True, rehearsed=int(instructions < _DEAR_CALL))
     if hits is None:
-        return [Plan(stubs=True), Plan(False, _MOST_EVENTS, True, rehearsed)]
+        return [stubbed, Plan(False, _MOST_EVENTS, True, rehearsed)]
     functions = len(hits["frames"]) > 1
     if not functions and lines == 1:
         return []
@@ -152,4 +156,4 @@ def plans(hits: Message | None, instructions: float, cycles: float, lines: int) 
     misses = hits["events"] <= _FEW_EVENTS or cycles > (1 + _MANY_MISSES) * instructions
     if stubs and instructions * hits["calls"] > _HEAVY_EVENT * hits["events"]:
         return [Plan(stubs, _MOST_EVENTS, misses)]
-    return [*[Plan(stubs=True)] * stubs, Plan(False, _MOST_EVENTS, misses, rehearsed * functions)]
+    return [*[stubbed] * stubs, Plan(False, _MOST_EVENTS, misses, rehearsed * functions)]
