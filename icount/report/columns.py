@@ -1,5 +1,6 @@
 """Aligned text for terminals and logs. No cell is ever cut short, wrapped or read as markup."""
 
+import statistics
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from rich.style import Style
 from icount.compare.causes import Cause
 from icount.report.wording import cause_lines, printable, without_commands
 
-WIDEST_COLUMN = 72  # a longer cell pushes its own row out, and leaves the others alone
+_WIDEST, _WIDEST_IF_ALL_ARE_LONG = 72, 100  # as pytest's ids are
 VERDICT_STYLES = {
     "regressed": "red",
     "failed": "red",
@@ -28,6 +29,12 @@ def cause_rows(causes: Sequence[Cause]) -> list[Cell]:
     """Under a case's row. A line to look at is not dimmed."""
     style = "" if any(cause.function for cause in causes) else "dim"
     return [Cell(f"    {line}", style) for line in cause_lines(causes)]
+
+
+def column_width(lengths: Sequence[int]) -> int:
+    """A cell far longer than most pushes its own row out, and leaves the others alone."""
+    room = min(2 * statistics.median_low(lengths), _WIDEST_IF_ALL_ARE_LONG)
+    return min(max(lengths), max(_WIDEST, room))
 
 
 class Page:
@@ -57,7 +64,7 @@ class Page:
 
     def marks(self, notes: Iterable[str]) -> str:
         numbers = (self._footnotes.setdefault(note, len(self._footnotes) + 1) for note in notes)
-        return "".join(f" [{number}]" for number in numbers)
+        return "".join(f" [{number}]" for number in dict.fromkeys(numbers))
 
     def footnotes(self) -> None:
         self.gap()
@@ -77,7 +84,7 @@ class Page:
         full = [row for row in body if not isinstance(row, Cell)]
         head = [Cell(heading.removeprefix(">"), "bold") for heading in headings]
         widths = {
-            index: min(WIDEST_COLUMN, max(cell_len(row[index].text) for row in (head, *full)))
+            index: column_width([cell_len(row[index].text) for row in (head, *full)])
             for index in range(len(head))
             if any(row[index].text for row in full)
         }

@@ -10,7 +10,7 @@ from icount.compare.weighing import follows_instructions
 from icount.errors import plural
 from icount.metrics import INSTRUCTIONS, METRICS, Metric
 from icount.report import markdown, wording
-from icount.report.columns import WIDEST_COLUMN
+from icount.report.columns import column_width
 from icount.results.run import Result
 from icount.workflows.baselines.update import Update, UpdatedRow
 
@@ -27,7 +27,7 @@ def update_table(update: Update) -> str:
     body = [cells for row in update.rows for cells in _lines(row)]
     used = [i for i in range(_TEXT_COLUMNS + len(figures)) if any(cells[i] for cells in body)]
     table = [[cells[i] for i in used] for cells in (["case", "verdict", *figures], *body)]
-    widths = [min(WIDEST_COLUMN, max(map(cell_len, column))) for column in zip(*table, strict=True)]
+    widths = [column_width([*map(cell_len, column)]) for column in zip(*table, strict=True)]
     rule = [
         ":" + "-" * (width - 1) if index < _TEXT_COLUMNS else "-" * (width - 1) + ":"
         for index, width in enumerate(widths)

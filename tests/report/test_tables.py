@@ -50,3 +50,10 @@ def test_figures_are_rounded_into_the_right_unit():
     assert times == ["0.50 ns", "999 ns", "1.00 µs", "12.3 µs", "2.50 s"]
     assert [wording.percent(change) for change in (-1e-9, 0.01234)] == ["0.00%", "+1.23%"]
     assert [wording.amount(n) for n in (0.0625, 3.0, 9202.25)] == ["0.06", "3", "9,202"]
+
+
+def test_long_ids_stay_aligned_and_a_far_longer_one_moves_no_other_row():
+    names = [f"benchmarks/test_speed.py::test_{'x' * size}" for size in (30, 40, 60, 300)]
+    lines = icount.render(run_of(*(result(name, 7) for name in names))).splitlines()
+    assert len({len(line) for line in lines[:4]}) == 1
+    assert len(lines[1]) < 120
