@@ -20,6 +20,7 @@ _HERE = os.path.dirname(__file__)
 _RESUMABLE = 0x20 | 0x80 | 0x200  # generators, coroutines and asynchronous generators
 _STATE_WORDS = 16
 _EXERCISE = eval("lambda: [(lambda: 0)() for _ in range(12)]")  # not of this file, so it is traced
+_OWN_FRAME = eval("lambda: sys._getframe()")
 
 
 class _Node:
@@ -173,6 +174,15 @@ class Tracer:
         self._counts.append(lambda: events)
         last = read()
         return trace
+
+
+def warm_up() -> Message:
+    """In a counting parent. It sets no trace function, which CPython would remember."""
+    tracer, frame = Tracer(lambda: int, 10), _OWN_FRAME()
+    trace = tracer._follow()
+    for event in ("call", "line", "return"):
+        trace(frame, event, None)
+    return {**tracer.result(1), "function": describe(os.path.abspath.__code__)}
 
 
 def _ignore(frame: FrameType, event: str, argument: object) -> None:

@@ -1,6 +1,7 @@
 """Runs a case under Callgrind, one window at a time, as the supervisor orders."""
 
 import array
+import contextlib
 import ctypes
 import gc
 import json
@@ -10,7 +11,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from .. import clocks, ending
+from .. import clocks, ending, tracing
 from ..channel import Channel, Message
 from ..compiling import compiled
 from ..program import Loop, Program, collecting
@@ -51,6 +52,9 @@ def warm_up(request: Message, channel: Channel) -> None:
     if len(os.listdir("/proc/self/task")) == 1:  # else this would forget the other threads
         ctypes.pythonapi.PyOS_BeforeFork()
         ctypes.pythonapi.PyOS_AfterFork_Child()
+    with contextlib.suppress(OSError):  # then only the causes are lost
+        python_stubs.Stubs().remove()
+    json.dumps(tracing.warm_up())
     # A whole conversation with itself, which takes every path that a child will.
     ours, theirs = socket.socketpair()
     body = json.dumps({"program": code, **_PLAIN_CASE}).encode()

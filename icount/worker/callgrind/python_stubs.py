@@ -6,16 +6,20 @@ object's own. It finds the stub in a hash table, to which it adds each code obje
 
 import array
 import ctypes
+import functools
 import itertools
 import mmap
 import platform
 import sys
+from collections.abc import Iterator
 
 from ..channel import Message
 from ..tracing import describe
 
 _PLACE = 0xC_0000_0000  # profile/frames.py has Callgrind keep the callers of this region apart
 _SLOTS, _STUB_BYTES, _EVALUATOR_BYTES = 8192, 16, 256
+_BLOCK = 128
+_NONE_TAKEN = bytes(8 * _BLOCK)
 # Of a frame's code object: PyFrameObject.f_code, and then the same in _PyInterpreterFrame.
 _CODE_OFFSET = 32 if sys.version_info < (3, 12) else 0
 
@@ -47,27 +51,35 @@ _MACHINE_CODE = {
 }
 
 
+@functools.cache
+def _prepared() -> tuple[ctypes.PyDLL, "array.array[int]", int]:
+    """Python's functions, the table, and the address of `evaluate`. A parent does this once."""
+    api = ctypes.PyDLL(None)
+    for name in ("PyInterpreterState_Get", "_PyInterpreterState_GetEvalFrameFunc", "mmap"):
+        getattr(api, name).restype = ctypes.c_void_p
+    table = array.array("Q", [0]) * _SLOTS
+    evaluator, stub = map(bytes.fromhex, _MACHINE_CODE[platform.machine()])
+    hold = ctypes.cast(api.Py_IncRef, ctypes.c_void_p).value or 0
+    slots, stubs = table.buffer_info()[0], _PLACE + _EVALUATOR_BYTES
+    words = array.array("Q", [_CODE_OFFSET, slots, _SLOTS - 1, stubs, 0, hold])
+    code = (evaluator + bytes(words)).ljust(_EVALUATOR_BYTES, b"\0")
+    code += stub.ljust(_STUB_BYTES, b"\0") * _SLOTS
+    access = mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC
+    private = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
+    if api.mmap(ctypes.c_void_p(_PLACE), len(code), access, private, -1, None) != _PLACE:
+        raise OSError("the place for the stubs of Python functions is taken")
+    ctypes.memmove(_PLACE, code, len(code))
+    return api, table, _PLACE + len(evaluator) + 4 * words.itemsize
+
+
 class Stubs:
     """In place from now on, in every thread, until `remove`."""
 
     def __init__(self) -> None:
-        self._api = api = ctypes.PyDLL(None)
-        for name in ("PyInterpreterState_Get", "_PyInterpreterState_GetEvalFrameFunc", "mmap"):
-            getattr(api, name).restype = ctypes.c_void_p
-        self._interpreter = ctypes.c_void_p(api.PyInterpreterState_Get())
+        api, self._table, evaluate = _prepared()
+        self._api, self._interpreter = api, ctypes.c_void_p(api.PyInterpreterState_Get())
         self._usual = api._PyInterpreterState_GetEvalFrameFunc(self._interpreter)
-        self._table = array.array("Q", [0]) * _SLOTS
-        evaluator, stub = map(bytes.fromhex, _MACHINE_CODE[platform.machine()])
-        hold = ctypes.cast(api.Py_IncRef, ctypes.c_void_p).value or 0
-        table, stubs = self._table.buffer_info()[0], _PLACE + _EVALUATOR_BYTES
-        words = array.array("Q", [_CODE_OFFSET, table, _SLOTS - 1, stubs, self._usual, hold])
-        code = (evaluator + bytes(words)).ljust(_EVALUATOR_BYTES, b"\0")
-        code += stub.ljust(_STUB_BYTES, b"\0") * _SLOTS
-        access = mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC
-        private = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
-        if api.mmap(ctypes.c_void_p(_PLACE), len(code), access, private, -1, None) != _PLACE:
-            raise OSError("the place for the stubs of Python functions is taken")
-        ctypes.memmove(_PLACE, code, len(code))
+        ctypes.c_void_p.from_address(evaluate).value = self._usual
         api._PyInterpreterState_SetEvalFrameFunc(self._interpreter, ctypes.c_void_p(_PLACE))
 
     def remove(self) -> Message:
@@ -81,6 +93,13 @@ class Stubs:
                     _PLACE + _EVALUATOR_BYTES + slot * _STUB_BYTES,
                     describe(ctypes.cast(self._table[slot], ctypes.py_object).value),
                 )
-                for slot in itertools.compress(range(_SLOTS), self._table)
+                for slot in self._taken()
             ],
         }
+
+    def _taken(self) -> Iterator[int]:
+        """By blocks, since under Valgrind a look at each slot takes longer than a small case."""
+        table = memoryview(self._table)
+        for start in range(0, _SLOTS, _BLOCK):
+            if (block := table[start : start + _BLOCK]).tobytes() != _NONE_TAKEN:
+                yield from itertools.compress(range(start, start + _BLOCK), block)

@@ -8,6 +8,7 @@ import os
 import re
 import sys
 import types
+import warnings
 from collections.abc import Callable, Generator
 from typing import Any
 
@@ -55,6 +56,7 @@ _OPTIONS = {
 _SETTINGS = ("required_plugins=", "log_file=", "log_cli=false", "strict_markers=false")
 _NO_TAGS = {*_BENCHMARK, "parametrize", "skip", "skipif", "xfail", "usefixtures", "filterwarnings"}
 _ABOUT_BENCHMARKS = re.compile("bench|codspeed|perf", re.IGNORECASE)
+_WARM_UPS = 3  # until CPython has specialised what a test runs most, and Valgrind translated that
 
 _Wrapper = Generator[None, Any, None]
 
@@ -262,15 +264,16 @@ class _Session:
         self._measure = lambda call: None
         manager, session = self._config.pluginmanager, self._session
         theirs = [p for p in manager.get_plugins() if p is not self and not _is_pytests_own(p)]
-        with contextlib.suppress(Exception):
-            item = pytest.Function.from_parent(session, name="test", callobj=test)
-            item.fixturenames[:] = ["benchmark", "codspeed_benchmark"]  # none that is `autouse`
-            for phase in ("setup", "call", "teardown"):
-                hook = manager.subset_hook_caller(f"pytest_runtest_{phase}", theirs)
-                call = pytest.CallInfo.from_call(
-                    functools.partial(hook, item=item, nextitem=None), phase
-                )
-                pytest.TestReport.from_item_and_call(item, call)
+        report = manager.subset_hook_caller("pytest_runtest_makereport", theirs)
+        for _ in range(_WARM_UPS):
+            with contextlib.suppress(Exception), warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                item = pytest.Function.from_parent(session, name="test", callobj=test)
+                item.fixturenames[:] = _BENCHMARK  # none that is `autouse`
+                for phase in ("setup", "call", "teardown"):
+                    hook = manager.subset_hook_caller(f"pytest_runtest_{phase}", theirs)
+                    step = functools.partial(hook, item=item, nextitem=None)
+                    report(item=item, call=pytest.CallInfo.from_call(step, phase))
 
     def pytest_runtest_protocol(self, item: Any) -> bool:
         """As pytest's own, without logging reports that nobody reads: Valgrind makes that slow."""
