@@ -44,7 +44,7 @@ class LoadedCode:
     prefixes: tuple[Path, ...] = ()
     """Where the interpreter and its packages are installed."""
     scripts: tuple[Path, ...] = ()
-    """The Python files that it has run without importing them."""
+    """The Python files that its case has run, also without importing them."""
 
 
 def places(child: Worker, since: float) -> list[str]:

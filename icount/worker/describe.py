@@ -92,7 +92,7 @@ def places(request: Message, channel: Channel) -> Message:
 
 
 def watch_scripts(request: Message, channel: Channel) -> None:
-    """From now on, note the Python files that are run without an import, here or by a child."""
+    """From now on, note the Python files that are run, with or without an import, or by a child."""
     opened = [""]
 
     def hear(event: str, arguments: tuple[Any, ...]) -> None:
@@ -117,7 +117,7 @@ def code(request: Message, channel: Channel) -> Message:
     return {
         "modules": files,
         "libraries": sorted(libraries),
-        "scripts": sorted({file for file in _scripts if file.endswith(".py")} - {*files.values()}),
+        "scripts": sorted(file for file in _scripts if file.endswith(".py")),
         "prefixes": [os.path.realpath(prefix) for prefix in (sys.prefix, sys.base_prefix)],
     }
 

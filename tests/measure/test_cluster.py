@@ -57,6 +57,7 @@ def cluster(tmp_path):
         yield cluster
 
 
+@pytest.mark.exhaustive
 def test_counts_equal_a_local_runs_though_a_worker_is_killed(cluster, counted, suites, tmp_path):
     cluster.hire({}, {})
     gate = Gate(tmp_path)

@@ -173,16 +173,16 @@ class Stage:
                 separate = True  # perhaps torch itself imports it, before any `path` applies
             else:
                 break
+        tracked = self._repository.files() if any(strays) else set()
+        for index, group in enumerate(strays):
+            if group:
+                placed[index] = _barred(placed[index], group, commit, copy, tracked)
         for case, each in zip(placed, found, strict=True):
             if script := copy.other_script(each.loaded):
                 raise InputError(
                     f"{case.id} would not run the code of {commit}: it runs {script} from your "
                     "working tree. Import it, or find it by way of your package's `__file__`"
                 )
-        tracked = self._repository.files() if any(strays) else set()
-        for index, group in enumerate(strays):
-            if group:
-                placed[index] = _barred(placed[index], group, commit, copy, tracked)
         own = {module: file for each in found for module, file in copy.own(each.loaded).items()}
         if not own and not any(strays) and not all(each.failure for each in found):
             raise InputError(
