@@ -1,4 +1,7 @@
-"""Timing on GPUs, against a stand-in for torch's three: work is queued, and done on waiting."""
+"""Timing on GPUs, against stand-ins for torch's and the driver's: work is done on waiting."""
+
+import os
+import subprocess
 
 import pytest
 
@@ -33,9 +36,25 @@ torch.cuda.synchronize = synchronize
 torch.cuda.manual_seed_all = seeds.append
 torch._C._cuda_hasPrimaryContext = queued.__contains__
 """
+DRIVER = """
+#include <assert.h>
+#include <unistd.h>
+static int started, held, queued;
+static long current;
+void launch(void) { started = queued = 1; }
+int cuDeviceGetCount(int *count) { if (started) *count = 2; return started ? 0 : 3; }
+int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *on) { *on = device; return 0; }
+int cuDevicePrimaryCtxRetain(long *context, int device) { assert(device && !held++);
+    *context = 1L << 40; return 0; }
+int cuDevicePrimaryCtxRelease_v2(int device) { held--; return 0; }
+int cuCtxPushCurrent_v2(long context) { assert(!current); current = context; return 0; }
+int cuCtxPopCurrent_v2(long *context) { current = 0; return 0; }
+int cuCtxSynchronize(void) { assert(current == 1L << 40); usleep(20000 * queued);
+    return queued = 0; }
+"""
 SUITE = """
 path: [.]
-imports: [torch, gpus, itertools, os]
+imports: [torch, ctypes, gpus, itertools, os]
 benchmarks:
   another: {setup: gpus.launch(0), stmt: gpus.launch(2)}
   two: {stmt: "gpus.launch(0, 0.01); gpus.launch(1, 0.01)"}
@@ -50,6 +69,9 @@ benchmarks:
     stmt: |
       if next(calls) % 4 == 0: gpus.launch(0, 0.004)
   left_by_the_set_up: {cold: true, setup: "gpus.launch(1, 0.3)", stmt: "gpus.launch(0, 0)"}
+  no_tensor: {setup: gpus.allocates = False, stmt: gpus.launch(0)}
+  not_torchs: {setup: 'driver = ctypes.CDLL("./driver.so")', stmt: driver.launch()}
+  not_torchs_cold: {cold: true, stmt: 'ctypes.CDLL("./driver.so").launch()'}
   seeded: {setup: "assert gpus.seeds == [0]", stmt: pass}
 """
 CHOICES = {
@@ -65,14 +87,21 @@ def timed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("devices")
     (folder / "gpus.py").write_text(GPUS)
     (folder / "suite.yaml").write_text(SUITE)
+    compiler = ["cc", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-odriver.so", "-xc", "-"]
+    subprocess.run(compiler, input=DRIVER, text=True, cwd=folder, check=True)
     options = ["--measure", "time", "--max-pairs", "2", "--env", "CUDA_VISIBLE_DEVICES=0,1,2"]
     cli("run", folder / "suite.yaml", *options, "-o", folder / "run.json")
     return icount.load_run(folder / "run.json")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["another", "two", "cold", "uncached", "rarely"])
+@pytest.mark.parametrize(
+    "name",
+    ["another", "two", "cold", "uncached", "rarely", "no_tensor", "not_torchs", "not_torchs_cold"],
+)
 def test_a_time_holds_the_work_of_every_device(timed, name):
+    if name.startswith("not_torchs") and os.path.exists("/dev/nvidiactl"):
+        pytest.skip("the real driver has the stand-in's name")
     assert timed[name].reason is None
     assert timed[name].time.median_ns >= (0.0009e9 if name == "rarely" else 0.02e9)
 
