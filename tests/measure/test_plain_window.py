@@ -33,3 +33,20 @@ def test_the_whole_period_stands_where_any_of_its_figures_differs(metric, factor
     case = Case("a", Path(), Snippet("pass", 1), "")
     rehearsal = Rehearsal(case, "", behaviour=Behaviour(period=50, by_times=True))
     assert Replaying().count(rehearsal) == by_period[kept]
+
+
+@pytest.mark.parametrize(("factor", "uneven"), [(1.011, False), (1.05, True)])
+def test_times_that_noise_made_uneven_do_not_move_a_count(factor, uneven):
+    """torch.rand(4, 4) refills its generator on every 39th call, which adds 1.1%."""
+    by_kind = {
+        False: Counted(call().counts),
+        True: Counted(call(instructions=STEADY["instructions"] * factor).counts),
+    }
+
+    class Replaying(ForkEngine):
+        def __init__(self):
+            self._count = lambda rehearsal: by_kind[rehearsal.behaviour.uneven]
+
+    case = Case("a", Path(), Snippet("pass", 1), "")
+    rehearsal = Rehearsal(case, "", behaviour=Behaviour(uneven=True, by_times=True))
+    assert Replaying().count(rehearsal) == by_kind[uneven]

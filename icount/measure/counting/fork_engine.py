@@ -72,6 +72,8 @@ _ALIKE = {
     metric.name: {"rel_tol": metric.threshold.fraction / 2, "abs_tol": metric.floor / 2}
     for metric in (INSTRUCTIONS, CYCLES)
 }
+# Less than this is not what made the times uneven by a tenth: that was noise, on one side only.
+_ROUGHLY_ALIKE = {**_ALIKE, INSTRUCTIONS.name: {"rel_tol": 0.02, "abs_tol": 0.0}}
 _EMPTY = Case("", Path(), Snippet("pass", 1), "")
 
 
@@ -216,7 +218,7 @@ class ForkEngine:
         plain = self._count(replace(rehearsal, behaviour=steady))
         alike = all(
             math.isclose(whole.counts[name].per_call, plain.counts[name].per_call, **tolerance)
-            for name, tolerance in _ALIKE.items()
+            for name, tolerance in (_ROUGHLY_ALIKE if behaviour.uneven else _ALIKE).items()
         )
         covered = all(note.code != "long_period" for note in whole.notes)
         chosen = plain if alike and covered and not plain.notes else whole

@@ -34,19 +34,20 @@ benchmarks:
           "contains": (operator.contains, owner, 0),
           "context": (context,),
       }[operation])
-      for _ in range(2000):  # as many as the search may make: Python 3.10 optimises after 1,024
-          operate()
       name = "N".lower() * 2
       def is_evicted():
           getattr(other, name, None)
           before = sys.getrefcount(name)
           operate()
           return sys.getrefcount(name) < before
-      for _ in range(20_000):
+      for left in reversed(range(20_000)):
           other = type("Other", (), {"__slots__": ()})()
           other.__class__  # a type's first lookup takes a slot that no later one does
           if is_evicted() == is_evicted() == collides:
               break
       else:
           raise AssertionError("no collision")
+      # However long the search was, CPython has then optimised it, and will try again as late.
+      for _ in range(2000 + 2 * left * (operation == "context")):
+          operate()
     stmt: operate(), getattr(other, name, None)
