@@ -72,8 +72,7 @@ def synchronise() -> None:
 
 def _started_by_others() -> list[int]:
     """The GPUs on which C++, CuPy or the like has a context, and torch's Python does not know."""
-    cuda = getattr(sys.modules.get("torch"), "cuda", None)
-    if (cuda and cuda.is_initialized()) or not (driver := _driver()):
+    if _initialised() or not (driver := _driver()):
         return []
     count, flags, active = ctypes.c_int(), ctypes.c_uint(), ctypes.c_int()
     driver.cuDeviceGetCount(ctypes.byref(count))  # it fails, and leaves 0, until CUDA is started
@@ -98,11 +97,15 @@ def _driver() -> ctypes.CDLL | None:
 def _started() -> Iterator[tuple[Any, int]]:
     """Without the GPUs that have no context: waiting for one would give it one."""
     torch: Any = sys.modules.get("torch")
-    for name in _KINDS:
-        if (kind := getattr(torch, name, None)) and kind.is_initialized():
-            for index in range(kind.device_count()):
-                if name != "cuda" or torch._C._cuda_hasPrimaryContext(index):
-                    yield kind, index
+    for kind in _initialised():
+        for index in range(kind.device_count()):
+            if kind is not torch.cuda or torch._C._cuda_hasPrimaryContext(index):
+                yield kind, index
+
+
+def _initialised() -> list[Any]:
+    kinds = (getattr(sys.modules.get("torch"), name, None) for name in _KINDS)
+    return [kind for kind in kinds if kind and kind.is_initialized()]
 
 
 def _built() -> list[Any]:

@@ -59,8 +59,8 @@ class _Stage:
         self.functions, self.root = functions, root
         self.since, self.written = clocks.now(), _written()
         self.listening = False
-        self.ran: set[tuple[str, int]] = set()
-        self.codes: dict[int, CodeType] = {}
+        self.ran: dict[int, CodeType] = {}
+        """By their ids, which are quicker to take than their hashes."""
         self.opened: set[str] = set()
         self.listed: set[str] = set()
         self.sought: dict[str, set[str]] = {}
@@ -128,9 +128,12 @@ def during(function: Callable[[int], object], argument: int) -> None:
 
 
 def saw(code: CodeType) -> None:
+    stage.ran[id(code)] = code
+
+
+def _place(code: CodeType) -> tuple[str, int]:
     """A module's own code goes by line 0."""
-    stage.ran.add((code.co_filename, 0 if code.co_name == "<module>" else code.co_firstlineno))
-    stage.codes[id(code)] = code
+    return code.co_filename, 0 if code.co_name == "<module>" else code.co_firstlineno
 
 
 def _may_run_others(code: CodeType) -> bool:
@@ -149,9 +152,9 @@ def report(request: Message | None = None, channel: Channel | None = None) -> Me
         return {}
     pause()
     stage.listening = stage.functions = False
-    codes, stage.codes = stage.codes.values(), {}
+    codes, stage.ran = stage.ran.values(), {}
     ran: dict[str, list[int]] = {}
-    for file, line in sorted(stage.ran):
+    for file, line in sorted(set(map(_place, codes))):
         if not file.startswith(("<", _WORKER)):
             ran.setdefault(file, []).append(line)
     return {
@@ -215,7 +218,7 @@ def _caller(frame: FrameType | None) -> str:
 
 
 def _may_go_by_it(file: str) -> bool:
-    standard = file.startswith((_WORKER, *_STANDARD)) and "-packages/" not in file
+    standard = file.startswith(_STANDARD) and "-packages/" not in file
     return not (standard or file.startswith(_WORKER) or _ONLY_NOTE_IT.search(file))
 
 
