@@ -341,7 +341,7 @@ class ForkEngine:
                 Recording(rehearsal.traces),
                 trails and (*trails, trail.follow_calls()),
                 windows.calls + (not counts_first),
-                transfers(windows, dumps),
+                transfers(windows, rehearsal, dumps),
             )
             if calls is None and not windows.busy:
                 with dispensable():

@@ -10,7 +10,7 @@ from icount.measure.python.recording import HITS, Recording, plans, record
 from icount.measure.reuse.evidence import Trail
 from icount.measure.side import Rehearsal
 from icount.measure.source import compiler
-from icount.metrics import INSTRUCTIONS, IO_BYTES, IO_CALLS
+from icount.metrics import INSTRUCTIONS, IO_BYTES, IO_CALLS, WAITS
 from icount.profile.frames import Stack
 from icount.results.notes import make_note
 from icount.results.run import Count, Note
@@ -72,12 +72,14 @@ def uncollided(
     return other if 0 < saved <= spared * _MOST_FOR_A_NAME else window
 
 
-def transfers(windows: Windows, dumps: Dumps) -> dict[str, float]:
+def transfers(windows: Windows, rehearsal: Rehearsal, dumps: Dumps) -> dict[str, float]:
     """What a call passes through sockets or draws from the kernel, which no native probe sees."""
     sample = dumps.samples[0]
     sizes = [size for dump in sample for size in windows.trails[dump].transfers]
     calls = len(sample) * dumps.calls
-    pieces = 0 if windows.threaded else len(sizes)  # how another thread's bytes arrive is chance
+    # In how many pieces the bytes of another thread or of a server arrive is chance.
+    waits = rehearsal.behaviour.used.counts.get(WAITS.name)
+    pieces = 0 if windows.threaded or (waits and waits.per_call) else len(sizes)
     return {IO_CALLS.name: pieces / calls, IO_BYTES.name: sum(sizes) / calls}
 
 
