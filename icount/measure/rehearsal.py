@@ -316,7 +316,7 @@ def _after_its_probe(
 ) -> CaseState:
     assert state.rehearsal
     case = state.rehearsal.case
-    if state.counts:
+    if state.counts or state.rehearsal.noted("device"):
         options = replace(options, measure="time", simulate=False)
     try:
         rehearsal = again(partial(_probed, state.rehearsal, server, options))
@@ -338,7 +338,7 @@ def _probed(rehearsal: Rehearsal, server: Server, options: Options) -> Rehearsal
     compiling = rehearsal.recompiles or (case.cold and compiler(case))
     # One call fills a timed block, and few are timed: no period of them would be covered.
     too_slow = not options.counts and (case.cold or seconds > _SLOW_SECONDS)
-    if compiling or too_slow or rehearsal.noted("device"):
+    if compiling or too_slow:
         return rehearsal
 
     started: list[Worker] = []

@@ -51,8 +51,8 @@ def in_use() -> bool:
 
 
 def may_be_busy() -> bool:
-    """Also with work that holds none of torch's memory, unless dynamo may have made the context."""
-    return in_use() or ("torch._dynamo" not in sys.modules and any(_started()))
+    """Also with work that holds none of torch's memory."""
+    return any(_started()) or bool(_started_by_others())
 
 
 def synchronise() -> None:

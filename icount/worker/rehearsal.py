@@ -116,8 +116,10 @@ def _drift(loop: Loop, snapshot: Callable[[], drift.Snapshot]) -> tuple[str | No
     """
     snapshots = [snapshot()]
     for _ in range(2):
+        devices.synchronise()
         start = clocks.perf_counter()
         loop(1)
+        devices.synchronise()
         seconds = clocks.perf_counter() - start
         snapshots.append(snapshot())
     found = drift.growth(snapshots)

@@ -20,6 +20,7 @@ if _WITH_TORCH := "torch" in sys.modules:
 
 # Short, so that adjacent blocks see the same machine and most escape a competing process.
 _BLOCK_SECONDS = 0.0003
+_DEVICE_BLOCK_SECONDS = 0.003  # a device idles while a block's first work is on its way
 _WARM_UP_BLOCKS = 4
 _SLOW_SECONDS = 0.1  # longer than an interruption lasts
 # Timer.timeit makes two calls of its own first: worth it only in a block of many.
@@ -65,7 +66,8 @@ class _Stopwatch:
 class _Timer:
     def __init__(self, program: Program, collects: bool, on_a_device: bool) -> None:
         # Looking for devices at every reading is slow beside a small case on the CPU.
-        self.clock = _after_the_devices if on_a_device else perf_counter
+        self.clock = _device_clock() if on_a_device else perf_counter
+        self.block_seconds = _DEVICE_BLOCK_SECONDS if on_a_device else _BLOCK_SECONDS
         given = {"program": program, "collects": collects}
         self._torchs = None
         if _WITH_TORCH:
@@ -89,9 +91,16 @@ class _Timer:
         return max(self._stopwatch.timeit(calls), _NATIVE_LOOP_SECONDS)
 
 
-def _after_the_devices() -> float:
-    devices.synchronise()
-    return perf_counter()
+def _device_clock() -> Callable[[], float]:
+    """It waits for the devices, and leaves out what asking an idle one takes."""
+    readings, idle = itertools.count(), 0.0
+
+    def clock() -> float:
+        devices.synchronise()
+        return perf_counter() - idle * next(readings)
+
+    idle = min(after - before for before, after in itertools.pairwise(clock() for _ in range(20)))
+    return clock
 
 
 def started(request: Message, channel: Channel) -> Message:
@@ -143,9 +152,9 @@ def _prepared(program: Program, request: Message) -> tuple[_Timer, int]:
     """With the calls of a block."""
     if request["cold"]:  # its one call may be the first to use a device
         return _Timer(program, request["collects"], request["on_a_device"]), 1
-    on_a_device, period = devices.may_be_busy(), request["period"]
+    on_a_device, period = request["on_a_device"] or devices.may_be_busy(), request["period"]
     timer = _Timer(program, request["collects"], on_a_device)
-    calls = math.ceil(_block_size(timer) / period) * period
+    calls = math.ceil(_block_size(timer, period) / period) * period
     if devices.is_built() and not on_a_device:  # only some of its calls may use one
         program.loop("both")(period - 1)
         if devices.may_be_busy():
@@ -153,20 +162,22 @@ def _prepared(program: Program, request: Message) -> tuple[_Timer, int]:
     return timer, calls
 
 
-def _block_size(timer: _Timer) -> int:
+def _block_size(timer: _Timer, period: int) -> int:
     """Grow the block until it fills its time, which also warms the case up.
 
-    The quickest block decides, since on a busy machine any one may have been interrupted.
+    The quickest block decides, since on a busy machine any one may have been interrupted. One
+    that is shorter than the period may lack the dear calls, and gives way to any that is not.
     """
-    calls, quickest, full_blocks = 1, math.inf, 0
+    calls, full_blocks, blocks = 1, 0, []
     while full_blocks < _WARM_UP_BLOCKS:
         start = perf_counter()
         timer.per_call(calls)
         # Not the timer's figure, which leaves `before_each` out.
-        quickest = min(quickest, (perf_counter() - start) / calls)
+        blocks.append((calls < period, (perf_counter() - start) / calls))
+        _, quickest = min(blocks)
         if quickest > _SLOW_SECONDS:
             break
-        wanted = max(1, round(_BLOCK_SECONDS / quickest))
+        wanted = max(1, round(timer.block_seconds / quickest))
         full_blocks += 2 * calls >= wanted
         calls = min(wanted, 4 * calls)
     return calls

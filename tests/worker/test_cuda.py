@@ -51,6 +51,8 @@ benchmarks:
       torch.cuda.manual_seed(0)
       assert drawn.equal(torch.rand(4, device="cuda"))
     stmt: drawn + 1
+  beside_dynamo: {{setup: import torch._dynamo, stmt: torch.cuda._sleep({CYCLES})}}
+  compiled_on_the_cpu: {{setup: x = torch.ones(1), stmt: x + x, modes: [compile]}}
   on_the_cpu: {{setup: x = torch.ones(1), stmt: x + x}}
 """
 FILES = {
@@ -104,7 +106,9 @@ def test_every_case_works(timed):
 
 def test_a_time_holds_the_work_that_a_statement_queued(timed):
     quick = [case.id for case in timed.cases if case.time and case.time.median_ns < LEAST_NS]
-    assert sorted(quick) == ["left_by_the_set_up", "on_the_cpu", "seeded"]
+    assert {id.partition("[")[0] for id in quick} == {
+        *("left_by_the_set_up", "on_the_cpu", "compiled_on_the_cpu", "seeded")
+    }
 
 
 @pytest.mark.parametrize(("percent", "verdict"), [(0, "unchanged"), (10, "regressed")])

@@ -19,12 +19,13 @@ allocates = True
 
 
 def launch(index, seconds=0.02):
-    queued[index] = min(0.5, queued.get(index, 0) + seconds)
+    queued[index] = queued.get(index, 0) + seconds
 
 
 def synchronize(index=0):
     assert index in queued, "this would have made a context on an unused device"
-    time.sleep(queued[index])
+    if queued[index]:
+        time.sleep(queued[index])
     queued[index] = 0
 
 
@@ -49,7 +50,7 @@ int cuDevicePrimaryCtxRetain(long *context, int device) { assert(device && !held
 int cuDevicePrimaryCtxRelease_v2(int device) { held--; return 0; }
 int cuCtxPushCurrent_v2(long context) { assert(!current); current = context; return 0; }
 int cuCtxPopCurrent_v2(long *context) { current = 0; return 0; }
-int cuCtxSynchronize(void) { assert(current == 1L << 40); usleep(20000 * queued);
+int cuCtxSynchronize(void) { assert(current == 1L << 40); if (queued) usleep(20000);
     return queued = 0; }
 """
 SUITE = """
@@ -70,10 +71,12 @@ benchmarks:
       if next(calls) % 4 == 0: gpus.launch(0, 0.004)
   left_by_the_set_up: {cold: true, setup: "gpus.launch(1, 0.3)", stmt: "gpus.launch(0, 0)"}
   no_tensor: {setup: gpus.allocates = False, stmt: gpus.launch(0)}
+  beside_dynamo: {setup: import torch._dynamo; gpus.allocates = False, stmt: gpus.launch(0)}
   not_torchs: {setup: 'driver = ctypes.CDLL("./driver.so")', stmt: driver.launch()}
   not_torchs_cold: {cold: true, stmt: 'ctypes.CDLL("./driver.so").launch()'}
   seeded: {setup: "assert gpus.seeds == [0]", stmt: pass}
 """
+OPTIONS = ["--max-pairs", "2", "--env", "CUDA_VISIBLE_DEVICES=0,1,2"]
 CHOICES = {
     "CUDA_DEVICE_ORDER": "PCI_BUS_ID",
     "HIP_VISIBLE_DEVICES": "1",
@@ -83,27 +86,48 @@ CHOICES = {
 
 
 @pytest.fixture(scope="module")
-def timed(tmp_path_factory):
+def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("devices")
     (folder / "gpus.py").write_text(GPUS)
     (folder / "suite.yaml").write_text(SUITE)
     compiler = ["cc", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-odriver.so", "-xc", "-"]
     subprocess.run(compiler, input=DRIVER, text=True, cwd=folder, check=True)
-    options = ["--measure", "time", "--max-pairs", "2", "--env", "CUDA_VISIBLE_DEVICES=0,1,2"]
-    cli("run", folder / "suite.yaml", *options, "-o", folder / "run.json")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def timed(folder):
+    cli("run", folder / "suite.yaml", "--measure", "time", *OPTIONS, "-o", folder / "run.json")
     return icount.load_run(folder / "run.json")
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
-    ["another", "two", "cold", "uncached", "rarely", "no_tensor", "not_torchs", "not_torchs_cold"],
+    [
+        *("another", "two", "cold", "uncached", "rarely", "no_tensor", "beside_dynamo"),
+        *("not_torchs", "not_torchs_cold"),
+    ],
 )
 def test_a_time_holds_the_work_of_every_device(timed, name):
     if name.startswith("not_torchs") and os.path.exists("/dev/nvidiactl"):
         pytest.skip("the real driver has the stand-in's name")
     assert timed[name].reason is None
     assert timed[name].time.median_ns >= (0.0009e9 if name == "rarely" else 0.02e9)
+
+
+@pytest.mark.slow
+def test_rare_work_on_a_device_is_timed_where_counts_are_asked_for_too(folder):
+    cli("run", folder / "suite.yaml", "-k", "rarely", *OPTIONS, "-o", folder / "both.json")
+    found = icount.load_run(folder / "both.json")["rarely"]
+    assert found.instructions is None
+    assert found.time.median_ns >= 0.0009e9
+
+
+@pytest.mark.slow
+def test_a_block_is_sized_by_the_devices_time(timed):
+    assert {process.calls for process in timed["uncached"].time.processes} == {1}
+    assert {process.calls for process in timed["rarely"].time.processes} == {4}
 
 
 @pytest.mark.slow

@@ -19,7 +19,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from .. import blas, clocks, needs
+from .. import blas, clocks, devices, needs
 from ..channel import Channel, Message
 from ..clocks import elapsed, thread_time_ns
 from ..compiling import FILENAME
@@ -46,6 +46,7 @@ class _Probe:
         self.before_each, self.stmt = program.loop("before_each"), program.loop("stmt")
         self._traceable = not (program.compiles or program.loops_natively)
         self._lines = self._frames = 0
+        self._call_ns: Callable[[], int] = thread_time_ns
         # How often a pool waits depends on the machine's load.
         if program.threads() > 1 and not program.compiles:
             if torch := sys.modules.get("torch"):
@@ -79,7 +80,7 @@ class _Probe:
         if self.program.has_before_each:
             witness.during(self.before_each, 1)
         self.calls += 1
-        self._lines, self._frames, start = 0, 0, thread_time_ns()
+        self._lines, self._frames, start = 0, 0, self._call_ns()
         if self._traceable:
             sys.setprofile(profile)
             sys.settrace(trace or self._trace)
@@ -88,7 +89,12 @@ class _Probe:
         finally:
             sys.settrace(None)
             sys.setprofile(None)
-        return self._lines, thread_time_ns() - start
+        return self._lines, self._call_ns() - start
+
+    def wait_for_devices(self) -> None:
+        """From now on, if one is started. Else a call's time would be that of queueing its work."""
+        if devices.may_be_busy():
+            self._call_ns = _ns_after_the_devices
 
     def run(self, calls: int) -> None:
         self.calls += calls
@@ -173,6 +179,7 @@ def begin(request: Message, channel: Channel) -> Message:
 def survey(request: Message, channel: Channel) -> Message:
     """The next calls, one by one. A statement that raises has run out of input, and ends it."""
     probe, most = _probe, request["calls"]
+    probe.wait_for_devices()
     lines, times = array.array("q", [0]) * most, array.array("q", [0]) * most
     start, size, done, ended = elapsed(), _footprint(), 0, None
     waits, full = kernel.usage().waits, gc.get_stats()[-1]["collections"]
@@ -346,6 +353,11 @@ def _unflushed(probe: _Probe, calls: int) -> list[int]:
     lines = [probe.traced()[0] for _ in range(calls)]
     libm.fesetenv(modes)
     return lines
+
+
+def _ns_after_the_devices() -> int:
+    devices.synchronise()
+    return int(1e9 * elapsed())
 
 
 def _other_threads_rest() -> bool:
