@@ -1,6 +1,7 @@
 """The inputs of a stage, each with its state."""
 
 import contextlib
+import mmap
 import os
 import re
 import stat
@@ -27,6 +28,11 @@ _VOLATILE = ("/proc/", "/sys/")
 # A process has imported some before anything can watch it.
 _ALWAYS_SOUGHT = {*sys.stdlib_module_names, "sitecustomize", "usercustomize"}
 _MODULE = re.compile(r"([^.]*)(\.pyc?|(\.[\w-]+)?\.so)?")
+_CPUID, _LEAF_WITHIN = re.compile(rb"\x0f\xa2"), 24
+# Those two bytes also occur by chance, and then not just after eax is given a leaf's number.
+_SETS_A_LEAF = re.compile(rb"\xb8[\0-\x24]\0\0[\0\x40\x80]|[\x31\x33]\xc0")
+_CLIENT_REQUEST = b"\x48\xc1\xc7\x03\x48\xc1\xc7\x0d"
+_OTHER_QUESTIONS = (b"getauxval\0", b"__x86_get_cpu_feature", b"LD_PRELOAD\0", _CLIENT_REQUEST)
 
 
 class Input(NamedTuple):
@@ -70,6 +76,21 @@ def _entries(of: Input) -> list[str]:
         if entry.endswith(endings)
         or ((name := _MODULE.fullmatch(entry)) and (name[1] in names or name[1] in _ALWAYS_SOUGHT))
     ]
+
+
+def can_tell_valgrind(file: str) -> bool:
+    """Whether it is a library that asks about the processor, which Valgrind presents otherwise."""
+    with (
+        contextlib.suppress(OSError, ValueError),
+        open(file, "rb") as opened,
+        mmap.mmap(opened.fileno(), 0, prot=mmap.PROT_READ) as data,
+    ):
+        if data[:4] == b"\x7fELF":
+            places = [found.start() for found in _CPUID.finditer(data)]
+            before = (data[max(0, place - _LEAF_WITHIN) : place] for place in places)
+            others = (data.find(question) >= 0 for question in _OTHER_QUESTIONS)
+            return any(map(_SETS_A_LEAF.search, before)) or any(others)
+    return False
 
 
 def observed(stage: Stage, *, root: bool) -> dict[Input, str]:

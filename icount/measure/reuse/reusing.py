@@ -115,6 +115,7 @@ class Reuse:
         self._layer = lru_cache(_LAYERS_HELD)(self._read_layer)
         self._checked = lru_cache(_LAYERS_HELD)(self._check)
         self._is_pinned, self._builds = cache(self._pinned), dict[int, str]()
+        self._can_tell = cache(inputs.can_tell_valgrind)
         self._used: set[str] = set()
         self.met: dict[Input, tuple[str, bool]] = {}
         """Each input of what was found or kept since: its state, and whether it is a root's."""
@@ -239,11 +240,12 @@ class Reuse:
         if None in layers:
             return
         key, known = code.short(self._text(build, state.case)), facts.environment
+        folders = _folders(build, state.case)
         entry = _Entry(
             key=key,
-            folders=_folders(build, state.case),
+            folders=folders,
             layers=list(filter(None, layers)),
-            by_function=_saw_every_function(counted, stages),
+            by_function=self._saw_every_function(counted, stages, folders),
             counts=dict(state.counts),
             notes=notes,
             lines=line_numbers(state.case),
@@ -273,10 +275,16 @@ class Reuse:
         self._meet(*stored, root=root)
         return stored[0]
 
-
-def _saw_every_function(counted: Counted, stages: Sequence[Stage]) -> bool:
-    hidden = counted.threaded or any(stage.testimony.hidden for stage in stages[1:])
-    return not hidden and counted.calls <= stages[-1].testimony.calls
+    def _saw_every_function(
+        self, counted: Counted, stages: Sequence[Stage], folders: Sequence[str]
+    ) -> bool:
+        """Set-ups are seen only natively, where a library may steer them another way."""
+        hidden = counted.threaded or any(stage.testimony.hidden for stage in stages[1:])
+        project = {git.top_of(Path(folder)) or folder for folder in folders}
+        read = (file for stage in stages[1:] for file in stage.trail.read if ".so" in file)
+        own = (file for file in read if "-packages/" not in file and code.under(file, *project))
+        steered = any(map(self._can_tell, own))
+        return not (hidden or steered) and counted.calls <= stages[-1].testimony.calls
 
 
 def _found(entry: _Entry, state: CaseState, moves: Moves, edits: Mapping[str, Edit]) -> Found:

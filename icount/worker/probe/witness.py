@@ -41,6 +41,10 @@ _ANSWERED_OTHERWISE = re.compile(
     r"|_\w+_(bf16|fp16)_support\w*|__cpu_features__|ATEN_CPU_CAPABILITY|MKL_CBWR|LD_PRELOAD"
     r"|ONEDNN_MAX_CPU_ISA|OMP_WAIT_POLICY|KMP_BLOCKTIME|PYTHONMALLOC"
 )
+# As in `has_avx512()`. Installed packages are full of such names, for choices of their own.
+_ABOUT_THE_PROCESSOR = re.compile(
+    r"(\w*_)?(avx\w*|amx|vnni|fma\d?|s?sse\d\w*|simd|cpuid|cpu_?(feature|flag)s?)(_\w*)?", re.I
+)
 _ABOUT_GPUS = frozenset({"_cuda_getDeviceCount", "CUDA_VISIBLE_DEVICES"})
 _HAS_A_GPU = any(map(os.path.exists, ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")))
 _ASK_ABOUT_THE_MACHINE = [f"{_STANDARD[0]}{name}.py" for name in ("ctypes/util", "platform")]
@@ -143,6 +147,9 @@ def _may_run_others(code: CodeType) -> bool:
         return False  # NumPy only passes `__cpu_features__` on
     words = [word for word in (*code.co_names, *code.co_consts) if isinstance(word, str)]
     asks_for_a_gpu = _HAS_A_GPU and not _ABOUT_GPUS.isdisjoint(words)
+    own = not ("-packages/" in file or file.startswith(_STANDARD))
+    if own and any(map(_ABOUT_THE_PROCESSOR.fullmatch, words)):
+        return True
     return asks_for_a_gpu or any(map(_ANSWERED_OTHERWISE.fullmatch, words))
 
 

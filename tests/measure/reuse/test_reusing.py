@@ -1,5 +1,6 @@
 """Reuse as users meet it: across folders and commits, and never of what cannot be tracked."""
 
+import ctypes
 import json
 import shutil
 import socket
@@ -28,6 +29,10 @@ benchmarks:
   one: {stmt: lib.one()}
   other: {stmt: lib.other()}
   words: {setup: w = lib.words(), stmt: sorted(w)}
+"""
+ASKS_THE_PROCESSOR = """\
+#include <cpuid.h>
+int model(void) { unsigned a, b, c, d; __cpuid(1, a, b, c, d); return a; }
 """
 TIMED = "import time\ndef f():\n  start = time.monotonic()\n"
 TESTS = """\
@@ -158,17 +163,30 @@ def test_an_installed_package_that_reads_the_clock_as_it_loads_is_no_exception(t
 
 def test_a_function_that_sets_up_only_under_valgrind_is_not_missed(project):
     (project / "src/lib.py").write_text(
-        "import os\n"
+        "import ctypes, os\n"
         "def pinned(): return 100\n"
-        "def size(): return pinned() if os.getenv('OMP_WAIT_POLICY') == 'passive' else 1\n"
+        "def by_variable(): return pinned() if os.getenv('OMP_WAIT_POLICY') == 'passive' else 1\n"
+        "def model(file): return ctypes.CDLL(file).model()\n"
+        "def by_library(here): return pinned() if model('./asking.so') != here else 1\n"
     )
+    for name, source in {"asking": ASKS_THE_PROCESSOR, "plain": "int model() {return 1;}"}.items():
+        compiler = ["cc", "-O2", "-shared", "-fPIC", f"-o{name}.so", "-xc", "-"]
+        subprocess.run(compiler, input=source, text=True, cwd=project, check=True)
+    here = ctypes.CDLL(project / "asking.so").model()
     (suite := project / "suite.yaml").write_text(
-        SUITE.partition("  one")[0] + "  sized: {setup: n = lib.size(), stmt: sum(range(n))}"
+        SUITE.partition("  one")[0]
+        + "  variable: {setup: n = lib.by_variable(), stmt: sum(range(n))}\n"
+        + f"  library: {{setup: n = lib.by_library({here}), stmt: sum(range(n))}}\n"
+        + "  named: {setup: n = vars(lib).get('has_avx512'), stmt: pass}\n"
+        + "  plain: {setup: n = lib.model('./plain.so'), stmt: sum(range(n))}\n"
     )
     first, _ = run(suite)
     assert not measured(run(suite)[0])
     edit(project / "src/lib.py", "100", "900")
-    assert run(suite)[0]["sized"].instructions.per_call > 5 * first["sized"].instructions.per_call
+    edited, _ = run(suite)
+    assert measured(edited) == {"variable", "library", "named"}
+    for id in ("variable", "library"):
+        assert edited[id].instructions.per_call > 5 * first[id].instructions.per_call
 
 
 @pytest.mark.exhaustive
