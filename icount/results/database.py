@@ -59,7 +59,7 @@ def transaction(path: str | os.PathLike[str], write: bool) -> Iterator[sqlite3.C
         raise _foreign(source)
     address = f"{file.as_uri()}?mode={'rwc' if write else 'rw'}"
     try:
-        database = sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
+        database = sqlite3.connect(address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True)
         with contextlib.closing(database):
             database.execute("PRAGMA trusted_schema = OFF")
             # A writer locks before it looks, so only one of a race creates the tables.

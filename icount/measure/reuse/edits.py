@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from importlib.util import decode_source
+from inspect import CO_NOFREE
 from types import CodeType
 from typing import Any
 
@@ -97,7 +98,7 @@ class _Module:
     def surface(self, function: ast.FunctionDef | ast.AsyncFunctionDef) -> object:
         """What shows of its body without a call: a docstring, `yield`, and what it captures."""
         code = self._codes.get((_first_line(function), function.name))
-        captured = code and (code.co_flags, set(code.co_freevars) - {"__class__"})
+        captured = code and (code.co_flags & ~CO_NOFREE, set(code.co_freevars) - {"__class__"})
         return ast.get_docstring(function, clean=False), captured
 
 

@@ -1,17 +1,20 @@
 """Gets torch.compile ready in a parent, so that its cases share the loading."""
 
+import hashlib
 import importlib
 import logging
 import os
 import platform
+import shlex
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from .. import cache, devices
 from ..channel import Channel, Message
 
-_FOR_VALGRIND = {"march": "haswell", "simdlen": 256}
+_MARCH, _VECTOR_BITS = "haswell", 256
 _MOST_RECOMPILES = 70  # dynamo gives up after 8, or after 64 in older versions
 _usual: dict[str, object] = {}
 
@@ -41,10 +44,29 @@ def load(request: Message, channel: Channel) -> None:
 def aim(request: Message, channel: Channel) -> None:
     """Build kernels for the CPU that Valgrind presents, or for the real one."""
     cpp = _config("_inductor").cpp
-    for key, value in _FOR_VALGRIND.items() if platform.machine() == "x86_64" else ():
-        if hasattr(cpp, key):
-            usual = _usual.setdefault(key, getattr(cpp, key))
-            setattr(cpp, key, value if request["counting"] else usual)
+    for key, value in _usual.items():
+        setattr(cpp, key, value)
+    if request["counting"] and platform.machine() == "x86_64":
+        target = {"march": _MARCH} if hasattr(cpp, "march") else {"cxx": (_aimed(cpp.cxx[-1]),)}
+        for key, value in {"simdlen": _VECTOR_BITS, **target}.items():
+            _usual[key] = getattr(cpp, key)
+            setattr(cpp, key, value)
+
+
+def _aimed(compiler: str) -> str:
+    """For a torch that always passes `-march=native`, a compiler that overrides it.
+
+    Inductor tells GCC from Clang by the name, and keeps kernels apart by the path.
+    """
+    script = f'#!/bin/sh\nexec {shlex.quote(compiler)} "$@" -march={_MARCH}\n'
+    folder = f"{_MARCH}-{hashlib.sha256(os.fsencode(compiler)).hexdigest()[:8]}"
+    path = Path(os.environ["TORCHINDUCTOR_CACHE_DIR"], folder, Path(compiler).name)
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        (draft := path.with_name(str(os.getpid()))).write_text(script)
+        draft.chmod(0o700)
+        draft.replace(path)
+    return str(path)
 
 
 def graphs() -> int:

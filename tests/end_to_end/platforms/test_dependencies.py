@@ -68,6 +68,14 @@ def test_the_oldest_dask_runs_a_pair(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", ["oldest", "newest"])
+def test_stored_results_and_settings_are_read(name, tmp_path):
+    tests = ["tests/workflows/history/test_migration.py", "tests/suite/test_python_suites.py"]
+    host(name, tmp_path)("pytest", *tests, "-m", "not slow", "--basetemp", tmp_path / "t")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", pythons.longest(["oldest", "newest"]))
 def test_the_quick_tests_pass(name, tmp_path):
     chosen = ["-m", "not slow", "-k", " and ".join(f"not {words}" for words in PINNED)]
