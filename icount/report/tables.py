@@ -121,7 +121,9 @@ def comparison_table(comparison: Comparison, *, color: bool = False, full: bool 
         page.line(f"{name} was skipped: {reason}", "dim")
     for line in filter(None, [*findings.ungated(comparison), findings.overall(comparison)]):
         page.line(line)
-    _say_reused(page, (side for case in comparison.cases for side in (case.old, case.new)))
+    # Of a baseline or an earlier run, nothing was asked for now.
+    olds = [case.old for case in comparison.cases if comparison.old.pairing]
+    _say_reused(page, [*olds, *(case.new for case in comparison.cases)])
     conclude(page, comparison)
     return str(page)
 

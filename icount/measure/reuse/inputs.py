@@ -38,7 +38,7 @@ _OTHER_QUESTIONS = (b"getauxval\0", b"__x86_get_cpu_feature", b"LD_PRELOAD\0", _
 class Input(NamedTuple):
     kind: Kind
     """A `source` was imported, and only the functions that ran matter. A `file` was read. Of a
-    `look` only the size matters, and of a `lookup` only the entries that `names` could import.
+    `look` only the size and mode matter, and of a `lookup` the entries that `names` could import.
     """
     path: str
     names: tuple[str, ...] = ()
@@ -59,7 +59,7 @@ def state(of: Input) -> str:
         if not stat.S_ISREG(found.st_mode):
             return "folder" if stat.S_ISDIR(found.st_mode) else "special"
         if of.kind == "look":
-            return f"{found.st_size} {os.access(of.path, os.X_OK)}"
+            return f"{found.st_size} {found.st_mode:o}"
         return code.file_digest(of.path)
     except (OSError, ValueError):
         return ""

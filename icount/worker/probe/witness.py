@@ -20,6 +20,7 @@ from ..channel import Channel, Message
 
 _WORKER = os.path.dirname(os.path.dirname(__file__))
 _STANDARD = (os.path.dirname(os.__file__) + "/", "<frozen ")
+_OF_A_FUNCTION = 1  # CO_OPTIMIZED
 _PRINTED_BYTES = 32  # as pytest's progress takes
 _IMPORTER, _PYTESTS_IMPORTER = "<frozen importlib", "/_pytest/assertion/rewrite.py"
 _LISTS_METADATA = ("importlib/metadata", "importlib_metadata")
@@ -31,8 +32,9 @@ _UNREPEATABLE = frozenset(
 )
 # These note the time or draw a name, and go by neither. icount seeds NumPy's generator again.
 _ONLY_NOTE_IT = re.compile(
-    r"/(torch|_pytest|pluggy)/|-packages/(pytest_\w+|numpy/f2py/rules|distributed/client"
+    r"/(torch|_pytest|pluggy)/|-packages/(pytest_\w+|importlib_metadata|numpy/f2py/rules"
     r"|scipy/stats/_distribution_infrastructure|hypothesis/internal/observability"
+    r"|distributed/client"
     r"|dateutil/parser/_parser)\b"  # it goes by the year, which is in the key of each count
 )
 # Valgrind presents another processor, and a process under it has other variables.
@@ -44,6 +46,9 @@ _ANSWERED_OTHERWISE = re.compile(
 # As in `has_avx512()`. Installed packages are full of such names, for choices of their own.
 _ABOUT_THE_PROCESSOR = re.compile(
     r"(\w*_)?(avx\w*|amx|vnni|fma\d?|s?sse\d\w*|simd|cpuid|cpu_?(feature|flag)s?)(_\w*)?", re.I
+)
+_FILE_DATES = frozenset(
+    name.format(kind) for name in ("get{}time", "st_{}time", "st_{}time_ns") for kind in "acm"
 )
 _ABOUT_GPUS = frozenset({"_cuda_getDeviceCount", "CUDA_VISIBLE_DEVICES"})
 _HAS_A_GPU = any(map(os.path.exists, ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")))
@@ -143,14 +148,20 @@ def _place(code: CodeType) -> tuple[str, int]:
 def _may_run_others(code: CodeType) -> bool:
     """Whether it asks what has another answer under Valgrind, where no set-up is followed."""
     file = code.co_filename
-    if file.startswith(_WORKER) or (code.co_name == "<module>" and "/numpy/" in file):
-        return False  # NumPy only passes `__cpu_features__` on
+    defines = not code.co_flags & _OF_A_FUNCTION and ("/numpy/" in file or "/torch/" in file)
+    if defines or file.startswith(_WORKER):
+        return False
     words = [word for word in (*code.co_names, *code.co_consts) if isinstance(word, str)]
     asks_for_a_gpu = _HAS_A_GPU and not _ABOUT_GPUS.isdisjoint(words)
     own = not ("-packages/" in file or file.startswith(_STANDARD))
     if own and any(map(_ABOUT_THE_PROCESSOR.fullmatch, words)):
         return True
     return asks_for_a_gpu or any(map(_ANSWERED_OTHERWISE.fullmatch, words))
+
+
+def _goes_by_dates(code: CodeType) -> bool:
+    """As a cache does that is made again when its source is newer. No checkout keeps dates."""
+    return not _FILE_DATES.isdisjoint(code.co_names) and _may_go_by_it(code.co_filename)
 
 
 def report(request: Message | None = None, channel: Channel | None = None) -> Message:
@@ -173,7 +184,7 @@ def report(request: Message | None = None, channel: Channel | None = None) -> Me
         "calls": stage.calls,
         "queries": stage.queries,
         "hidden": stage.hidden or (not stage.root and any(map(_may_run_others, codes))),
-        "untracked": stage.untracked,
+        "untracked": stage.untracked or any(map(_goes_by_dates, codes)),
         "shares": stage.shares or _written() > stage.written + _PRINTED_BYTES,
         "size": 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
     }

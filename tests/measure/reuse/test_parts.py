@@ -1,5 +1,6 @@
 """The logic of reuse, without any process."""
 
+import inspect
 import os
 import threading
 import time
@@ -11,6 +12,7 @@ from icount.measure.reuse.edits import Edit
 from icount.measure.reuse.evidence import Stage, Trail
 from icount.measure.reuse.inputs import Input
 from icount.measure.reuse.moves import Moves
+from icount.worker.probe import witness
 
 MODULE = """\
 N = 1
@@ -200,3 +202,19 @@ def test_commands_at_once_never_see_half_a_file():
 def test_a_cache_that_cannot_be_made_is_done_without(cache):
     cache.parent.write_text("a file in the folder's place")
     assert not store.Store().usable
+
+
+@pytest.mark.parametrize(
+    ("file", "source", "asks"),
+    [
+        ("/site-packages/torch/cpu/__init__.py", "__all__ = ['get_capabilities']", False),
+        ("/site-packages/torch/cpu/__init__.py", "def f(): return get_capabilities()", True),
+        ("/project/lib.py", "WIDE = torch.cpu.get_capabilities()", True),
+        ("/project/lib.py", "def f(): return extension.has_avx512()", True),
+        ("/site-packages/other.py", "def f(): return extension.has_avx512()", False),
+    ],
+)
+def test_which_code_may_take_another_way_under_valgrind(file, source, asks):
+    module = compile(source, file, "exec")
+    code = next(filter(inspect.iscode, module.co_consts), module)
+    assert witness._may_run_others(code) == asks

@@ -122,6 +122,8 @@ def test_what_cannot_be_tracked_is_counted_every_time(tmp_path):
             "yielded": f"{TIMED}  yield start\nnext(f())",
             "date": "import datetime; datetime.date.today()",
             "native_clock": "import ctypes; ctypes.CDLL(None).time(0)",
+            "file_date": "import os; os.path.getmtime('.')",
+            "file_state": "import pathlib; pathlib.Path().stat().st_mtime_ns",
             "entropy": "import os; os.urandom(1)",
             "volatile": "open('/proc/uptime').read()",
             "rewritten": "f = open('state', 'a+'); f.read(); f.write('.'); f.close()",
@@ -130,6 +132,7 @@ def test_what_cannot_be_tracked_is_counted_every_time(tmp_path):
             "stopwatch": f"{TIMED}  yield\n  time.monotonic() - start\nnext(f())",
             "finaliser": f"{TIMED}  return lambda: time.monotonic() - start\nf()",
             "machine": "import ctypes.util; ctypes.util.find_library('m')",
+            "file_there": "import pathlib; pathlib.Path('suite.yaml').is_file()",
             "log": "with open('log', 'a') as log: log.write('.')",
             "temporary": "import tempfile\nwith tempfile.TemporaryDirectory() as d:\n"
             "  open(d + '/f', 'w').close(); open(d + '/f').read()",
