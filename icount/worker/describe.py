@@ -81,7 +81,8 @@ def _loaded() -> tuple[dict[str, str], set[str], set[str]]:
         if issubclass(type(module), types.ModuleType)  # a lazy module is not asked for attributes
         and isinstance(file := object.__getattribute__(module, "__dict__").get("__file__"), str)
     }
-    libraries = {*_LIBRARY.findall(os.fsdecode(Path("/proc/self/maps").read_bytes()))}
+    with open("/proc/self/maps", "rb") as maps:
+        libraries = {*_LIBRARY.findall(os.fsdecode(maps.read()))}
     tops = {file for name, file in files.items() if name.rpartition(".")[0] not in files}
     return files, libraries, tops
 

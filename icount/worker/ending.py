@@ -89,7 +89,8 @@ def stop_counting() -> None:
 
 def stop_counting_soon() -> None:
     """Unless the process is over by then."""
-    _stop_counting_after(_SLOW_SECONDS)
+    with contextlib.suppress(ValueError):  # only the main thread may set a handler
+        _stop_counting_after(_SLOW_SECONDS)
 
 
 def _stop_counting_after(seconds: float) -> Any:

@@ -26,7 +26,7 @@ _SLOW_SECONDS = 0.5
 
 def rehearse(request: Message, channel: Channel) -> Message:
     """What the case is like, or under `needs` what must change before that can be told."""
-    faulthandler.enable()
+    faulthandler.enable(2)  # a test may have replaced `sys.stderr`
     has_compiler = request.get("compiler", True)
     found: Message = {}
     with Needs(request.get("lazy", []), has_compiler) as needs:

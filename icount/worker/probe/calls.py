@@ -15,7 +15,6 @@ import sys
 import threading
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -127,7 +126,8 @@ class _Probe:
 
     def watch_for_stalls(self, seconds: float) -> None:
         """Make a call raise that blocks for this long, as on a queue that has run empty."""
-        if signal.getsignal(signal.SIGALRM) == signal.SIG_DFL:
+        free = signal.getsignal(signal.SIGALRM) == signal.SIG_DFL
+        if free and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGALRM, self._end_a_stall)
             signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
 
@@ -366,11 +366,13 @@ def _other_threads_rest() -> bool:
     before = _time_of_other_threads()
     clocks.sleep(0.002)
     try:
-        states = [Path(f"/proc/self/task/{id}/stat").read_bytes() for id in others]
+        for id in others:
+            with open(f"/proc/self/task/{id}/stat", "rb") as state:
+                if b") R " in state.read():
+                    return False
     except OSError:  # one has just ended
         return False
-    runnable = any(b") R " in state for state in states)
-    return not runnable and _time_of_other_threads() - before < _NO_WORK_SECONDS
+    return _time_of_other_threads() - before < _NO_WORK_SECONDS
 
 
 def _time_of_other_threads() -> float:

@@ -11,7 +11,6 @@ import re
 import resource
 import sys
 from collections.abc import Callable
-from os import stat  # a case may mock `os.stat`
 from types import CodeType, FrameType
 from typing import Any
 
@@ -288,8 +287,8 @@ def _remove_if_outdated(bytecode: str) -> None:
     folder, _, name = bytecode.rpartition("/__pycache__/")
     if name.endswith(".pyc") and not (folder + "/").startswith(_STANDARD):
         try:
-            edited = stat(f"{folder}/{name.partition('.')[0]}.py").st_ctime_ns
-            if "-packages/" not in bytecode and edited >= stat(bytecode).st_ctime_ns:
+            edited = os.stat(f"{folder}/{name.partition('.')[0]}.py").st_ctime_ns
+            if "-packages/" not in bytecode and edited >= os.stat(bytecode).st_ctime_ns:
                 os.unlink(bytecode)
         except OSError:
             pass

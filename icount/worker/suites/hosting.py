@@ -150,7 +150,11 @@ def _try_out(front: Front, entry: Message, request: Message) -> Message:
     def once(call: Call) -> Any:
         args, kwargs = call.arguments()
         found.update(_code(call, len(args), list(kwargs)), wraps=call.wraps)
-        result = call.function(*args, **kwargs)
+        try:
+            result = call.function(*args, **kwargs)
+        except Exception:  # it is measured only if the test passes all the same
+            found["stmt"] = f"try:\n    {found['stmt']}\nexcept Exception:\n    pass"
+            raise
         witness = sys.modules.get(f"{requests.__package__}.probe.witness")
         if witness and not inspect.isawaitable(result):
             witness.wind_up()

@@ -212,8 +212,7 @@ class _Session:
         marks = list(item.iter_markers())
         groups = [mark.kwargs.get("group") for mark in marks if mark.name in _BENCHMARK]
         owners = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
-        stacks = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {}).values()
-        fixtures = [inspect.unwrap(fixture.func) for stack in stacks for fixture in stack]
+        fixtures = _fixtures(item)
         row = getattr(item, "callspec", None)
         return {
             "id": name,
@@ -321,8 +320,18 @@ class _Session:
         return "master"
 
 
+def _fixtures(item: Any) -> list[Callable[..., Any]]:
+    stacks = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {}).values()
+    return [inspect.unwrap(fixture.func) for stack in stacks for fixture in stack]
+
+
 def _uses_the_fixture(item: Any) -> bool:
-    return any(name in getattr(item, "fixturenames", ()) for name in _BENCHMARK)
+    """As an argument, or by way of `request.getfixturevalue`."""
+    names = [*item.fixturenames]
+    for function in (inspect.unwrap(item.obj), *_fixtures(item)) if "request" in names else ():
+        if (code := getattr(function, "__code__", None)) and "getfixturevalue" in code.co_names:
+            names += code.co_consts
+    return any(name in names for name in _BENCHMARK)
 
 
 def _is_a_benchmark(item: Any) -> bool:

@@ -55,7 +55,9 @@ PROJECT = {
         def pytest_benchmark_update_json(config, benchmarks, output_json): ...
     """,
     "benchmarks/test_surface.py": """
-        import asyncio, itertools, sys
+        import asyncio, contextlib, itertools, sys
+        from concurrent.futures import ThreadPoolExecutor
+        from unittest import mock
         import pytest
         from pytest_codspeed import BenchmarkFixture
         import lib
@@ -109,6 +111,27 @@ PROJECT = {
                 assert not next(calls) or not found or "conftest" not in found.__code__.co_filename
             benchmark(call)
 
+        def test_asks_late(request):
+            request.getfixturevalue("benchmark")(lib.double, 1)
+
+        def test_raises(benchmark):
+            with pytest.raises(TypeError):
+                benchmark(lib.double, None)
+
+        def test_captured(benchmark, capsys):
+            benchmark(lib.double, 1)
+
+        def test_in_a_thread(benchmark):
+            with ThreadPoolExecutor() as pool:
+                pool.submit(benchmark, lib.double, 1).result()
+
+        def test_among_mocks(benchmark):
+            names = "builtins.open json.dumps os.listdir os.stat os.write os.path.isfile"
+            with contextlib.ExitStack() as stack:
+                for name in names.split():
+                    stack.enter_context(mock.patch(name))
+                benchmark(lib.double, 1)
+
         def test_wrong(benchmark):
             assert benchmark(lib.double, 2) == 5, "two and two"
 
@@ -148,7 +171,8 @@ def test_every_form_of_benchmark_can_be_measured(states):
         [
             *("test_value", "test_decorator[2]", "test_pedantic", "test_once", "test_marked"),
             *("test_async_whole", "test_async_fixture", "TestClass::test_method[1]"),
-            "test_untraced",
+            *("test_untraced", "test_asks_late", "test_raises", "test_captured"),
+            *("test_in_a_thread", "test_among_mocks"),
         ]
     ), {id: state.reason for id, state in states.items()}
     assert "test_ordinary" not in states
