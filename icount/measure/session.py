@@ -149,7 +149,7 @@ class Session:
                     del waiting[0]
                     if first.rehearsal and first.countable and (engine := self._engine(running)):
                         engine.expect(uses_torch(first.rehearsal.case))
-                        if isinstance(engine, ForkEngine) and jobs.number(self._options) > 1:
+                        if jobs.number(self._options) > 1:
                             engine.prepare(first.rehearsal.case)
         if running.server.expects_torch() and running.server.has_torch():
             return tried.with_facts(self._described(tried, since, torch=True))
@@ -219,7 +219,7 @@ class Session:
                 self._state.record([(name, state)])
                 self._progress(Step("counting", done, len(tasks), state.case.id))
         for running in self._running.values():
-            if isinstance(running.engine, ForkEngine):
+            if running.engine:
                 running.engine.settle()
 
     def _kept(self, name: str, state: CaseState, counted: Counted) -> CaseState:

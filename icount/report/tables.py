@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from icount.compare.model import CaseComparison, Change, Comparison
+from icount.errors import plural
 from icount.metrics import METRICS
 from icount.report import findings, wording
 from icount.report.columns import VERDICT_STYLES, Cell, Page, cause_rows
@@ -22,14 +23,22 @@ def run_table(run: Run, *, color: bool = False, full: bool = False) -> str:
     headings = [f">{heading}" for name in metrics for heading in (name, *_details_of(name))]
     page.table(["case", *headings, "notes"], [_row(case, metrics, page) for case in run.cases])
     page.footnotes()
-    for case in run.cases:
-        if case.status == "failed":
-            page.block(f"{case.id} failed:", case.reason or "no reason given", "red")
+    _say_failures(page, ((c.id, c.reason) for c in run.cases if c.status == "failed"))
     counts = Counter(case.status for case in run.cases)
     tally = ", ".join(f"{counts[s]:,} {s}" for s in ("ok", "failed", "skipped") if counts[s])
     _say_reused(page, run.cases)
     page.line(f"{tally}{'' if run.complete else '; interrupted'}.", "bold")
     return str(page)
+
+
+def _say_failures(page: Page, failures: Iterable[tuple[str, str | None]]) -> None:
+    """Each reason once: an import that fails gives all cases of a file the same one."""
+    ids: dict[str, list[str]] = {}
+    for id, reason in failures:
+        ids.setdefault(reason or "no reason given", []).append(id)
+    for reason, (first, *others) in ids.items():
+        more = f" and {plural(len(others), 'other case')}" if others else ""
+        page.block(f"{first}{more} failed:", reason, "red")
 
 
 def _say_reused(page: Page, results: Iterable[Result | None]) -> None:
@@ -114,9 +123,7 @@ def comparison_table(comparison: Comparison, *, color: bool = False, full: bool 
     if folded:
         page.line(f"{quiet:,} unchanged cases are not shown; --all lists them.", "dim")
     page.footnotes()
-    for case in comparison.cases:
-        if case.verdict == "failed":
-            page.block(f"{case.id} failed:", case.reason, "red")
+    _say_failures(page, ((c.id, c.reason) for c in comparison.cases if c.verdict == "failed"))
     for name, reason in comparison.skipped.items():
         page.line(f"{name} was skipped: {reason}", "dim")
     for line in filter(None, [*findings.ungated(comparison), findings.overall(comparison)]):

@@ -25,6 +25,14 @@ setup: |
   x, MB = torch.ones(4), 1 << 20
 benchmarks:
   plain: {stmt: x + x}
+  under_a_strict_mode:
+    setup: |
+      class OnlyAdd(torch.overrides.TorchFunctionMode):
+          def __torch_function__(self, function, types, arguments, keywords=None):
+              assert function is torch.add
+              return function(*arguments)
+    context: OnlyAdd()
+    stmt: torch.add(x, x)
   peak_tensor: {stmt: "torch.empty(MB, dtype=torch.uint8); torch.empty(MB, dtype=torch.uint8)"}
   peak_numpy: {stmt: "numpy.empty(MB, 'u1')"}
   peak_objects: {stmt: "[bytes(1000 - 41) for _ in range(MB // 1000)]"}
@@ -189,6 +197,10 @@ def rehearsed(tmp_path_factory):
 
 def figure(rehearsed, id, metric):
     return rehearsed[id].behaviour.used.counts[metric].per_call
+
+
+def test_a_mode_that_refuses_the_probes_own_operators_does_no_harm(rehearsed):
+    assert not rehearsed["under_a_strict_mode"].notes
 
 
 def test_a_plain_case_has_nothing_to_report(rehearsed):

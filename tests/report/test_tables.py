@@ -38,6 +38,18 @@ def test_a_failed_case_shows_its_traceback_and_no_number():
     assert "    KeyError: x" in lines
 
 
+def test_a_reason_that_cases_share_is_shown_once():
+    failed = [Result(id=id, status="failed", reason="ImportError") for id in "abc"]
+    assert "a and 2 other cases failed:\n    ImportError\n\n3 failed." in icount.render(
+        run_of(*failed)
+    )
+
+
+def test_a_baseline_is_not_among_the_counts_that_could_have_been_reused():
+    found = icount.compare_runs(run_of(result("a", 5)), run_of(result("a", 5, reused=True)))
+    assert "Reused 1 of 1 counts" in icount.render(found)
+
+
 def test_what_has_no_such_format_is_refused_with_those_that_it_has():
     with pytest.raises(icount.InputError, match=r"format must be one of table, json$"):
         icount.render(run_of(result("a", 1)), "junit")

@@ -20,6 +20,7 @@ from icount.metrics import INSTRUCTIONS
 from icount.results.environment import Counting, Environment
 from icount.results.notes import make_note
 from icount.results.run import Adjustment, Count
+from icount.suite.case import Case
 
 _TOOLS = ("valgrind", "callgrind_control", "callgrind_annotate")
 _START_SECONDS = 1800  # torch is imported with instrumentation on
@@ -59,6 +60,12 @@ class TorchEngine:
 
     def expect(self, torch: bool) -> None:
         self._server.expect(torch=True)
+
+    def prepare(self, case: Case) -> None:
+        """Nothing can be loaded ahead, since each case starts its own Valgrind."""
+
+    def settle(self) -> None:
+        """And so nothing is loading."""
 
     def close(self) -> None:
         self._server.close()

@@ -164,7 +164,10 @@ def begin(request: Message, channel: Channel) -> Message:
     if request["still_clock"]:
         clocks.stand_still()
     probe.positions = inputs.positions(namespace, probe.program.names)
-    kept = {} if probe.program.has_before_each else inputs.copies(namespace, probe.program.names)
+    kept = {}
+    if not probe.program.has_before_each:
+        with contextlib.suppress(Exception):  # the case's mode may allow only its own operators
+            kept = inputs.copies(namespace, probe.program.names)
     start = elapsed()
     lines, _ = probe.traced(probe.notice)  # tqdm may not look again for a thousand calls
     probe.watch_for_stalls(max(_STALL_SECONDS, _STALL_CALLS * (elapsed() - start)))

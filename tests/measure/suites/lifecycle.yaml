@@ -8,7 +8,8 @@ benchmarks:
   unmocked: {stmt: sum(range(100))}
   mocked:
     setup: |
-      import time
+      import builtins, json, os, time
+      builtins.open = json.dumps = os.listdir = os.stat = os.write = None
       time.perf_counter = time.process_time = time.sleep = lambda *_: 0.0
     stmt: sum(range(100))
   torn_down:
