@@ -46,6 +46,9 @@ def _command(config: pytest.Config) -> list[str]:
         baseline = None  # this may be the run that it is to be made from
     if option.icount_threshold and not baseline:
         raise pytest.UsageError("--icount-threshold needs a baseline: add --icount-baseline FILE")
+    if getattr(option, "xmlpath", None):
+        way_out = "`icount check --format junit` prints one"
+        print(f"warning: pytest --icount writes no JUnit file: {way_out}", file=sys.stderr)
     named = option.file_or_dir or defaults.get("definitions") or config.args
     words = [f"--pytest-arg={word}" for word in _for_the_workers(config)]
     if option.collectonly:

@@ -46,8 +46,9 @@ def load_cases(
         builds = [(python, env), *([other] if other and other != (python, env) else [])]
         cases += _collected(targets, builds, [*settings.pytest_args, *pytest_args])
     if not cases:
+        given = f" with pytest's arguments `{' '.join(pytest_args)}`" if pytest_args else ""
         raise InputError(
-            f"{targets[0].path}: no benchmarks were found. icount takes tests that use the "
+            f"{targets[0].path}: no benchmarks were found{given}. icount takes tests that use the "
             "`benchmark` fixture or mark, and asv's `time_*` functions"
         )
     cases = settings.applied(cases)

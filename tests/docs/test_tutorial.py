@@ -29,6 +29,7 @@ def test_the_pull_request_is_gated_by_the_check_that_the_reader_ran():
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_red_check_names_its_cause_and_the_fix_turns_it_green(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")

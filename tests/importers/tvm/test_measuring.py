@@ -8,6 +8,7 @@ import icount
 from tvm_dumps import CURRENT
 
 pytestmark = [
+    pytest.mark.exhaustive,
     pytest.mark.slow,
     pytest.mark.skipif(
         not list(importlib.metadata.distributions(name="apache-tvm")), reason="needs apache-tvm"

@@ -117,9 +117,13 @@ def test_pytest_gates_the_selected_tests_against_the_projects_baseline(judged, p
     assert cli("baseline", "update", "counts.baseline", project / "out" / "a.json").code == 0
     command = [sys.executable, "-m", "pytest", "-p", "pytest_icount", "--icount", "-k", "last"]
     ended = subprocess.run(
-        [*command, TESTS], capture_output=True, text=True, env={**os.environ, "COLUMNS": "200"}
+        [*command, "--junitxml=unwritten.xml", TESTS],
+        capture_output=True,
+        text=True,
+        env={**os.environ, "COLUMNS": "200"},
     )
     assert ended.returncode == 1, ended.stdout + ended.stderr
+    assert "writes no JUnit file" in ended.stderr
     assert "test_last" in ended.stdout
     assert "regressed" in ended.stdout
     assert "test_first" not in ended.stdout

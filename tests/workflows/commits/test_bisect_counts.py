@@ -4,6 +4,7 @@ from harness import cli
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_planted_regression_of_one_and_a_half_percent_is_found_among_16_commits(repo):
     commits = [
         repo.commit(f"Change {n}", repo.chain(66 if n < 10 else 67, "note " * n)) for n in range(16)
