@@ -53,6 +53,8 @@ class Behaviour:
     """Set where the clock sets off work, as in a progress bar: that work's share of the time."""
     lazy: bool = False
     """The first call runs more Python than the later ones."""
+    runs_out: bool = False
+    """One of them raised, for want of input."""
     call_seconds: float = 0.0
     """The mean processor time of a later call, while it is traced."""
     wall_seconds: float = 0.0
@@ -153,6 +155,7 @@ class _Prober:
                 self._rhythm(survey),
                 collects_all=survey.collects_all,
                 lazy=first["lines"] > min(survey.lines),
+                runs_out=survey.ended == "input",
                 call_seconds=statistics.fmean(survey.ns) / 1e9,
                 wall_seconds=survey.seconds / len(survey.ns),
             )

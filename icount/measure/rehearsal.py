@@ -21,7 +21,7 @@ from icount.measure.python.recording import dispensable, is_traced_natively, tra
 from icount.measure.reuse.evidence import Testimony, packed
 from icount.measure.reuse.reusing import is_reusable
 from icount.measure.side import CaseState, Rehearsal, Side, Skipped
-from icount.measure.source import as_tried, compiler, for_worker, uses_torch
+from icount.measure.source import as_tried, compiler, for_worker, untried, uses_torch
 from icount.results.notes import make_note
 from icount.results.run import Note, last_line
 from icount.suite.case import Case, Snippet
@@ -39,6 +39,8 @@ _NO_CUDA = re.compile(
 # As from an extension that is linked against torch, and leaves importing that to its user.
 _TAKES_TORCH_FOR_GRANTED = re.compile(r"lib(torch|c10)|undefined symbol|KeyError: 'torch'")
 _OF_TORCH = re.compile(r"cuda$|torch\b")
+_WAYS_OF_CALLING = ("renewed", "once")
+"""What a benchmark of pytest's or asv's can need if it cannot just be repeated. Each has a note."""
 
 _Unmet = Callable[[tuple[Path, ...], tuple[str, ...]], str | None]
 """Given `path` and `requires`, why this build does not meet them."""
@@ -293,7 +295,7 @@ def _prepared(case: Case, needs: Message) -> Case:
     given = [name for name in case.imports if name not in LAZY_MODULES]
     if "skip" in needs:
         return replace(case, unusable=("skipped", needs["skip"]))
-    if needs.keys() & {"call", "script", "cold"}:
+    if needs.keys() & {"call", "script", *_WAYS_OF_CALLING}:
         return as_tried(case, needs)
     if "torch" in needs:
         return replace(case, library="torch")
@@ -323,13 +325,15 @@ def _after_its_probe(
     except WorkerFailed as failure:
         if not lacked_torch(case, server, failure):
             return _tried(_Trial(case, failure), unmet, options, state)
-        case, built = replace(case, library="torch"), library.cases.get(case.id)
-        trial = _with_what_it_needs(build, case, server, options, built, unmet)
-        state = _tried(trial, unmet, options, state)
-        return (
-            _after_its_probe(build, server, options, library, unmet, state) if state.ok else state
-        )
-    return replace(state, rehearsal=rehearsal).with_notes(*rehearsal.notes)
+        case = untried(replace(case, library="torch"))
+    else:
+        spent = rehearsal.behaviour.runs_out or rehearsal.noted("spent_input")
+        if not (spent and case.entry.get("may_renew")):
+            return replace(state, rehearsal=rehearsal).with_notes(*rehearsal.notes)
+        case = as_tried(case, {"renewed": True})
+    trial = _with_what_it_needs(build, case, server, options, library.cases.get(case.id), unmet)
+    state = _tried(trial, unmet, options, state)
+    return _after_its_probe(build, server, options, library, unmet, state) if state.ok else state
 
 
 def _probed(rehearsal: Rehearsal, server: Server, options: Options) -> Rehearsal:
@@ -369,6 +373,7 @@ def _probed(rehearsal: Rehearsal, server: Server, options: Options) -> Rehearsal
 def _notes(case: Case, found: Message, options: Options) -> Iterator[Note]:
     if found["graphs"] == 0 or (case.mode == "compile" and not found["graphs"]):
         yield make_note("not_compiled")
+    yield from (make_note(code) for code in _WAYS_OF_CALLING if code in case.entry)
     if found["unstarted"]:
         yield make_note("never_started", what=found["unstarted"])
     yield from (make_note(code, text=text) for code, text in found["notes"].items())

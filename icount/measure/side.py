@@ -13,7 +13,7 @@ from icount.measure.source import in_users_terms
 from icount.measure.usage import Usage
 from icount.results import fingerprint
 from icount.results.environment import Environment
-from icount.results.notes import beside_before_each
+from icount.results.notes import fitted
 from icount.results.run import (
     Count,
     Member,
@@ -157,9 +157,13 @@ class CaseState:
 
     def with_notes(self, *notes: Note) -> "CaseState":
         """Each replaces an earlier one with its code."""
-        if self.case.before_each:
-            notes = tuple(map(beside_before_each, notes))
-        return replace(self, notes=tuple({n.code: n for n in (*self.notes, *notes)}.values()))
+        given = (*self.notes, *self.worded(notes))
+        return replace(self, notes=tuple({note.code: note for note in given}.values()))
+
+    def worded(self, notes: Iterable[Note]) -> list[Note]:
+        tried, host = self.rehearsal.case if self.rehearsal else self.case, self.case.host
+        tool = host.tool if host else None
+        return [fitted(n, has_before_each=bool(tried.before_each), tool=tool) for n in notes]
 
     def without_notes(self, *codes: str) -> "CaseState":
         return replace(self, notes=tuple(note for note in self.notes if note.code not in codes))

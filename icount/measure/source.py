@@ -144,8 +144,10 @@ def as_tried(case: Case, needs: Message) -> Case:
         path = f"__import__('sys').path.extend({import_roots(case.host.project)!r})"
         setup, stmt = (Snippet(source, line) for source in needs["script"])
         return replace(case, host=None, setup=(Snippet(path, line), setup), stmt=stmt, cold=True)
+    if "renewed" in needs:
+        return untried(replace(case, entry={**case.entry, **needs}))
     if not (call := needs.get("call")):
-        return replace(case, cold=True)
+        return replace(case, cold=True, entry={**case.entry, **needs})
     return replace(
         case,
         stmt=Snippet(call["stmt"], line),
@@ -153,6 +155,11 @@ def as_tried(case: Case, needs: Message) -> Case:
         cold=call["cold"],
         entry={**case.entry, **call["entry"]},
     )
+
+
+def untried(case: Case) -> Case:
+    """Its next trial runs the benchmark to its end again."""
+    return replace(case, entry={key: value for key, value in case.entry.items() if key != "names"})
 
 
 def raised_by_case(failure: str) -> bool:

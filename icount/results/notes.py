@@ -3,11 +3,11 @@
 To add a note, add a row to NOTES and call `make_note` where it is found.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from icount.metrics import FIRST_CALL, METRICS
+from icount.metrics import CYCLES, FIRST_CALL, METRICS, TIME
 from icount.results.run import Note, Result
 
 
@@ -29,6 +29,8 @@ class NoteKind:
 
     `any`: also where it is on both.
     """
+    blinds_alone: Collection[str] = ()
+    """The metrics that cannot be compared where only one side has the note."""
     doubts_improvement: str | None = None
     """Why an improvement is inconclusive, where only the new side has the note."""
     blinds_across: bool = False
@@ -164,6 +166,18 @@ _KINDS = (
         fails_if_new=True,
     ),
     NoteKind(
+        code="renewed",
+        text="its calls change what `setup` made, so that runs before each",
+        way_out="Set `number = 1` to have it so in every run",
+        blinds_alone=(TIME.name, CYCLES.name),  # a set-up leaves the processor's caches cold
+    ),
+    NoteKind(
+        code="once",
+        text="it cannot be repeated, so only its first call is measured",
+        way_out="Make its input in the `setup` of `benchmark.pedantic`",
+        blinds_alone=METRICS,
+    ),
+    NoteKind(
         code="drift",
         text="the statement drifts as it repeats: {drift}",
         way_out="Restore its input in `before_each`",
@@ -225,6 +239,11 @@ _KINDS = (
 NOTES = {kind.code: kind for kind in _KINDS}
 
 _UNKNOWN = NoteKind(code="", text="")
+_OR_COLD = ", or measure the first call with `cold: true`"
+_AS_BEFORE_EACH = {
+    "pytest": "the `setup` of `benchmark.pedantic`",
+    "asv": "a `setup` under `number = 1`",
+}
 
 
 def make_note(code: str, **details: object) -> Note:
@@ -235,13 +254,16 @@ def make_note(code: str, **details: object) -> Note:
     return Note(code=code, text=template.format(**details))
 
 
-def beside_before_each(note: Note) -> Note:
-    """The note for a case that has a `before_each`, and so must not be told to write one."""
+def fitted(note: Note, *, has_before_each: bool, tool: str | None) -> Note:
+    """With a way out that its case has not taken yet, in the words of that case's tool."""
     kind = note_kind(note.code)
     if not (kind.way_out_beside_before_each and note.text.endswith(kind.way_out)):
         return note
-    text = note.text.removesuffix(kind.way_out) + kind.way_out_beside_before_each
-    return Note(code=note.code, text=text)
+    way_out = kind.way_out_beside_before_each if has_before_each else kind.way_out
+    if tool:
+        theirs = "`setup`" if has_before_each else _AS_BEFORE_EACH[tool]
+        way_out = way_out.removesuffix(_OR_COLD).replace("`before_each`", theirs)
+    return Note(code=note.code, text=note.text.removesuffix(kind.way_out) + way_out)
 
 
 def note_kind(code: str) -> NoteKind:
@@ -265,6 +287,8 @@ def why_not_judged(
         stands = rose and side and all(other.code != note.code for other in opposite[side])
         if kind.blinds_metric(metric) and not stands:
             return note.text
+        if metric in kind.blinds_alone and (note in old) != (note in new):
+            return f"on the {'old' if note in old else 'new'} side alone, {note.text}"
     return None
 
 
@@ -277,4 +301,5 @@ def why_not_improved(old: Sequence[Note], new: Sequence[Note]) -> str | None:
 def is_decisive(code: str, metric: str) -> bool:
     """Whether the note can change a verdict. The others come and go with the machine's load."""
     kind = note_kind(code)
-    return kind.blinds_metric(metric) or kind.doubts_improvement is not None
+    doubts = metric in kind.blinds_alone or kind.doubts_improvement is not None
+    return doubts or kind.blinds_metric(metric)

@@ -18,7 +18,7 @@ from . import blas, compiling, devices, ending
 from .compiling import FILENAME
 from .needs import torch_by_name
 
-_MODULE = "__icount_case__"
+MODULE = "__icount_case__"
 _FIRST_CALLS = 4  # TorchScript profiles a graph, optimises it, and then does so for its backward
 
 Loop = Callable[[int], Any]
@@ -42,7 +42,7 @@ class Program:
         self._library: object = None
         # TorchScript and tracebacks read a function's source from here.
         linecache.cache[FILENAME] = (len(case["lines"]), None, case["lines"], FILENAME)
-        module = sys.modules[_MODULE] = types.ModuleType(_MODULE)
+        module = sys.modules[MODULE] = types.ModuleType(MODULE)
         self.namespace = vars(module)
         self.namespace["__builtins__"] = vars(builtins)
         self.namespace["torch"] = torch_by_name()

@@ -110,7 +110,8 @@ def test_the_metrics_are_listed_with_their_default_thresholds():
 def test_the_notes_are_listed_with_the_metrics_that_they_keep_from_being_judged():
     listed = table("reference/verdicts.md", "Notes")
     assert {code: metrics_in(cells[-1]) for code, cells in listed.items()} == {
-        code: [name for name in METRICS if kind.blinds_metric(name)] for code, kind in NOTES.items()
+        code: [name for name in METRICS if kind.blinds_metric(name) or name in kind.blinds_alone]
+        for code, kind in NOTES.items()
     }
 
 

@@ -4,7 +4,7 @@ import string
 import pytest
 
 import icount
-from harness import result
+from harness import result, run_of
 from icount.measure.side import CaseState
 from icount.results.notes import NOTES, blinding_notes, is_decisive, make_note
 from icount.results.run import Note
@@ -65,4 +65,22 @@ def test_which_notes_bear_on_a_verdict(metric, blinding):
     codes = [*NOTES, "of_a_later_icount"]
     noted = result("a", 1, 1, notes=[Note(code=code, text="...") for code in codes])
     assert {note.code for note in blinding_notes(noted, metric)} == blinding
-    assert {code for code in codes if is_decisive(code, metric)} == {*blinding, "background_thread"}
+    alone = {"once", *["renewed"] * (metric in ("time", "cycles")), "background_thread"}
+    assert {code for code in codes if is_decisive(code, metric)} == blinding | alone
+
+
+@pytest.mark.parametrize(
+    ("code", "noted", "verdict"),
+    [
+        ("once", (False, True), "inconclusive"),
+        ("once", (True, False), "inconclusive"),
+        ("once", (True, True), "regressed"),
+        ("renewed", (False, True), "regressed"),
+    ],
+)
+def test_a_first_call_is_not_judged_against_repeated_ones(code, noted, verdict):
+    old, new = (
+        run_of(result("a", count, notes=[make_note(code)] * has))
+        for count, has in zip((10_000, 30_000), noted, strict=True)
+    )
+    assert icount.compare_runs(old, new)["a"].verdict == verdict

@@ -233,7 +233,7 @@ class Reuse:
         """`facts` are those of this case alone."""
         rehearsal = state.rehearsal
         assert rehearsal
-        notes = [*rehearsal.notes, *counted.notes]
+        notes = state.worded([*rehearsal.notes, *counted.notes])
         if not self._store.usable or any(note.code in _BY_CHANCE for note in notes):
             return
         layers = [self._stored(stage, root=stage is stages[0]) for stage in stages]

@@ -38,7 +38,7 @@ def positions(namespace: Namespace, names: set[str]) -> dict[str, object]:
             elif issubclass(type(value), Iterator):
                 at = value.tell() if hasattr(value, "tell") else operator.length_hint(value)
                 found[f"`{name}`"] = at
-            elif isinstance(value, _CONTAINERS) and name.rpartition(".")[2] in names:
+            elif isinstance(value, _CONTAINERS) and names & {name, name.rpartition(".")[2]}:
                 size = value.qsize() if hasattr(value, "qsize") else len(value)
                 if not 0 < size < _MANY_ITEMS:  # a few are scratch, and no input
                     found[f"`{name}`"] = _EMPTY if size == 0 else _FULL

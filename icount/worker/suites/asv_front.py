@@ -228,9 +228,11 @@ def _run(benchmark: _Benchmark, entry: Message, measure: Callable[[Call], Any]) 
     try:
         if benchmark.kind == "timeraw":
             raise _script(function(*values), benchmark.attribute("env"))
-        # asv sets up afresh for each sample, which for these is a single call.
-        single = benchmark.kind != "time" or benchmark.attribute("number") == 1
-        made = measure(Call(function, arguments, single and bool(setups or teardowns), wraps=True))
+        # asv sets up afresh for each call. Where that changes nothing, a loop is more precise.
+        wanted = benchmark.kind != "time" or benchmark.attribute("number") or "renewed" in entry
+        renews = bool(wanted and (setups or teardowns))
+        may_renew = bool(setups) and not renews
+        made = measure(Call(function, arguments, renews, may_renew, wraps=True))
         if benchmark.kind == "mem" and "names" not in entry and made is function(*values):
             raise Skip("it returns an object that was made before, so its call holds no memory")
     finally:
@@ -249,9 +251,15 @@ def _cache(benchmark: _Benchmark, entry: Message) -> Any:
     with open("cache.pickle", "a+b") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         if not os.fstat(file.fileno()).st_size:
+            for hook in filter(_takes_nothing, benchmark.hooks("setup")[::-1]):
+                hook()  # such as one that seeds a generator
             file.write(pickle.dumps(make()))
         file.seek(0)
         return pickle.load(file)
+
+
+def _takes_nothing(hook: Callable[..., Any]) -> bool:
+    return not (inspect.ismethod(hook) or front.needs_arguments(hook))
 
 
 def _script(code: str | tuple[str, str], env: object) -> Skip | Script:

@@ -27,6 +27,8 @@ class Call(NamedTuple):
     arguments: Callable[[], Arguments]
     renews: bool = False
     """`arguments` must run before every call."""
+    may_renew: bool = False
+    """It need not, unless the calls turn out to change what it has set up."""
     cold: bool = False
     """Its tool measures the first call."""
     may_not_repeat: bool = False
@@ -56,6 +58,16 @@ class Front(Protocol):
 
     def warm_up(self) -> None:
         """Take the paths of `run` without any of the user's code."""
+
+
+def needs_arguments(function: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(function).bind()
+    except TypeError:
+        return True
+    except ValueError:
+        pass
+    return False
 
 
 def portable(text: str, root: str) -> str:

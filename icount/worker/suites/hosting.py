@@ -8,13 +8,14 @@ inside the tool's session, and a child answers from inside the benchmark.
 import contextlib
 import importlib
 import inspect
+import itertools
 import keyword
 import marshal
 import os
 import shutil
 import sys
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from .. import clocks, ending, loading, program, requests
@@ -26,6 +27,7 @@ _MOST_ARGUMENTS = 30
 _TAKEN = {"function", "arguments", "torch", "mode", "backward", "threads"}
 _FRAME_SLOTS = 4096
 _MONITORING_TOOLS = 6
+_TOO_SLOW_SECONDS = 2.0  # for further calls under a tracer, and to be fetching a stored result
 
 _front: Front | None = None
 _packages: list[str] = []
@@ -119,8 +121,11 @@ def around(handler: requests.Handler, request: Message, channel: Channel) -> Mes
             answer = requests.answer(request, channel)
             if "setup_seconds" in answer:
                 answer["setup_seconds"] += seconds
-            elif "error" in answer and "lazy" in request and call.may_not_repeat:
-                answer = answer if case["cold"] else {"needs": {"cold": True}}
+            if "lazy" in request and not ("needs" in answer or case["cold"]):  # its rehearsal
+                if call.may_renew and _minds_its_set_up(call, answer):
+                    answer = {"needs": {"renewed": True}}
+                elif call.may_not_repeat and "error" in answer:
+                    answer = {"needs": {"once": True}}
             channel.send(answer)
             requests.converse(channel)
         ending.stop_counting_soon()
@@ -143,13 +148,43 @@ def around(handler: requests.Handler, request: Message, channel: Channel) -> Mes
     return {"error": "it reached its benchmark in one process, and not in the next"}
 
 
+def _minds_its_set_up(call: Call, rehearsed: Message) -> bool:
+    """Whether a call that follows others is unlike one that follows the set-up."""
+    if "error" in rehearsed or rehearsed["drift"]:
+        return True
+    if rehearsed["later_seconds"] > _TOO_SLOW_SECONDS or rehearsed["graphs"] is not None:
+        return False
+    try:
+        args, _ = call.arguments()  # which sets up afresh
+        return _lines(call.function, args) != _lines(call.function, args)
+    except Exception:
+        return True
+
+
+def _lines(function: Callable[..., Any], args: Sequence[Any]) -> int:
+    """Of Python, in one call."""
+    events = itertools.count()
+
+    def trace(*_: object) -> Any:
+        next(events)
+        return trace
+
+    sys.settrace(trace)
+    try:
+        function(*args)
+    finally:
+        sys.settrace(None)
+    return next(events)
+
+
 def _try_out(front: Front, entry: Message, request: Message) -> Message:
     """Run the benchmark as its own tool would, with one call. That shows what its case is."""
     found: Message = {}
 
     def once(call: Call) -> Any:
         args, kwargs = call.arguments()
-        found.update(_code(call, len(args), list(kwargs)), wraps=call.wraps)
+        found.update(_code(call, len(args), list(kwargs)))
+        found.update(wraps=call.wraps, may_renew=call.may_renew)
         try:
             result = call.function(*args, **kwargs)
         except Exception:  # it is measured only if the test passes all the same
@@ -173,7 +208,7 @@ def _try_out(front: Front, entry: Message, request: Message) -> Message:
         return {"needs": needs.found}
     if not found:
         return {"needs": {"skip": "it never calls `benchmark`, so there is nothing to measure"}}
-    shown = {key: found.pop(key) for key in ("names", "wraps")}
+    shown = {key: found.pop(key) for key in ("names", "wraps", "may_renew")}
     shown.update(packages=_packages, shared=entry.get("shared"))
     return {"needs": {"call": {**found, "entry": shown}}}
 
@@ -206,11 +241,16 @@ def _parameters(function: Callable[..., Any], count: int) -> list[str]:
 
 
 def _variables(call: Call, names: list[str] | None) -> dict[str, object]:
+    def inputs() -> dict[str, object]:
+        return {name: value for name, value in _inputs(call.function) if name not in _TAKEN}
+
     def arguments() -> list[Any]:
         args, kwargs = call.arguments()
+        if call.renews:  # or the probes would go on watching the first set-up's
+            vars(sys.modules[program.MODULE]).update(inputs())
         return [args, kwargs] if names is None else [*args, *kwargs.values()]
 
-    found = {name: value for name, value in _inputs(call.function) if name not in _TAKEN}
+    found = inputs()
     if not call.renews:
         found.update(zip(("args", "kwargs") if names is None else names, arguments(), strict=True))
     return {**found, "function": call.function, "arguments": arguments}

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import inspect
 import pkgutil
 import statistics
 import types
@@ -10,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .. import clocks
-from .front import Arguments, Call
+from .front import Arguments, Call, needs_arguments
 
 _ROUNDS = 5
 
@@ -78,7 +77,7 @@ class BenchmarkFixture:
             return used[0]
 
         # CodSpeed passes them to `setup`, and pytest-benchmark does not.
-        passes_arguments = bool(setup and any(given) and _needs_arguments(setup))
+        passes_arguments = bool(setup and any(given) and needs_arguments(setup))
         renews = bool(setup or teardown)
         once = not renews and (rounds, warmup_rounds, iterations) == (1, 0, 1)
         try:
@@ -123,13 +122,3 @@ class BenchmarkFixture:
             raise FixtureAlreadyUsed("a test can use the `benchmark` fixture only once")
         self._call = call
         return self._measure(call)
-
-
-def _needs_arguments(function: Callable[..., Any]) -> bool:
-    try:
-        inspect.signature(function).bind()
-    except TypeError:
-        return True
-    except ValueError:
-        pass
-    return False

@@ -76,6 +76,83 @@ PROJECT = {
 }
 
 
+STATEFUL = """
+    import functools, random
+
+    SHUFFLED = random.sample(range(2000), 2000)
+
+    def setup(*_):
+        global prepared
+        prepared = True
+
+    class Index:
+        @functools.cached_property
+        def size(self):
+            return len([n for n in range(100)])
+
+    class Suite:
+        def setup(self):
+            self.one, self.many, self.index = [1], list(range(500)), Index()
+            self.rest, self.shuffled = iter(range(600)), SHUFFLED[:]
+        def time_raises(self):
+            self.one.pop()
+        def time_grows(self):
+            self.one.append(1)
+        def time_empties(self):
+            self.many.clear()
+        def time_runs_out(self):
+            next(self.rest)
+        def time_sorts(self):
+            self.shuffled.sort()
+        def time_memoises(self):
+            self.index.size
+        def time_reads(self):
+            sum(self.many)
+
+    class Numbered:
+        number = 10
+        def setup(self):
+            self.rest = iter(range(10))
+        def time_next(self):
+            next(self.rest)
+
+    class Cached:
+        def setup_cache(self):
+            return prepared
+        def time_cached(self, cached): ...
+
+    KEPT = []
+    def time_leaks():
+        KEPT.append(1)
+"""
+
+
+@pytest.fixture(scope="module")
+def stateful(write, tried, tmp_path_factory):
+    files = {"asv.conf.json": "{}", "benchmarks/__init__.py": "", "benchmarks/a.py": STATEFUL}
+    found = tried(write(tmp_path_factory.mktemp("stateful"), files))
+    return {id.rpartition("time_")[2]: state for id, state in found.items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "renews", "notes"),
+    [
+        *((name, True, ["renewed"]) for name in ("raises", "grows", "empties", "runs_out")),
+        *((name, True, ["renewed"]) for name in ("sorts", "memoises")),
+        *(("reads", False, []), ("next", True, []), ("cached", False, [])),
+    ],
+)
+def test_a_call_that_changes_its_input_gets_a_fresh_set_up(stateful, name, renews, notes):
+    state = stateful[name]
+    assert state.ok, state.reason
+    assert bool(state.rehearsal.case.before_each) == renews
+    assert [note.code for note in state.notes] == notes
+
+
+def test_a_way_out_is_in_the_words_of_asv(stateful):
+    assert stateful["leaks"].notes[-1].text.endswith("Its `setup` does not undo that: extend it")
+
+
 @pytest.fixture(scope="module")
 def project(write, tmp_path_factory):
     return write(tmp_path_factory.mktemp("project"), PROJECT)

@@ -187,6 +187,19 @@ def test_a_call_is_measured_as_its_tool_would_make_it(states):
     assert set(case["test_marked"].tags) == {"heavy", "whole"}
 
 
+def test_a_test_that_uses_up_its_input_is_told_of_pedantic(write, tried, tmp_path):
+    source = """
+        def test_raises(codspeed_benchmark):
+            codspeed_benchmark([5].pop)
+        def test_idles(benchmark):
+            benchmark(list, iter(range(99)))
+    """
+    raises, idles = tried(write(tmp_path, {"pyproject.toml": "", "test_x.py": source})).values()
+    assert raises.rehearsal.case.cold
+    assert [note.code for note in (*raises.notes, *idles.notes)] == ["once", "spent_input"]
+    assert idles.notes[0].text.endswith("Restore the input in the `setup` of `benchmark.pedantic`")
+
+
 @pytest.mark.parametrize(
     ("id", "status", "reason"),
     [
