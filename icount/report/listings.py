@@ -10,6 +10,7 @@ from icount.importers.workloads.model import Fate, Workload
 from icount.importers.workloads.writing import case_id
 from icount.report.columns import Cell, Page
 from icount.report.wording import clipped
+from icount.results.run import last_line
 from icount.suite.case import Case
 from icount.workflows.doctor import Check
 
@@ -24,6 +25,8 @@ def cases_table(cases: Sequence[Case], *, color: bool = False, full: bool = Fals
     for case in cases:
         first, *rest = case.stmt.source.strip().split("\n")
         stmt = f"{first} ..." if rest else first
+        if case.unusable:
+            stmt = f"({case.unusable[0]}: {last_line(case.unusable[1])})"
         rows.append([Cell(case.id), Cell(" ".join(case.tags), "dim"), Cell(stmt)])
     page = Page(color)
     page.table(["case", "tags", "stmt"], rows)

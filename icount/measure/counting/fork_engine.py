@@ -307,7 +307,7 @@ class ForkEngine:
                 dumps = (
                     Dumps([[first]], 1)
                     if case.cold and first
-                    else later_calls(windows, rehearsal, calls)
+                    else later_calls(windows, rehearsal, calls, lambda d: read_total(d, unpriced))
                 )
                 if windows.busy:  # that thread would slow the reading
                     child.finish()

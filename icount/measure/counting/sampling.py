@@ -1,11 +1,11 @@
 """Chooses the windows that stand for a case, and says what they leave in doubt."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from icount.measure.counting.figures import Window
-from icount.measure.counting.windows import Dumps, Windows
+from icount.measure.counting.windows import Dumps, Windows, agree
 from icount.measure.python.recording import HITS, Recording, plans, record
 from icount.measure.reuse.evidence import Trail
 from icount.measure.side import Rehearsal
@@ -42,7 +42,10 @@ class Sample:
     transfers: Mapping[str, float]
 
 
-def later_calls(windows: Windows, rehearsal: Rehearsal, calls: int | None) -> Dumps:
+def later_calls(
+    windows: Windows, rehearsal: Rehearsal, calls: int | None, priced: Callable[[Path], int]
+) -> Dumps:
+    """`priced` gives a dump's count, which takes longer to read than its raw total."""
     behaviour, singly = rehearsal.behaviour, one_at_a_time(rehearsal.case)
     if behaviour.collects:
         windows.freeze()
@@ -53,6 +56,10 @@ def later_calls(windows: Windows, rehearsal: Rehearsal, calls: int | None) -> Du
         hopeless = windows.threaded or rehearsal.recompiles or rehearsal.noted("drift", "clock")
         if dumps.steady or hopeless or behaviour.period > 1 or calls:
             return dumps
+        # The heap's layout decides in which call malloc tidies up.
+        totals = [priced(dump) for [dump] in dumps.samples]
+        if agree(min(totals), max(totals)):
+            return replace(dumps, steady=True)
     return windows.uneven(singly, behaviour.wall_seconds)
 
 

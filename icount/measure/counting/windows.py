@@ -92,7 +92,7 @@ class Windows:
             return Dumps([self._singly(period)], 1)
         dumps = self._singly(_REPLICATES)
         totals = list(map(stated_total, dumps))
-        return Dumps([[dump] for dump in dumps], 1, steady=_agree(min(totals), max(totals)))
+        return Dumps([[dump] for dump in dumps], 1, steady=agree(min(totals), max(totals)))
 
     def repeated(self, period: int, calls: int | None = None) -> Dumps:
         """Whole periods, until two windows agree."""
@@ -107,7 +107,7 @@ class Windows:
         for _ in range(_MOST_WINDOWS):
             dumps.append([self._dump(_STMT, calls)])
             total = stated_total(dumps[-1][0])
-            if _agree(total, previous):
+            if agree(total, previous):
                 more = range(_REPLICATES - 1 if self.threaded else 0)
                 return Dumps([dumps[-1], *([self._dump(_STMT, calls)] for _ in more)], calls)
             previous = total
@@ -226,7 +226,7 @@ def check_scratch(scratch: Path) -> None:
         )
 
 
-def _agree(one: int, other: int) -> bool:
+def agree(one: int, other: int) -> bool:
     return abs(one - other) <= _AGREEMENT * one + _HARNESS_SLACK
 
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness import cli
+
 pytestmark = pytest.mark.slow
 
 PROJECT = {
@@ -194,6 +196,11 @@ def test_a_benchmark_of_memory_has_its_peak(states, id):
 def test_what_cannot_be_measured_says_why(states, id, status, reason):
     assert states[id].status == status
     assert reason in states[id].reason
+
+
+def test_a_listing_shows_why_a_file_has_no_cases(project):
+    row = next(line for line in cli("list", project).out.splitlines() if line.startswith("broken"))
+    assert "(failed: ImportError: cannot import name 'nothing'" in row
 
 
 def test_each_set_up_is_torn_down_and_a_cache_is_made_once(states, project):
