@@ -27,6 +27,7 @@ _MOST_ARGUMENTS = 30
 _TAKEN = {"function", "arguments", "torch", "mode", "backward", "threads"}
 _FRAME_SLOTS = 4096
 _MONITORING_TOOLS = 6
+_LAZY_SHARE = 0.05  # most objects fill some small cache, and `first_call` has that
 _TOO_SLOW_SECONDS = 2.0  # for further calls under a tracer, and to be fetching a stored result
 
 _front: Front | None = None
@@ -156,9 +157,10 @@ def _minds_its_set_up(call: Call, rehearsed: Message) -> bool:
         return False
     try:
         args, _ = call.arguments()  # which sets up afresh
-        return _lines(call.function, args) != _lines(call.function, args)
+        fresh, repeated = _lines(call.function, args), _lines(call.function, args)
     except Exception:
         return True
+    return abs(fresh - repeated) > _LAZY_SHARE * fresh
 
 
 def _lines(function: Callable[..., Any], args: Sequence[Any]) -> int:

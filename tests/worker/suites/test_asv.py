@@ -108,6 +108,8 @@ STATEFUL = """
             self.shuffled.sort()
         def time_memoises(self):
             self.index.size
+        def time_warms(self):
+            [n for n in range(10_000)], self.index.size
         def time_reads(self):
             sum(self.many)
 
@@ -141,7 +143,8 @@ def stateful(write, tried, tmp_path_factory):
     [
         *((name, True, ["renewed"]) for name in ("raises", "grows", "empties", "runs_out")),
         *((name, True, ["renewed"]) for name in ("sorts", "memoises")),
-        *(("reads", False, []), ("next", True, []), ("cached", False, [])),
+        *((name, False, []) for name in ("warms", "reads", "cached")),
+        ("next", True, []),
     ],
 )
 def test_a_call_that_changes_its_input_gets_a_fresh_set_up(stateful, name, renews, notes):
