@@ -68,6 +68,7 @@ def code_digest(tree: ast.AST) -> str:
                 (name, value)
                 for name in sorted(item._fields)
                 if name not in _IGNORED_FIELDS and (value := getattr(item, name)) not in (None, [])
+                if value or name != "is_lazy"  # 0 on an ordinary import, from Python 3.15
             ]
             words.append(f"{type(item).__name__}({','.join([name for name, _ in fields])})")
             pending += [value for _, value in reversed(fields)]

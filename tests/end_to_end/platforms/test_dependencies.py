@@ -72,6 +72,7 @@ def test_the_oldest_dask_runs_a_pair(tmp_path):
 @pytest.mark.parametrize("name", ["oldest", "newest"])
 def test_stored_results_and_settings_are_read(name, tmp_path):
     tests = ["tests/workflows/history/test_migration.py", "tests/suite/test_python_suites.py"]
+    tests += ["tests/end_to_end/test_release.py"]
     host(name, tmp_path)("pytest", *tests, "-m", "not slow", "--basetemp", tmp_path / "t")
 
 
