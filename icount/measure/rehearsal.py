@@ -328,11 +328,11 @@ def _after_its_probe(
         case = untried(replace(case, library="torch"))
     else:
         spent = rehearsal.behaviour.runs_out or rehearsal.noted("spent_input")
-        if not (spent and case.entry.get("may_renew")):
+        if not (spent and (fallback := case.entry.get("fallback"))):
             return replace(state, rehearsal=rehearsal).with_notes(*rehearsal.notes)
-        case = as_tried(case, {"renewed": True})
+        case = as_tried(case, {fallback: True})
     trial = _with_what_it_needs(build, case, server, options, library.cases.get(case.id), unmet)
-    state = _tried(trial, unmet, options, state)
+    state = _tried(trial, unmet, options, state.without_notes("drift"))
     return _after_its_probe(build, server, options, library, unmet, state) if state.ok else state
 
 

@@ -144,15 +144,13 @@ def as_tried(case: Case, needs: Message) -> Case:
         path = f"__import__('sys').path.extend({import_roots(case.host.project)!r})"
         setup, stmt = (Snippet(source, line) for source in needs["script"])
         return replace(case, host=None, setup=(Snippet(path, line), setup), stmt=stmt, cold=True)
-    if "renewed" in needs:
+    if not (call := needs.get("call")):  # but its fallback
         return untried(replace(case, entry={**case.entry, **needs}))
-    if not (call := needs.get("call")):
-        return replace(case, cold=True, entry={**case.entry, **needs})
     return replace(
         case,
         stmt=Snippet(call["stmt"], line),
         before_each=call["before_each"] and Snippet(call["before_each"], line),
-        cold=call["cold"],
+        cold=call["cold"] or "once" in case.entry,
         entry={**case.entry, **call["entry"]},
     )
 

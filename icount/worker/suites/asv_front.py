@@ -230,9 +230,8 @@ def _run(benchmark: _Benchmark, entry: Message, measure: Callable[[Call], Any]) 
             raise _script(function(*values), benchmark.attribute("env"))
         # asv sets up afresh for each call. Where that changes nothing, a loop is more precise.
         wanted = benchmark.kind != "time" or benchmark.attribute("number") or "renewed" in entry
-        renews = bool(wanted and (setups or teardowns))
-        may_renew = bool(setups) and not renews
-        made = measure(Call(function, arguments, renews, may_renew, wraps=True))
+        call = Call(function, arguments, bool(wanted and (setups or teardowns)), wraps=True)
+        made = measure(call._replace(fallback="renewed") if setups and not wanted else call)
         if benchmark.kind == "mem" and "names" not in entry and made is function(*values):
             raise Skip("it returns an object that was made before, so its call holds no memory")
     finally:

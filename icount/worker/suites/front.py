@@ -9,7 +9,7 @@ import traceback
 import types
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from ..channel import Message
 
@@ -27,12 +27,10 @@ class Call(NamedTuple):
     arguments: Callable[[], Arguments]
     renews: bool = False
     """`arguments` must run before every call."""
-    may_renew: bool = False
-    """It need not, unless the calls turn out to change what it has set up."""
     cold: bool = False
     """Its tool measures the first call."""
-    may_not_repeat: bool = False
-    """Its tool may never have called it twice."""
+    fallback: Literal["renewed", "once", None] = None
+    """How to measure it if it uses up its input: after a fresh set-up, or only the first call."""
     wraps: bool = False
     """The function only holds the benchmark's statements, so entering it is no part of them."""
 

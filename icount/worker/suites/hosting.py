@@ -122,11 +122,9 @@ def around(handler: requests.Handler, request: Message, channel: Channel) -> Mes
             answer = requests.answer(request, channel)
             if "setup_seconds" in answer:
                 answer["setup_seconds"] += seconds
-            if "lazy" in request and not ("needs" in answer or case["cold"]):  # its rehearsal
-                if call.may_renew and _minds_its_set_up(call, answer):
-                    answer = {"needs": {"renewed": True}}
-                elif call.may_not_repeat and "error" in answer:
-                    answer = {"needs": {"once": True}}
+            rehearsed = "lazy" in request and not ("needs" in answer or case["cold"])
+            if rehearsed and call.fallback and ("error" in answer or _minds_set_up(call, answer)):
+                answer = {"needs": {call.fallback: True}}
             channel.send(answer)
             requests.converse(channel)
         ending.stop_counting_soon()
@@ -149,9 +147,11 @@ def around(handler: requests.Handler, request: Message, channel: Channel) -> Mes
     return {"error": "it reached its benchmark in one process, and not in the next"}
 
 
-def _minds_its_set_up(call: Call, rehearsed: Message) -> bool:
+def _minds_set_up(call: Call, rehearsed: Message) -> bool:
     """Whether a call that follows others is unlike one that follows the set-up."""
-    if "error" in rehearsed or rehearsed["drift"]:
+    if call.fallback != "renewed":
+        return False
+    if rehearsed["drift"]:
         return True
     if rehearsed["later_seconds"] > _TOO_SLOW_SECONDS or rehearsed["graphs"] is not None:
         return False
@@ -186,7 +186,7 @@ def _try_out(front: Front, entry: Message, request: Message) -> Message:
     def once(call: Call) -> Any:
         args, kwargs = call.arguments()
         found.update(_code(call, len(args), list(kwargs)))
-        found.update(wraps=call.wraps, may_renew=call.may_renew)
+        found.update(wraps=call.wraps, fallback=call.fallback)
         try:
             result = call.function(*args, **kwargs)
         except Exception:  # it is measured only if the test passes all the same
@@ -210,7 +210,7 @@ def _try_out(front: Front, entry: Message, request: Message) -> Message:
         return {"needs": needs.found}
     if not found:
         return {"needs": {"skip": "it never calls `benchmark`, so there is nothing to measure"}}
-    shown = {key: found.pop(key) for key in ("names", "wraps", "may_renew")}
+    shown = {key: found.pop(key) for key in ("names", "wraps", "fallback")}
     shown.update(packages=_packages, shared=entry.get("shared"))
     return {"needs": {"call": {**found, "entry": shown}}}
 

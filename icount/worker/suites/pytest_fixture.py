@@ -30,7 +30,7 @@ class _Stats(dict[str, Any]):
 class BenchmarkFixture:
     enabled, disabled, skipped, has_error = True, False, False, False
 
-    def __init__(self, node: Any, measure: Callable[[Call], Any], may_not_repeat: bool) -> None:
+    def __init__(self, node: Any, measure: Callable[[Call], Any], for_codspeed: bool) -> None:
         marker, row = node.get_closest_marker("benchmark"), getattr(node, "callspec", None)
         self.name, self.fullname, self._file = node.name, node.nodeid, str(node.path)
         self.param: str | None = row.id if row else None
@@ -38,11 +38,11 @@ class BenchmarkFixture:
         self.group = marker.kwargs.get("group") if marker else None
         self.extra_info: dict[str, Any] = {}
         self.cleanup = contextlib.ExitStack()
-        self._measure, self._may_not_repeat = measure, may_not_repeat
+        self._measure, self._for_codspeed = measure, for_codspeed
         self._call: Call | None = None
 
     def __call__(self, target: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        call = Call(target, lambda: (args, kwargs), may_not_repeat=self._may_not_repeat)
+        call = Call(target, lambda: (args, kwargs), fallback="once" if self._for_codspeed else None)
         local = isinstance(target, types.FunctionType) and "<locals>" in target.__qualname__
         wraps = local and not (args or kwargs) and target.__code__.co_filename == self._file
         return self._use(call._replace(wraps=wraps))
@@ -81,7 +81,7 @@ class BenchmarkFixture:
         renews = bool(setup or teardown)
         once = not renews and (rounds, warmup_rounds, iterations) == (1, 0, 1)
         try:
-            return self._use(Call(target, arguments, renews, cold=once))
+            return self._use(Call(target, arguments, renews, once, None if renews else "once"))
         finally:
             finish()
 

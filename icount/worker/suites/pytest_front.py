@@ -353,7 +353,7 @@ def _as_a_whole(test: Callable[..., Any], measure: Callable[[Call], Any]) -> Cal
     """A test that measures `test`, for CodSpeed's mark."""
 
     def measuring(*args: Any, **kwargs: Any) -> Any:
-        return measure(Call(test, lambda: (args, kwargs), may_not_repeat=True, wraps=True))
+        return measure(Call(test, lambda: (args, kwargs), fallback="once", wraps=True))
 
     async def awaiting(*args: Any, **kwargs: Any) -> None:
         if not ("asyncio" in sys.modules and sys.modules["asyncio"]._get_running_loop()):

@@ -187,16 +187,27 @@ def test_a_call_is_measured_as_its_tool_would_make_it(states):
     assert set(case["test_marked"].tags) == {"heavy", "whole"}
 
 
-def test_a_test_that_uses_up_its_input_is_told_of_pedantic(write, tried, tmp_path):
+def test_a_test_that_uses_up_its_input_is_called_once_unless_its_tool_goes_on(
+    write, tried, tmp_path
+):
     source = """
-        def test_raises(codspeed_benchmark):
-            codspeed_benchmark([5].pop)
-        def test_idles(benchmark):
-            benchmark(list, iter(range(99)))
+        import pytest
+        @pytest.fixture
+        def items():
+            return iter(range(600))
+        def test_raises(benchmark):
+            benchmark.pedantic([4, 5].pop, rounds=2)
+        def test_runs_out(benchmark, items):
+            benchmark.pedantic(next, (items,), rounds=600)
+        @pytest.mark.benchmark
+        def test_whole(items):
+            list(items)
+        def test_idles(benchmark, items):
+            benchmark(list, items)
     """
-    raises, idles = tried(write(tmp_path, {"pyproject.toml": "", "test_x.py": source})).values()
-    assert raises.rehearsal.case.cold
-    assert [note.code for note in (*raises.notes, *idles.notes)] == ["once", "spent_input"]
+    *once, idles = tried(write(tmp_path, {"pyproject.toml": "", "test_x.py": source})).values()
+    assert [state.rehearsal.case.cold for state in once] == [True] * 3
+    assert [n.code for s in (*once, idles) for n in s.notes] == [*["once"] * 3, "spent_input"]
     assert idles.notes[0].text.endswith("Restore the input in the `setup` of `benchmark.pedantic`")
 
 
