@@ -108,6 +108,10 @@ class _Session:
         )
         # A project may use the hooks, settings and options of the plugins that are left out.
         pluginmanager.check_pending = lambda: None
+        # Rewriting the assertions of installed plugins takes seconds under Valgrind.
+        pluginmanager.get_plugin("pytestconfig")._mark_plugins_for_rewrite = lambda hook, *_: (
+            setattr(pluginmanager, "rewrite_hook", hook)
+        )
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_load_initial_conftests(
