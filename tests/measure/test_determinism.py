@@ -113,6 +113,7 @@ def test_counting_carries_on_where_aslr_cannot_be_turned_off(counted, suites, tm
         assert priced == pytest.approx(counted[name].instructions.per_call, rel=0.001)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.skipif(not NEWEST_VALGRIND.exists(), reason="`make test` installs it, given conda")
 def test_the_newest_valgrind_agrees_and_simulation_moves_no_count(counted, suites):
     options = icount.Options(measure="counts", valgrind=NEWEST_VALGRIND, simulate=True)

@@ -31,14 +31,10 @@ def end(live, how, gate, journal):
     return code
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("how", "code"),
-    [
-        (signal.SIGKILL, -9),
-        pytest.param(signal.SIGINT, 130, marks=pytest.mark.exhaustive),
-        pytest.param(signal.SIGTERM, 130, marks=pytest.mark.exhaustive),
-        pytest.param("full disk", 3, marks=pytest.mark.exhaustive),
-    ],
+    [(signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 130), ("full disk", 3)],
 )
 def test_a_resumed_run_counts_what_is_missing_even_if_its_parent_dies(
     how, code, counted, suites, folder, gate, monkeypatch
