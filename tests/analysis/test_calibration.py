@@ -17,6 +17,8 @@ def calibrate(*arguments: str) -> int:
     return int(runpy.run_path(SCRIPT)["main"](arguments))
 
 
+@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_procedure_meets_its_targets(capsys: pytest.CaptureFixture[str]) -> None:
     assert calibrate("--suites", "200") == 0, capsys.readouterr().out
 

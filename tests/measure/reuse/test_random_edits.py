@@ -164,9 +164,8 @@ def places(case):
     return {(f.name, line, f.text(line)) for f, frame in frames for line in frame.lines}
 
 
-@pytest.mark.parametrize(
-    ("seed", "rounds"), [(0, 2), *(pytest.param(n, 4, marks=pytest.mark.exhaustive) for n in [1])]
-)
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(("seed", "rounds"), [(0, 2), (1, 4)])
 def test_every_answer_is_that_of_a_fresh_run(seed, rounds, tmp_path, monkeypatch):
     chance, edited, folder = random.Random(seed), {}, tmp_path / "project"
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1" * (seed % 2))

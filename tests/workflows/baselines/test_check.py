@@ -229,6 +229,7 @@ def test_run_does_not_overwrite_a_baseline(base, replay):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_gate_catches_and_accepts_a_real_regression(paste):
     Path("suite.yaml").write_text(
         "benchmarks:\n  copy:\n    setup: x = torch.ones(4)\n    stmt: x.clone()\n"

@@ -65,6 +65,7 @@ def test_the_install_fails_where_a_bound_cannot_be_met(environment, tmp_path, mo
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_action_fails_a_regression_and_still_reports_it(pull_request, environment, tmp_path):
     python, _ = environment
     job = Job(tmp_path, python=python, args="--measure counts\n-k 'cha*' -k plain")
@@ -185,6 +186,7 @@ def test_actionlint_accepts_the_example_and_the_action(repo):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_gitlab_job_writes_the_files_that_it_keeps(repo, pull_request, monkeypatch):
     job = yaml.safe_load((ROOT / "examples/ci/gitlab.yml").read_text())["icount"]
     monkeypatch.setenv("CI_MERGE_REQUEST_DIFF_BASE_SHA", pull_request[0])
