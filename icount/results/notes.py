@@ -280,15 +280,16 @@ def why_not_judged(
     metric: str, old: Sequence[Note], new: Sequence[Note], *, rose: bool
 ) -> str | None:
     """The first note of two sides that keeps the metric from being judged."""
-    opposite = {"new": old, "old": new, "any": ()}
+    before, after = ({note.code for note in notes} for notes in (old, new))
+    opposite = {"new": before, "old": after, "any": set[str]()}
     for note in (*new, *old):
         kind = note_kind(note.code)
         side = kind.rise_stands_on
-        stands = rose and side and all(other.code != note.code for other in opposite[side])
+        stands = rose and side and note.code not in opposite[side]
         if kind.blinds_metric(metric) and not stands:
             return note.text
-        if metric in kind.blinds_alone and (note in old) != (note in new):
-            return f"on the {'old' if note in old else 'new'} side alone, {note.text}"
+        if metric in kind.blinds_alone and note.code in before ^ after:
+            return f"on the {'old' if note.code in before else 'new'} side alone, {note.text}"
     return None
 
 

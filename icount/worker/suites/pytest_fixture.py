@@ -80,8 +80,9 @@ class BenchmarkFixture:
         passes_arguments = bool(setup and any(given) and needs_arguments(setup))
         renews = bool(setup or teardown)
         once = not renews and (rounds, warmup_rounds, iterations) == (1, 0, 1)
+        call = Call(target, arguments, renews, cold=once, fallback=None if renews else "once")
         try:
-            return self._use(Call(target, arguments, renews, once, None if renews else "once"))
+            return self._use(call)
         finally:
             finish()
 
