@@ -76,7 +76,11 @@ class Figures(NamedTuple):
         counts = {name: c for name, c in case.counts.items() if not blinding_notes(case, name)}
         idle = any(note_kind(note.code).blinds in ("repeated", "all") for note in case.notes)
         timings = {} if idle else case.timings
-        notes = [note for note in case.notes if is_decisive(note.code, INSTRUCTIONS.name)]
+        notes = [
+            note
+            for note in case.notes
+            if is_decisive(note.code, INSTRUCTIONS.name) or note_kind(note.code).blinds_alone
+        ]
         doubted = {name: count for name, count in case.counts.items() if name not in counts}
         brief: dict[str, object] = {**_brief(counts | timings)}
         if notes:

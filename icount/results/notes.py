@@ -280,16 +280,23 @@ def why_not_judged(
     metric: str, old: Sequence[Note], new: Sequence[Note], *, rose: bool
 ) -> str | None:
     """The first note of two sides that keeps the metric from being judged."""
-    before, after = ({note.code for note in notes} for notes in (old, new))
-    opposite = {"new": before, "old": after, "any": set[str]()}
+    opposite = {"new": old, "old": new, "any": ()}
     for note in (*new, *old):
         kind = note_kind(note.code)
         side = kind.rise_stands_on
-        stands = rose and side and note.code not in opposite[side]
+        stands = rose and side and all(other.code != note.code for other in opposite[side])
         if kind.blinds_metric(metric) and not stands:
             return note.text
-        if metric in kind.blinds_alone and note.code in before ^ after:
-            return f"on the {'old' if note.code in before else 'new'} side alone, {note.text}"
+    return why_measured_otherwise(metric, old, new)
+
+
+def why_measured_otherwise(metric: str, old: Sequence[Note], new: Sequence[Note]) -> str | None:
+    """The note by which only one of two sides was called in another way."""
+    for side, notes, others in (("new", new, old), ("old", old, new)):
+        for note in notes:
+            alone = all(other.code != note.code for other in others)
+            if alone and metric in note_kind(note.code).blinds_alone:
+                return f"on the {side} side alone, {note.text}"
     return None
 
 

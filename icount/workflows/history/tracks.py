@@ -19,7 +19,7 @@ from icount.results.comparability import (
 )
 from icount.results.environment import Environment
 from icount.results.history import Figures
-from icount.results.notes import why_not_judged
+from icount.results.notes import why_measured_otherwise, why_not_judged
 from icount.results.run import Count, Result, Run
 
 BASELINE = -1
@@ -140,7 +140,9 @@ class MetricReader:
         """Each stretch, after the reason why it does not continue the one before."""
         found: list[tuple[str | None, list[Point]]] = []
         witnesses: dict[tuple[bool, ...], Point] = {}
-        for _, alike in groupby(points, lambda p: (p.figures.definition, id(p.environment))):
+        for _, alike in groupby(
+            points, lambda p: (p.figures.definition, id(p.environment), p.figures.notes)
+        ):
             point, *rest = alike
             reason = next(
                 filter(None, (self.why_apart(w, point) for w in witnesses.values())), None
@@ -162,6 +164,8 @@ class MetricReader:
             )
             if reason := why_not_comparable(*results):
                 return reason
+        if reason := why_measured_otherwise(self.metric.name, old.figures.notes, new.figures.notes):
+            return reason
         key = id(old.environment), id(new.environment)
         if key not in self._asked:
             self._asked[key] = why_environments_differ(

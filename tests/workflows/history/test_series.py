@@ -5,6 +5,7 @@ import pytest
 
 from harness import result, saved
 from icount.results.environment import Counting, Environment
+from icount.results.notes import make_note
 from icount.results.run import Count, Result
 
 
@@ -70,6 +71,16 @@ def test_an_edited_definition_is_a_break_and_no_change_point(db):
     for trend in (case["instructions"], case["time"]):
         assert (trend["change_points"], trend["change"], trend["total"]) == ([], None, None)
         assert [found["commit"] for found in trend["breaks"]] == ["c1"]
+
+
+@pytest.mark.parametrize(("code", "broken"), [("once", "instructions"), ("renewed", "time")])
+def test_another_way_of_calling_is_a_break_and_no_change_point(db, code, broken):
+    for _ in range(8):
+        db.add(result("add", 1000, 50))
+    for _ in range(8):
+        db.add(result("add", 5000, 250, notes=[make_note(code)]))
+    trend = db.case()[broken]
+    assert (trend["change_points"], [b["commit"] for b in trend["breaks"]]) == ([], ["c8"])
 
 
 def test_new_pricing_breaks_counts_and_leaves_times_whole(db):
